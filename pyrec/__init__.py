@@ -1,0 +1,1 @@
+"""An online recommender that lives inside a Python process."""
