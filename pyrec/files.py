@@ -1,0 +1,63 @@
+"""Replace a file so that readers see the old one or the new one, never a part."""
+
+import errno
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+__all__ = ["check_writable", "replacing"]
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Raise OSError if `replacing(path)` is bound to fail. Call it before long work."""
+    name, target = os.fspath(path), Path(os.path.realpath(path))
+    if os.path.isdir(name) or name.endswith(os.sep):
+        raise IsADirectoryError(f"cannot write {name}: it is a folder; name a file")
+    if os.path.lexists(target) and not target.is_file():
+        raise OSError(f"cannot write {name}: it is not a regular file")
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"cannot write {name}: there is no folder {target.parent}")
+    for place in (target.parent, target):
+        if place.exists() and not os.access(place, os.W_OK):
+            raise PermissionError(f"cannot write {name}: {place} is read-only")
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield an empty temporary file that takes the place of `path` if the block succeeds.
+
+    The folder must exist. A symbolic link is written through, and an existing file keeps its mode.
+    Of several writers at once, the last to finish wins.
+    """
+    check_writable(path)
+    target = Path(os.path.realpath(path))
+    # The suffix stays because writers such as np.save and savefig go by it.
+    temporary = target.with_name(f".{target.stem[:32]}.{secrets.token_hex(8)}.tmp{target.suffix[:16]}")
+    temporary.touch(exist_ok=False)
+    try:
+        # Before the write, so that private content is never open to others.
+        with suppress(FileNotFoundError):
+            shutil.copymode(target, temporary)
+        yield temporary
+        _sync(temporary, os.O_RDWR)
+        os.replace(temporary, target)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+    # Windows and some network file systems cannot sync a folder; the file is in place either way.
+    with suppress(OSError):
+        _sync(target.parent, os.O_RDONLY)
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

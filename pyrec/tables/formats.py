@@ -1,0 +1,239 @@
+"""Turn a CSV, JSON or Parquet file into a Table."""
+
+import csv
+import gzip
+import json
+import os
+import re
+import zlib
+from array import array
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import lru_cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from pyrec.extras import require
+from pyrec.tables.table import Table, column_key, column_name, is_missing, shown
+
+MAX_TEXT_BYTES = 2**32
+MAX_COLUMNS = 4096
+HEADER_SEARCH_LINES = 50
+DELIMITERS = ",\t;|"
+
+_UNDECODED = re.compile("[\0\udc80-\udcff]")
+_JSON_SPACE = re.compile(r"[ \t\r\n]*")
+
+Records = Iterator[tuple[int, dict[str, Any]]]
+
+
+def read_table(path: str | os.PathLike[str], expected: Collection[str] = ()) -> Table:
+    """Read JSON lines, a JSON array or delimited text (all may be gzipped), or Parquet.
+
+    `expected` holds names that the header may have, to tell it from titles and notes above it.
+    Blank rows are dropped and column names normalised. A file with no rows is an error.
+    """
+    path = Path(path)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise ValueError(f"{path}: workbooks are not read; save the sheet as CSV UTF-8")
+    table = _read_parquet(path) if suffix in (".parquet", ".pq") else _read_text(path, suffix, expected)
+    if table.frame.empty:
+        raise ValueError(f"{path}: the file has no rows")
+    return table
+
+
+def _read_text(path: Path, suffix: str, expected: Collection[str]) -> Table:
+    with closing(_lines(path)) as rest:
+        head = list(islice(rest, HEADER_SEARCH_LINES))
+        opening = next((line.lstrip()[0] for line in head if line.strip()), "")
+        lines = chain(head, rest)
+        if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and opening in ("[", "{")):
+            records = _json_array(path, "".join(lines)) if opening == "[" else _json_lines(path, lines)
+            return _collect(path, records, typed=True)
+        return _collect(path, _delimited(path, lines, *_find_header(head, expected)), typed=False)
+
+
+def _lines(path: Path) -> Generator[str]:
+    too_large = ValueError(f"{path}: more than {MAX_TEXT_BYTES:,} bytes of text; split the file")
+    if path.stat().st_size > MAX_TEXT_BYTES:
+        raise too_large
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    # Bad bytes are let through the decoder so that their line can be named.
+    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+        room, number = MAX_TEXT_BYTES, 0
+        try:
+            while line := file.readline(room + 1):
+                room, number = room - len(line), number + 1
+                if room < 0:
+                    raise too_large
+                if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
+                    raise ValueError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8")
+                yield line
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise ValueError(f"{path}: damaged gzip file ({error})") from None
+
+
+def _collect(path: Path, records: Records, *, typed: bool) -> Table:
+    """Gather records into columns, without holding a dictionary for every row."""
+    import pandas as pd
+
+    columns: dict[str, list[Any]] = {}
+    names: dict[str, str] = {}
+    lines = array("q")
+    key_of = lru_cache(MAX_COLUMNS)(column_key)
+    for line, record in records:
+        if all(map(is_missing, record.values())):
+            continue
+        row = len(lines)
+        for header, cell in record.items():
+            key = key_of(header)
+            if key not in columns:
+                if len(columns) == MAX_COLUMNS:
+                    raise ValueError(f"{path}, line {line}: more than {MAX_COLUMNS} columns")
+                columns[key], names[key] = [], column_name(header)
+            cells = columns[key]
+            if len(cells) > row:
+                raise ValueError(f"{path}, line {line}: two fields are named {shown.repr(names[key])}")
+            if len(cells) < row:
+                cells.extend([None] * (row - len(cells)))
+            cells.append(cell)
+        lines.append(line)
+    for cells in columns.values():
+        cells.extend([None] * (len(lines) - len(cells)))
+    # As objects, because pandas would turn a column of large integers with a gap into floats.
+    frame = pd.DataFrame({names[key]: pd.Series(cells, dtype=object) for key, cells in columns.items()})
+    return Table(path, frame, lines, typed)
+
+
+def _unique_fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        seen: set[str] = set()
+        for name, _ in pairs:
+            if name in seen:
+                raise ValueError(f"two fields are named {shown.repr(name)}")
+            seen.add(name)
+    return record
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_fields)
+
+
+def _json_object(path: Path, text: str, start: int, line: int) -> tuple[dict[str, Any], int]:
+    """Parse the object at `text[start]`, which is on `line`. Return it and where the next token starts."""
+    try:
+        record, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        raise _malformed(path, line + text.count("\n", start, error.pos), error.msg.removesuffix(" at")) from None
+    except (ValueError, RecursionError) as error:
+        raise _malformed(path, line, str(error)) from None
+    if not isinstance(record, dict):
+        raise _malformed(path, line, f"found {shown.repr(record)}")
+    return record, _skip_space(text, end)
+
+
+def _malformed(path: Path, line: int, cause: str) -> ValueError:
+    return ValueError(f"{path}, line {line}: malformed JSON ({cause}); expected an object a line, or one array of them")
+
+
+def _skip_space(text: str, start: int) -> int:
+    space = _JSON_SPACE.match(text, start)
+    return space.end() if space else start
+
+
+def _json_lines(path: Path, lines: Iterable[str]) -> Records:
+    for number, line in enumerate(lines, 1):
+        if text := line.strip():
+            record, end = _json_object(path, text, 0, number)
+            if end < len(text):
+                raise _malformed(path, number, f"{shown.repr(text[end:])} follows the object")
+            yield number, record
+
+
+def _json_array(path: Path, text: str) -> Records:
+    """Parse an element at a time, to learn each one's line."""
+    position = _skip_space(text, text.index("[") + 1)
+    line = 1 + text.count("\n", 0, position)
+    while not text.startswith("]", position):
+        record, end = _json_object(path, text, position, line)
+        yield line, record
+        if text.startswith(",", end):
+            end = _skip_space(text, end + 1)
+        elif not text.startswith("]", end):
+            raise _malformed(path, line + text.count("\n", position, end), "Expecting ',' or ']'")
+        line += text.count("\n", position, end)
+        position = end
+    end = _skip_space(text, position + 1)
+    if end < len(text):
+        raise _malformed(path, line + text.count("\n", position, end), "more follows the array")
+
+
+def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
+    """The line index and delimiter that give the most expected names, or else the first row of several cells."""
+    keys = set(map(column_key, expected))
+    # The csv module has no limit but this global one, whose default is less than a long article.
+    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+
+    def merit(candidate: tuple[int, str]) -> tuple[int, int, int, int]:
+        index, delimiter = candidate
+        row = next(csv.reader([head[index]], delimiter=delimiter, skipinitialspace=True), [])
+        cells = [column_key(cell) for cell in row[:MAX_COLUMNS] if cell.strip()]
+        return len(keys.intersection(cells)), min(len(cells), 2), -index, len(cells)
+
+    candidates = [(index, delimiter) for index in range(len(head)) for delimiter in DELIMITERS]
+    return max(candidates, key=merit, default=(0, ","))
+
+
+def _delimited(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> Records:
+    rows = _rows(path, lines, skip, delimiter)
+    line, header = next(rows, (1, []))
+    names = [name if name.strip() else f"unnamed_{index}" for index, name in enumerate(header)]
+    if len(names) > MAX_COLUMNS:
+        raise ValueError(f"{path}, line {line}: more than {MAX_COLUMNS} columns")
+    keys = list(map(column_key, names))
+    for index, key in enumerate(keys):
+        if key in keys[:index]:
+            raise ValueError(f"{path}, line {line}: two columns are named {shown.repr(names[index])}")
+    width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
+    for line, row in rows:
+        if row == header or all(map(is_missing, row)):  # files joined end to end repeat their header
+            continue
+        # Writers may leave off empty cells at the end of a row, but a lone cell is a note or a cut-off line.
+        if not all(map(is_missing, row[len(names) :])) or len(row) == 1 < width:
+            raise ValueError(
+                f"{path}, line {line}: {len(row)} cell(s) under a header of {len(names)}: "
+                f"{shown.repr(delimiter.join(row))}; quote cells that hold {delimiter!r}, and remove notes"
+            )
+        yield line, dict(zip(names, row, strict=False))
+
+
+def _rows(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row with the line it starts on, which pandas cannot give once a cell holds a line break."""
+    reader = csv.reader(islice(lines, skip, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skip + 1
+    try:
+        for row in reader:
+            yield line, row
+            line = skip + reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, line {line}: unbalanced quotes ({error}); "
+            'put a cell that starts with " in quotes, and double the quotes inside it'
+        ) from None
+
+
+def _read_parquet(path: Path) -> Table:
+    import pandas as pd
+
+    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
+    with path.open("rb") as file:
+        try:
+            source = parquet.ParquetFile(file).read()
+        except (arrow.ArrowException, OSError) as error:
+            raise ValueError(f"{path}: not a readable Parquet file ({error})") from None
+    if len(set(map(column_key, source.column_names))) < source.num_columns:
+        raise ValueError(f"{path}: two columns have the same name among {', '.join(source.column_names)}")
+    columns = {column_name(name): pd.Series(source[name].to_pylist(), dtype=object) for name in source.column_names}
+    return Table(path, pd.DataFrame(columns), None, typed=True)
