@@ -1,0 +1,41 @@
+// Types and limits that every part of the engine shares.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <stdexcept>
+
+namespace pyrec {
+
+// An item's row in the catalogue's tables. A removed item's slot is used again.
+using Slot = uint32_t;
+
+constexpr Slot kNoSlot = (1u << 25) - 1;  // the log keeps flags in the bits above
+constexpr size_t kMaxItems = 30'000'000;
+constexpr size_t kMaxUsers = 2'000'000'000;
+constexpr size_t kMaxDimension = 8192;
+constexpr size_t kMaxSlate = 1'000'000;
+constexpr size_t kMaxIdBytes = 1024;
+constexpr size_t kMaxTagsPerItem = 256;
+constexpr float kBarred = -std::numeric_limits<float>::infinity();
+
+// The caller's fault. Whatever throws it has changed nothing.
+using BadInput = std::invalid_argument;
+
+// The SplitMix64 finaliser: hashes ids and, on a counter, draws random numbers.
+constexpr uint64_t mix(uint64_t x) {
+  x += 0x9e3779b97f4a7c15ull;
+  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ull;
+  x = (x ^ (x >> 27)) * 0x94d049bb133111ebull;
+  return x ^ (x >> 31);
+}
+
+// Maps random bits to [0, n) without a division.
+constexpr uint32_t below(uint32_t bits, size_t n) { return static_cast<uint32_t>((uint64_t{bits} * n) >> 32); }
+
+inline void prefetch(const void* start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at);
+}
+
+}  // namespace pyrec

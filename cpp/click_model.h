@@ -1,0 +1,87 @@
+// The user model: how an item is scored for a user, and what a slate teaches. docs/model.md has the equations.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "catalogue.h"
+#include "habits.h"
+#include "settings.h"
+#include "user.h"
+
+namespace pyrec {
+
+enum class Repeat : uint8_t { kNever, kLearn };
+
+// How well an item suits a user, before their memory of it.
+struct Match {
+  float utility;
+  uint8_t taste;
+};
+
+// How an update changed the scores, so that a search can follow without scoring everything again.
+class Motion {
+ public:
+  struct Shift {
+    float bias = 0, length = 0;
+    bool replaced = false;  // the taste is a new one
+  };
+
+  std::array<Shift, kMaxTastes> shifts;
+  int16_t* change(size_t taste, size_t width) { return changes_ + taste * width; }
+  const int16_t* change(size_t taste, size_t width) const { return changes_ + taste * width; }
+
+ private:
+  alignas(64) int16_t changes_[kMaxTastes * kMaxDimension];
+};
+
+// One shown item as the model saw it, for a refit.
+struct Impression {
+  Slot slot;
+  uint8_t taste;
+  bool clicked;
+  float exposure;
+};
+
+// A view of the shared state, made for each call.
+class ClickModel {
+ public:
+  ClickModel(const Space& space, const Settings& settings, const Habits& habits, Repeat repeat)
+      : codes_(space.codes), settings_(settings), habits_(habits), repeat_(repeat), spread_(space.spread),
+        sharpness_(settings.sharpness / space.spread) {}
+
+  const Codes& codes() const { return codes_; }
+  const Settings& settings() const { return settings_; }
+  const Habits& habits() const { return habits_; }
+  Repeat repeat() const { return repeat_; }
+  float sharpness() const { return sharpness_; }
+  const int16_t* query(const Beliefs& beliefs, size_t taste) const { return &beliefs.queries[taste * codes_.width()]; }
+
+  Match match(const Beliefs& beliefs, Slot slot) const;
+  // Adds the user's memory of the item. The score is kBarred if the item must not be shown.
+  Candidate recall(const User& user, Slot slot, Match match) const;
+  Candidate score(const User& user, Slot slot) const { return recall(user, slot, match(user.beliefs, slot)); }
+
+  // Gives a user with no beliefs those that their history suggests.
+  void begin(User& user, std::span<const Slot> history) const;
+  void begin_visit(User& user) const;
+  void learn(User& user, const Feedback& feedback, Tally& tally, Motion& motion,
+             std::vector<Impression>* impressions = nullptr) const;
+  // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.
+  void polish(Beliefs& beliefs) const;
+
+ private:
+  Trace& remember(User& user, Slot slot) const;
+  void note_click(User& user, Trace& trace) const;
+  size_t taste_for_click(Beliefs& beliefs, Slot slot, size_t best, Motion& motion) const;
+  void learn_bare_click(User& user, Slot slot, Motion& motion) const;
+  float split_cosine() const { return std::min(settings_.split * spread_, 0.5f); }
+
+  const Codes& codes_;
+  const Settings& settings_;
+  const Habits& habits_;
+  Repeat repeat_;
+  float spread_, sharpness_;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,88 @@
+// Items as unit vectors at two precisions: a byte for each dimension to score, and a bit to estimate.
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "archive.h"
+#include "pages.h"
+#include "simd/kernels.h"
+
+namespace pyrec {
+
+// A query rounded to 15 levels, to be multiplied with items' signs.
+class CoarseQuery {
+ public:
+  // `length` is the vector's, where a unit query has 1.
+  CoarseQuery(const int16_t* vector, size_t width, float length);
+
+  const int8_t* levels() const { return levels_; }
+  // A dot product is about slope() * sign sum + offset(), with this variance.
+  float slope() const { return slope_; }
+  float offset() const { return offset_; }
+  float variance() const { return variance_; }
+
+ private:
+  alignas(64) int8_t levels_[kMaxDimension];
+  float slope_, offset_, variance_;
+};
+
+class Codes {
+ public:
+  explicit Codes(size_t width = kBlock) : width_(width), head_bytes_((width / 8 + sizeof(Numbers) + 63) / 64 * 64) {}
+
+  size_t width() const { return width_; }
+  size_t size() const { return heads_.size() / head_bytes_; }
+  void resize(size_t n);
+
+  void set(Slot slot, std::span<const float> unit_vector, float appeal);
+  void erase(Slot slot);
+
+  // What the item adds to everyone's score. kBarred marks a free slot.
+  float appeal(Slot slot) const { return numbers(slot).appeal; }
+  bool live(Slot slot) const { return appeal(slot) != kBarred; }
+
+  // The item's vector is scale * code.
+  const int8_t* code(Slot slot) const { return &codes_[slot * width_]; }
+  float scale(Slot slot) const { return numbers(slot).scale; }
+  void as_query(Slot slot, int16_t* query) const;
+
+  float cosine(const int16_t* query, Slot slot) const {
+    return static_cast<float>(kernels_->dot(query, code(slot), width_)) * scale(slot) * (1 / kUnit);
+  }
+  void sign_sums(const CoarseQuery& query, std::span<const Slot> slots, int32_t* sums) const {
+    kernels_->sign_sums(query.levels(), {heads_.data(), head_bytes_, width_}, slots.data(), slots.size(), sums);
+  }
+
+  void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
+  void fetch(Slot slot) const {
+    fetch_head(slot);
+    prefetch(code(slot), width_);
+  }
+
+  // The standard deviation of the cosine between two items drawn at random.
+  float spread() const;
+
+  void transfer(Archive& archive);
+
+ private:
+  struct Numbers {
+    float scale, appeal;
+  };
+
+  Numbers numbers(Slot slot) const {
+    Numbers result;
+    std::memcpy(&result, &heads_[slot * head_bytes_ + width_ / 8], sizeof result);
+    return result;
+  }
+  void set_numbers(Slot slot, Numbers numbers) {
+    std::memcpy(&heads_[slot * head_bytes_ + width_ / 8], &numbers, sizeof numbers);
+  }
+
+  const Kernels* kernels_ = &kernels();
+  size_t width_, head_bytes_;
+  Array<int8_t> codes_;
+  Array<uint8_t> heads_;  // signs, then Numbers: one cache line at 384 dimensions
+};
+
+}  // namespace pyrec

@@ -1,0 +1,118 @@
+// The engine's side of a refit: handing out the evidence, and taking on the result.
+#include <algorithm>
+
+#include "slates.h"
+#include "visit.h"
+
+namespace pyrec {
+
+// Runs a user's history and log through the current model, into a blank user.
+void Engine::replay(const User& user, User& into, Evidence* evidence) const {
+  const ClickModel learner = model();
+  uint32_t visit = 0;
+  const auto note = [&](Slot slot, Evidence::Kind kind, uint8_t taste, float exposure) {
+    evidence->slots.push_back(slot);
+    evidence->kinds.push_back(kind);
+    evidence->tastes.push_back(taste);
+    evidence->exposures.push_back(exposure);
+    evidence->steps.push_back(into.beliefs.step);
+    evidence->visits.push_back(visit);
+  };
+  learner.begin(into, user.history);
+  if (evidence)
+    for (const Slot slot : user.history) note(slot, Evidence::kHistory, learner.match(into.beliefs, slot).taste, 0);
+
+  Tally ignored;
+  std::vector<Impression> shown;
+  user.log.read(
+      [&] {
+        learner.begin_visit(into);
+        ++visit;
+      },
+      [&](const Feedback& feedback) {
+        for (const Slot slot : feedback.slate) catalogue_.codes().fetch(slot);
+        Motion motion;
+        shown.clear();
+        learner.learn(into, feedback, ignored, motion, evidence ? &shown : nullptr);
+        if (evidence && feedback.bare) note(feedback.slate[feedback.clicked], Evidence::kBareClick, 0, 0);
+        for (const Impression& item : shown)
+          note(item.slot, item.clicked ? Evidence::kClicked : Evidence::kIgnored, item.taste, item.exposure);
+      });
+}
+
+// Expresses a user's beliefs in the space of the latest refit.
+void Engine::rebuild(User& user) const {
+  user.space_version = space_version_;
+  user.pool.clear();
+  if (user.log.complete() && !user.beliefs.memory.has_forgotten()) {
+    User rebuilt;
+    replay(user, rebuilt, nullptr);
+    model().polish(rebuilt.beliefs);
+    user.beliefs = std::move(rebuilt.beliefs);
+    return;
+  }
+  std::vector<float> before(width()), after(width());
+  for (size_t at = 0; at < user.beliefs.queries.size(); at += width()) {
+    std::copy_n(&user.beliefs.queries[at], width(), before.begin());
+    multiply(carry_, before, after);
+    normalise(after);
+    for (size_t i = 0; i < width(); ++i) user.beliefs.queries[at + i] = static_cast<int16_t>(after[i] * (kUnit - 1));
+  }
+}
+
+Evidence Engine::evidence(size_t most_events) {
+  // Past the limit, every user is as likely as any other to be heard.
+  size_t words = 0;
+  for_each_user([&](const Id&, User& user) {
+    const Visit visit(*this, user);
+    words += user.log.size() + user.history.size();
+  });
+  const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
+  Evidence evidence;
+  for_each_user([&](const Id& id, User& user) {
+    if (static_cast<double>(id.hash() >> 11) * 0x1p-53 >= share) return;
+    User told, replayed;
+    {
+      const Visit visit(*this, user);
+      told.history = user.history;
+      told.log = user.log;
+    }
+    replay(told, replayed, &evidence);
+    evidence.user_ends.push_back(static_cast<int64_t>(evidence.slots.size()));
+  });
+  return evidence;
+}
+
+std::vector<float> Engine::plain_vectors() const {
+  const std::shared_lock shared(lock_);
+  const Codes& codes = catalogue_.plain_codes();
+  std::vector<float> vectors(codes.size() * width());
+  for (Slot slot = 0; slot < codes.size(); ++slot)
+    std::transform(codes.code(slot), codes.code(slot) + width(), &vectors[slot * width()],
+                   [scale = codes.scale(slot)](int8_t value) { return scale * value; });
+  return vectors;
+}
+
+std::vector<float> Engine::metric() const {
+  const std::shared_lock shared(lock_);
+  return catalogue_.space().metric;
+}
+
+void Engine::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal) {
+  const std::lock_guard changing(changing_);
+  if (carry.size() != metric.size() || !std::ranges::all_of(carry, moderate)) throw BadInput("the fitted model is wrong");
+  Space space = catalogue_.fitted_space(std::move(metric), vectors, appeal);
+  {
+    const std::unique_lock exclusive(lock_);
+    catalogue_.swap_space(space);
+    carry_.swap(carry);
+    ++space_version_;
+  }
+  // A user who calls before their turn is rebuilt then. None is left behind, so `carry_` never spans two refits.
+  for_each_user([&](const Id&, User& user) {
+    const Visit visit(*this, user);
+    if (user.pool.size() == 0) open_search(catalogue_, model(), user);
+  });
+}
+
+}  // namespace pyrec

@@ -1,0 +1,188 @@
+// Slates and updates, singly and in batches.
+#include <algorithm>
+#include <array>
+
+#include "parallel.h"
+#include "scratch.h"
+#include "slates.h"
+#include "visit.h"
+
+namespace pyrec {
+namespace {
+
+constexpr size_t kRowsPerThread = 32, kRowsPerTask = 16, kMaxBatchItems = 200'000'000;
+
+// Sorts a batch's rows into tasks. One user's rows share a task and keep their order.
+class Tasks {
+ public:
+  template <class UserOf>
+  Tasks(size_t begin, size_t end, UserOf user_of) : rows_(end - begin), starts_((end - begin) / kRowsPerTask + 3) {
+    const auto task_of = [&](size_t row) { return below(user_of(row).hash() >> 32, size()); };
+    for (size_t row = begin; row < end; ++row) ++starts_[task_of(row) + 2];
+    for (size_t i = 1; i < starts_.size(); ++i) starts_[i] += starts_[i - 1];
+    for (size_t row = begin; row < end; ++row) rows_[starts_[task_of(row) + 1]++] = row;
+  }
+
+  template <class Action>
+  void run(size_t threads, Action action) const {
+    parallel_for(size(), std::min(threads, rows_.size() / kRowsPerThread), [&](size_t task) {
+      action(std::span(rows_).subspan(starts_[task], starts_[task + 1] - starts_[task]));
+    });
+  }
+
+ private:
+  size_t size() const { return starts_.size() - 2; }
+  std::vector<size_t> rows_, starts_;
+};
+
+void fetch(User& user) {
+  prefetch(&user, sizeof user);
+  user.pool.fetch();
+  prefetch(user.beliefs.queries.data(), user.beliefs.queries.size() * sizeof(int16_t));
+  __builtin_prefetch(user.beliefs.tastes.data());
+}
+
+}  // namespace
+
+// A response with its ids turned into slots. Strictly it throws on a bad one; otherwise it drops unknown items.
+struct Engine::Resolved {
+  Resolved(const Engine& engine, const Response& response, bool strict) : slots(response.slate.size()) {
+    const IdMap& ids = engine.catalogue_.ids();
+    const bool any_click = response.clicked != kNoItem;
+    size_t n = 0;
+    for (const Id& item : response.slate) {
+      if (item == kNoItem || (!strict && ids.find(item) == IdMap::kMissing)) continue;
+      if (item == response.clicked) feedback.clicked = n;
+      slots[n++] = engine.catalogue_.slot_of(item);
+    }
+    if (any_click && feedback.clicked == Feedback::kNoClick) {
+      if (strict) throw BadInput("the clicked item " + response.clicked.quoted() + " is not in the slate");
+      n = 0;
+    }
+    feedback.slate = slots.first(n);
+    feedback.bare = any_click && n == 1 && engine.slate_size_ > 1;
+    if (!strict) return;
+    Scratch<Slot> sorted(n);
+    std::ranges::copy(feedback.slate, sorted.begin());
+    if (n > 8) std::ranges::sort(sorted);
+    for (size_t i = 1; i < n; ++i)
+      for (size_t j = n > 8 ? i - 1 : 0; j < i; ++j)
+        if (sorted[i] == sorted[j]) throw BadInput("duplicate item id " + ids[sorted[i]].quoted() + " in the slate");
+  }
+
+  Scratch<Slot> slots;
+  Feedback feedback;
+};
+
+IdList Engine::recommend_locked(const Id& id, const Request& request) {
+  const size_t k = request.k.value_or(slate_size_);
+  if (k > kMaxSlate) throw BadInput("k must be at most " + std::to_string(kMaxSlate) + ", not " + std::to_string(k));
+  const IdMap& ids = catalogue_.ids();
+  std::vector<Slot> excluded;
+  for (const Id& item : request.excluded)
+    if (const uint32_t slot = ids.find(item); slot != IdMap::kMissing) excluded.push_back(slot);
+  std::ranges::sort(excluded);
+
+  Scratch<Slot> slots(std::min(k, ids.size()));
+  const Wishes wishes{slots.size(), excluded, request.filter, request.exact};
+  size_t n;
+  if (User* user = find_user(id)) {
+    prefetch(user, sizeof *user);
+    const Visit visit(*this, *user);
+    fetch(*user);
+    n = choose_slate(catalogue_, model(), *user, wishes, slots.data());
+  } else {
+    User stranger = blank_user(id);
+    n = choose_slate(catalogue_, model(), stranger, wishes, slots.data());
+  }
+  IdList slate;
+  slate.reserve(n);
+  for (const Slot slot : slots.first(n)) slate.push_back(ids[slot]);
+  return slate;
+}
+
+IdList Engine::recommend(const Id& user, const Request& request) {
+  const std::shared_lock shared(lock_);
+  return recommend_locked(user, request);
+}
+
+std::vector<IdList> Engine::recommend_many(std::span<const Id> users, const Request& request, size_t threads) {
+  if (std::min(request.k.value_or(slate_size_), kMaxSlate) * users.size() > kMaxBatchItems)
+    throw BadInput("a batch may ask for at most " + std::to_string(kMaxBatchItems) + " items in all");
+  std::vector<IdList> slates(users.size());
+  Tasks(0, users.size(), [&](size_t row) { return users[row]; }).run(threads, [&](std::span<const size_t> rows) {
+    for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
+      const std::shared_lock shared(lock_);
+      for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
+        slates[row] = recommend_locked(users[row], request);
+    }
+  });
+  return slates;
+}
+
+void Engine::learn(User& user, const Feedback& feedback, Tally& tally) const {
+  if (feedback.slate.empty()) return;
+  const Visit visit(*this, user);
+  for (const Slot slot : feedback.slate) {
+    catalogue_.codes().fetch(slot);
+    user.beliefs.memory.fetch(slot);
+  }
+  user.log.fetch();
+  const Slot clicked = feedback.clicked == Feedback::kNoClick ? kNoSlot : feedback.slate[feedback.clicked];
+  if (clicked != kNoSlot) catalogue_.graph().fetch(clicked);
+  if (repeat_ == Repeat::kLearn) {
+    const size_t place = (user.beliefs.step - user.beliefs.visit_start) % kRecentSteps;
+    if (place >= user.recent_clicks.size()) user.recent_clicks.resize(place + 1, kNoSlot);
+    user.recent_clicks[place] = clicked;
+  }
+  const ClickModel learner = model();
+  Motion motion;
+  learner.learn(user, feedback, tally, motion);
+  if (user.pool.size())
+    Search(learner, catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_)).follow(motion, feedback);
+  user.log.add(feedback);
+}
+
+void Engine::update(const Response& response) {
+  for (;; ensure_user(response.user)) {
+    const std::shared_lock shared(lock_);
+    const Resolved resolved(*this, response, true);
+    if (User* user = find_user(response.user)) {
+      Tally tally;
+      learn(*user, resolved.feedback, tally);
+      return habits_.learn(tally, 1);
+    }
+  }
+}
+
+void Engine::update_many(std::span<const Response> responses, size_t threads) {
+  std::vector<size_t> newcomers;
+  for (size_t row = 0; row < responses.size();) {
+    const std::shared_lock shared(lock_);
+    for (const size_t end = std::min(row + 1024, responses.size()); row < end; ++row) {
+      try {
+        Resolved(*this, responses[row], true);
+      } catch (const BadInput& error) {
+        throw BadInput("row " + std::to_string(row) + ": " + error.what());
+      }
+      if (!find_user(responses[row].user)) newcomers.push_back(row);
+    }
+  }
+  for (const size_t row : newcomers) ensure_user(responses[row].user);
+
+  // Items and users that another thread removes from here on are passed over.
+  for (size_t begin = 0, end; begin < responses.size(); begin = end) {
+    end = std::min(begin + habits_.updates_until_refresh(), responses.size());
+    Tasks(begin, end, [&](size_t row) { return responses[row].user; }).run(threads, [&](std::span<const size_t> rows) {
+      Tally tally;
+      for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
+        const std::shared_lock shared(lock_);
+        for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
+          if (User* user = find_user(responses[row].user)) learn(*user, Resolved(*this, responses[row], false).feedback, tally);
+      }
+      habits_.learn(tally, rows.size());
+    });
+  }
+}
+
+}  // namespace pyrec

@@ -1,0 +1,71 @@
+// What all users share and every update teaches: when a repeat pays, and how much a slate's positions matter.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "item_memory.h"
+#include "locks.h"
+
+namespace pyrec {
+
+// The situations in which an item can be shown. Each has a learned factor on the item's odds.
+namespace situation {
+
+// The steps since a click at which a new situation begins.
+constexpr std::array<uint32_t, 14> kLags{0, 1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 64, 128, 255};
+constexpr size_t kPositions = 16;
+
+constexpr size_t kFresh = 0, kIgnoredThisVisit = 1, kClickedEarlier = 2, kClickedThisVisit = 3;
+constexpr size_t kInHistory = kClickedThisVisit + kLags.size(), kPosition = kInHistory + kLags.size();
+constexpr size_t kCount = kPosition + kPositions;
+
+constexpr bool is_repeat(size_t situation) { return situation >= kClickedEarlier && situation < kPosition; }
+constexpr size_t at_position(size_t position) { return kPosition + (position < kPositions ? position : kPositions - 1); }
+
+size_t of(const Trace& trace, uint32_t now, uint32_t visit_start);
+
+}  // namespace situation
+
+// Clicks and expected clicks in each situation. They are integers, so the order of adding does not matter.
+struct Tally {
+  static constexpr float kOne = 1 << 16;
+  struct Count {
+    int64_t clicks, expected;
+  };
+
+  void add(size_t situation, bool clicked, float expected) {
+    counts[situation].clicks += clicked ? static_cast<int64_t>(kOne) : 0;
+    counts[situation].expected += static_cast<int64_t>(expected * kOne);
+    touched |= 1ull << situation;
+  }
+
+  std::array<Count, situation::kCount> counts{};
+  uint64_t touched = 0;
+};
+
+// The factors change only after fixed numbers of updates. A batch that stops at those points therefore gives the
+// same results on any number of threads.
+class Habits {
+ public:
+  Habits() { refresh(); }
+  Habits(const Habits& other);
+
+  float log_factor(size_t situation) const { return log_factors_[situation].load(std::memory_order_relaxed); }
+  float factor(size_t situation) const { return factors_[situation].load(std::memory_order_relaxed); }
+
+  size_t updates_until_refresh() const;
+  void learn(const Tally& tally, size_t updates);
+  void transfer(Archive& archive);
+
+ private:
+  void refresh();
+  void set(size_t situation, float log_factor);
+
+  mutable SpinLock lock_;
+  Tally total_;
+  uint64_t updates_ = 0;
+  std::array<std::atomic<float>, situation::kCount> log_factors_, factors_;
+};
+
+}  // namespace pyrec

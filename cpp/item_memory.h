@@ -1,0 +1,69 @@
+// What one user did with the items that they were shown, in bounded space.
+#pragma once
+
+#include <span>
+
+#include "archive.h"
+#include "pages.h"
+
+namespace pyrec {
+
+struct Trace {
+  static constexpr uint32_t kStepMask = (1u << 22) - 1, kMaxClicks = 63;
+
+  Slot slot = kNoSlot;
+  float exposure = 0;  // times the item's odds, the clicks that were to be expected
+  uint32_t step : 22 = 0;  // when it was clicked, if in this visit, or else last shown
+  uint32_t clicks : 6 = 0;
+  uint32_t in_history : 1 = 0;
+  uint32_t ever_clicked : 1 = 0;
+  uint32_t clicked_this_visit : 1 = 0;
+  uint32_t shown_this_visit : 1 = 0;
+
+  uint32_t age(uint32_t now) const { return (now - step) & kStepMask; }
+};
+
+class ItemMemory {
+ public:
+  static constexpr size_t kMaxTraces = 4096;
+
+  const Trace* find(Slot slot) const {
+    if (cells_.empty()) return nullptr;
+    const Trace& trace = cells_[cell_of(slot)];
+    return trace.slot == slot ? &trace : nullptr;
+  }
+  void fetch(Slot slot) const { __builtin_prefetch(cells_.data() + home(slot)); }
+
+  // Finds or adds a trace. When full, it first forgets the stalest quarter; forgotten clicks go to `forgotten`.
+  Trace& touch(Slot slot, uint32_t now, Array<Slot>* forgotten);
+
+  template <class Test>
+  void erase_if(Test unwanted) {
+    for (Trace& trace : cells_)
+      if (trace.slot != kNoSlot && unwanted(trace)) trace.slot = kNoSlot;
+    rehash(cells_.size());
+  }
+
+  // Empty cells have kNoSlot.
+  std::span<Trace> cells() { return cells_; }
+  std::span<const Trace> cells() const { return cells_; }
+  bool has_forgotten() const { return has_forgotten_; }
+  size_t bytes() const { return bytes_of(cells_); }
+  void transfer(Archive& archive, size_t extent);
+
+ private:
+  size_t home(Slot slot) const { return below(slot * 0x9e3779b1u, cells_.size()); }
+  size_t cell_of(Slot slot) const {
+    size_t cell = home(slot);
+    while (cells_[cell].slot != slot && cells_[cell].slot != kNoSlot) cell = cell + 1 == cells_.size() ? 0 : cell + 1;
+    return cell;
+  }
+  void rehash(size_t n_cells);
+  void forget(uint32_t now, Array<Slot>* forgotten);
+
+  Array<Trace> cells_;  // open addressing
+  uint32_t size_ = 0;
+  uint8_t has_forgotten_ = false;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,125 @@
+// Python values to the engine's, and back.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <string>
+#include <vector>
+
+#include "engine.h"
+
+namespace pyrec::python {
+
+namespace py = pybind11;
+
+[[noreturn]] inline void wrong_type(const char* what, const char* wanted, py::handle value) {
+  const std::string shown = py::repr(value)[py::slice(0, 60, 1)].cast<std::string>();
+  throw py::type_error(std::string(what) + " must be " + wanted + ", not " + shown + " (" + Py_TYPE(value.ptr())->tp_name + ")");
+}
+
+inline int64_t to_integer(py::handle value, const char* what, const char* wanted = "an integer") {
+  py::object index;
+  if (!PyLong_CheckExact(value.ptr())) {
+    if (!PyBool_Check(value.ptr())) index = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
+    if (!index) {
+      PyErr_Clear();
+      wrong_type(what, wanted, value);
+    }
+    value = index;
+  }
+  int overflow;
+  const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (overflow) throw BadInput(std::string(what) + " " + py::repr(value).cast<std::string>() + " does not fit a signed 64-bit integer");
+  return number;
+}
+
+inline size_t to_count(py::handle value, const char* what, int64_t least) {
+  const int64_t number = to_integer(value, what);
+  if (number < least) throw BadInput(std::string(what) + " must be at least " + std::to_string(least) + ", not " + std::to_string(number));
+  return static_cast<size_t>(number);
+}
+
+inline std::string_view to_text(py::handle value, const char* what) {
+  if (!PyUnicode_Check(value.ptr())) wrong_type(what, "a string", value);
+  Py_ssize_t size;
+  const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+  if (!text) throw py::error_already_set();
+  if (static_cast<size_t>(size) > kMaxIdBytes)
+    throw BadInput(std::string(what) + " of " + std::to_string(size) + " bytes is past the limit of " + std::to_string(kMaxIdBytes));
+  return {text, static_cast<size_t>(size)};
+}
+
+// A text id lives as long as `value`.
+inline Id to_id(py::handle value, const char* what) {
+  return PyUnicode_Check(value.ptr()) ? Id(to_text(value, what)) : Id(to_integer(value, what, "an integer or a string"));
+}
+
+// A snapshot of an iterable, which keeps its strings alive whatever other threads do to it.
+inline py::tuple to_tuple(py::handle values, const char* what) {
+  if (PyUnicode_Check(values.ptr()) || PyBytes_Check(values.ptr()) ||
+      !(PyList_Check(values.ptr()) || py::isinstance<py::iterable>(values)))
+    wrong_type(what, "a list or an array", values);
+  auto tuple = py::reinterpret_steal<py::tuple>(PySequence_Tuple(values.ptr()));
+  if (!tuple) throw py::error_already_set();
+  return tuple;
+}
+
+// Ids from iterables and arrays, end to end.
+struct Ids {
+  Ids() = default;
+  Ids(py::handle values, const char* what, const char* each) { append(values, what, each); }
+
+  // Takes an integer array of this many dimensions in one go, or returns false.
+  bool append_array(py::handle values, int dimensions) {
+    if (PyList_Check(values.ptr()) || !py::isinstance<py::array>(values)) return false;
+    const auto array = py::reinterpret_borrow<py::array>(values);
+    const char kind = array.dtype().kind();
+    if (array.ndim() != dimensions || !(kind == 'i' || (kind == 'u' && array.itemsize() < 8))) return false;
+    const py::array_t<int64_t, py::array::c_style | py::array::forcecast> numbers(array);
+    ids.insert(ids.end(), numbers.data(), numbers.data() + numbers.size());
+    return true;
+  }
+
+  void append(py::handle values, const char* what, const char* each, bool none_is_no_item = false) {
+    if (append_array(values, 1)) return;
+    const py::tuple& tuple = owners.emplace_back(to_tuple(values, what));
+    if (ids.empty()) ids.reserve(tuple.size());
+    for (const py::handle value : tuple) ids.push_back(none_is_no_item && value.is_none() ? kNoItem : to_id(value, each));
+  }
+
+  std::vector<Id> ids;
+  std::vector<py::tuple> owners;
+};
+
+inline Tags to_tags(py::handle values) {
+  if (values.is_none()) return {};
+  if (PyUnicode_Check(values.ptr())) return {std::string(to_text(values, "a tag"))};
+  Tags tags;
+  for (const py::handle tag : to_tuple(values, "tags")) tags.emplace_back(to_text(tag, "a tag"));
+  return tags;
+}
+
+inline PyObject* from_id(const Id& id) {
+  PyObject* value = id.is_text ? PyUnicode_FromStringAndSize(id.text.data(), static_cast<Py_ssize_t>(id.text.size()))
+                               : PyLong_FromLongLong(id.number);
+  if (!value) throw py::error_already_set();
+  return value;
+}
+
+inline py::list from_ids(const IdList& ids) {
+  py::list list(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) PyList_SET_ITEM(list.ptr(), i, from_id(ids[i]));
+  return list;
+}
+
+// Hands the values to NumPy without a copy.
+template <class T>
+py::array_t<T> to_array(std::vector<T>&& values) {
+  auto owned = std::make_unique<std::vector<T>>(std::move(values));
+  const py::capsule owner(owned.get(), [](void* vector) { delete static_cast<std::vector<T>*>(vector); });
+  const std::vector<T>* kept = owned.release();
+  return py::array_t<T>(static_cast<py::ssize_t>(kept->size()), kept->data(), owner);
+}
+
+}  // namespace pyrec::python

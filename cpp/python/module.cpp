@@ -1,0 +1,185 @@
+// The _pyrec extension. pyrec.Recommender derives from its Engine and calls the underscore methods.
+#include <pybind11/stl.h>
+
+#include <cerrno>
+#include <fstream>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#include "python/convert.h"
+#include "python/steps.h"
+
+namespace pyrec::python {
+namespace {
+
+template <class T>
+using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class Action>
+auto without_gil(Action action) {
+  const py::gil_scoped_release released;
+  return action();
+}
+
+Matrix to_matrix(const Dense<float>& array) {
+  if (array.ndim() != 2) throw BadInput("vectors must have two axes");
+  return {array.data(), static_cast<size_t>(array.shape(0)), static_cast<size_t>(array.shape(1))};
+}
+
+template <class T>
+std::vector<T> to_vector(const Dense<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
+NewLabels to_labels(py::handle tags, const std::optional<Dense<double>>& times, size_t n) {
+  NewLabels labels;
+  if (!tags.is_none())
+    for (const py::handle row : to_tuple(tags, "tags")) labels.tags.push_back(to_tags(row));
+  if (times) labels.times = to_vector(*times);
+  if (n && ((!tags.is_none() && labels.tags.empty()) || (times && labels.times.empty())))
+    throw BadInput("tags and times need an entry for each of the " + std::to_string(n) + " items");
+  return labels;
+}
+
+std::unique_ptr<Engine> build(const Dense<float>& vectors, py::handle item_ids, py::handle tags,
+                              const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats,
+                              uint64_t seed, const py::function& find_links) {
+  const Matrix matrix = to_matrix(vectors);
+  const Ids items(item_ids, "item_ids", "an item id");
+  const NewLabels labels = to_labels(tags, times, matrix.rows);
+  const size_t size = to_count(slate_size, "slate_size", 1);
+  Engine::check_slate_size(size);
+  without_gil([&] { Catalogue::check(matrix, items.ids, labels); });
+  const Dense<uint32_t> links = find_links(vectors);
+  return without_gil([&] {
+    Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
+    return std::make_unique<Engine>(std::move(catalogue), size, learn_repeats ? Repeat::kLearn : Repeat::kNever, seed);
+  });
+}
+
+// Runs `action` on a stream without the GIL, and turns a failure of the file into an OSError.
+template <class Stream, class Action>
+void with_file(const py::bytes& path, Action action) {
+  const std::string name = path;
+  const int error = without_gil([&] {
+    Stream stream(name, std::ios::binary);
+    if (!stream) return errno;
+    try {
+      stream.exceptions(std::ios::badbit);
+      action(stream);
+    } catch (const std::ios::failure&) {
+      return errno ? errno : EIO;
+    }
+    return 0;
+  });
+  if (!error) return;
+  errno = error;
+  PyErr_SetFromErrnoWithFilename(PyExc_OSError, name.c_str());
+  throw py::error_already_set();
+}
+
+// A method of one id, run without the GIL.
+template <auto method>
+auto by_id(const char* what) {
+  return [what](Engine& engine, py::handle value) {
+    const Id id = to_id(value, what);
+    return without_gil([&] { return (engine.*method)(id); });
+  };
+}
+
+void bind_users(py::class_<Engine>& type) {
+  type.def("_add_user", [](Engine& engine, py::handle user, py::handle history) {
+    const Id id = to_id(user, "a user id");
+    const Ids items(history, "history", "an item id");
+    without_gil([&] { engine.add_user(id, items.ids); });
+  });
+  type.def("_score", [](Engine& engine, py::handle user, py::handle items) {
+    const Id id = to_id(user, "a user id");
+    const Ids chosen = items.is_none() ? Ids() : Ids(items, "items", "an item id");
+    const auto wanted = items.is_none() ? std::nullopt : std::optional<std::span<const Id>>(chosen.ids);
+    return to_array(without_gil([&] { return engine.score(id, wanted); }));
+  });
+  type.def("_user_vector", [](Engine& engine, py::handle user) {
+    return to_array(by_id<&Engine::user_vector>("a user id")(engine, user));
+  });
+  type.def("_remove_user", by_id<&Engine::remove_user>("a user id"));
+  type.def("_start_session", by_id<&Engine::start_session>("a user id"));
+  type.def("_user_bytes", by_id<&Engine::user_bytes>("a user id"));
+  type.def("_has_user", [](const Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
+  type.def("_user_ids", [](const Engine& engine) { return from_ids(engine.user_ids()); });
+  type.def("_n_users", &Engine::n_users);
+}
+
+void bind_items(py::class_<Engine>& type) {
+  type.def("_add_items", [](Engine& engine, py::handle ids, const Dense<float>& vectors, py::handle tags,
+                            const std::optional<Dense<double>>& times) {
+    const Matrix matrix = to_matrix(vectors);
+    const Ids items(ids, "ids", "an item id");
+    const NewLabels labels = to_labels(tags, times, matrix.rows);
+    without_gil([&] { engine.add_items(matrix, items.ids, labels); });
+  });
+  type.def("_remove_items", [](Engine& engine, py::handle ids) {
+    const Ids items(ids, "ids", "an item id");
+    without_gil([&] { engine.remove_items(items.ids); });
+  });
+  type.def("_has_item", [](const Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
+  type.def("_item_ids", [](const Engine& engine) { return from_ids(engine.item_ids()); });
+  type.def("_n_items", &Engine::n_items);
+  type.def("_dimension", &Engine::dimension);
+}
+
+void bind_refit(py::class_<Engine>& type) {
+  type.def("_evidence", [](Engine& engine, size_t most_events) {
+    Evidence all = without_gil([&] { return engine.evidence(most_events); });
+    return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)), to_array(std::move(all.kinds)),
+                          to_array(std::move(all.tastes)), to_array(std::move(all.exposures)),
+                          to_array(std::move(all.steps)), to_array(std::move(all.visits)));
+  });
+  type.def("_plain_vectors", [](const Engine& engine) {
+    return to_array(without_gil([&] { return engine.plain_vectors(); })).attr("reshape")(-1, engine.width());
+  });
+  type.def("_metric", [](const Engine& engine) { return to_array(engine.metric()).attr("reshape")(-1, engine.width()); });
+  type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry, const Dense<float>& vectors,
+                        const Dense<float>& appeal) {
+    without_gil([&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal)); });
+  });
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_pyrec, module) {
+  module.def("simd_level", [] { return kernels().name; }, "The instruction set in use: avx512, avx2, neon or portable.");
+  module.def("setting_names", &Settings::names);
+  module.def("release_freed_memory", [] {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+  });
+  kernels();  // a bad PYREC_SIMD fails the import
+
+  py::class_<Engine> type(module, "Engine");
+  type.def(py::init(&build));
+  type.def(py::init([](Engine& original) { return without_gil([&] { return original.copy(); }); }));
+  type.def(py::init([](const py::bytes& path, py::list notes) {
+    std::unique_ptr<Engine> engine;
+    std::string text;
+    with_file<std::ifstream>(path, [&](std::istream& in) { engine = Engine::load(in, text); });
+    notes.append(py::bytes(text));
+    return engine;
+  }));
+  type.def("_save", [](Engine& engine, const py::bytes& path, const std::string& notes) {
+    with_file<std::ofstream>(path, [&](std::ostream& out) { engine.save(out, notes); });
+  });
+  type.def("_slate_size", &Engine::slate_size);
+  type.def("_learns_repeats", [](const Engine& engine) { return engine.repeat() == Repeat::kLearn; });
+  type.def("_setting", &Engine::setting);
+  type.def("_set_setting", &Engine::set_setting);
+  bind_users(type);
+  bind_items(type);
+  bind_refit(type);
+  add_steps(type);
+}
+
+}  // namespace pyrec::python

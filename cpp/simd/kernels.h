@@ -1,0 +1,56 @@
+// The inner loops, compiled once for each instruction set. Every set gives the same bits.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pyrec {
+
+constexpr size_t kBlock = 128;       // a vector's width is a multiple of this
+constexpr float kUnit = 32767;       // the length of a unit query in int16
+constexpr int kMaxLevel = 7;         // a coarse query's values lie within plus or minus this
+constexpr size_t kMaxRanked = 4096;  // the most values that `largest` and `smallest` take
+
+// One bit for each dimension: dimension 128c + 16b + j is bit b of byte 16c + j.
+struct SignTable {
+  const uint8_t* rows;
+  size_t stride;
+  size_t width;
+};
+
+struct Kernels {
+  const char* name;
+
+  int32_t (*dot)(const int16_t* query, const int8_t* code, size_t width);
+
+  // For each slot, the sum of `levels` over the dimensions whose bit is set.
+  void (*sign_sums)(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums);
+
+  // Rounds `values / step` to coarse levels and returns their sum.
+  int32_t (*coarsen)(const int16_t* values, size_t width, float step, int8_t* levels);
+
+  // query = unit(query + sum of weights[i] * codes[i]). Writes the change, saturated, and returns its length.
+  float (*move)(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width,
+                int16_t* change);
+
+  // The index of `value`, or n.
+  size_t (*find)(const uint32_t* values, size_t n, uint32_t value);
+
+  // These two tell values apart to 1/1024, between -500 and 500. `largest` needs m <= n and gives the best first.
+  void (*largest)(const float* values, size_t n, size_t m, uint32_t* indices);
+  size_t (*smallest)(const float* values, size_t n);
+
+  // The indices at which `scores + reach * sqrt(variances)` exceeds `bar` and the variance is not 0. Returns how many.
+  size_t (*contenders)(const float* scores, const float* variances, size_t n, float reach, float bar,
+                       uint32_t* indices);
+};
+
+// The best set that this CPU runs, or the lower one that PYREC_SIMD names.
+const Kernels& kernels();
+
+// Every set that this CPU runs, best first, ending in null.
+const Kernels* const* available_kernels();
+
+extern const Kernels kPortableKernels, kAvx2Kernels, kAvx512Kernels, kNeonKernels;
+
+}  // namespace pyrec

@@ -1,0 +1,42 @@
+#include <arm_neon.h>
+
+#include "simd/loops.h"
+
+namespace pyrec {
+namespace {
+
+int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
+  int32x4_t sums[4] = {};
+  for (size_t at = 0; at < width; at += 16) {
+    const int8x16_t bytes = vld1q_s8(code + at);
+    const int16x8_t low = vmovl_s8(vget_low_s8(bytes)), high = vmovl_high_s8(bytes);
+    const int16x8_t first = vld1q_s16(query + at), second = vld1q_s16(query + at + 8);
+    sums[0] = vmlal_s16(sums[0], vget_low_s16(low), vget_low_s16(first));
+    sums[1] = vmlal_high_s16(sums[1], low, first);
+    sums[2] = vmlal_s16(sums[2], vget_low_s16(high), vget_low_s16(second));
+    sums[3] = vmlal_high_s16(sums[3], high, second);
+  }
+  return vaddvq_s32(vaddq_s32(vaddq_s32(sums[0], sums[1]), vaddq_s32(sums[2], sums[3])));
+}
+
+void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
+  over_rows(table, slots, n, sums, [&](const uint8_t* row) {
+    int16x8_t lanes = vdupq_n_s16(0);
+    for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
+      const uint8x16_t bits = vld1q_u8(row);
+      int8x16_t bytes = vdupq_n_s8(0);
+      for (int bit = 0; bit < 8; ++bit) {
+        const int8x16_t set = vreinterpretq_s8_u8(vtstq_u8(bits, vdupq_n_u8(static_cast<uint8_t>(1 << bit))));
+        bytes = vaddq_s8(bytes, vandq_s8(set, vld1q_s8(levels + at + 16 * bit)));
+      }
+      lanes = vpadalq_s8(lanes, bytes);
+    }
+    return vaddlvq_s16(lanes);
+  });
+}
+
+}  // namespace
+
+const Kernels kNeonKernels{"neon", dot, sign_sums, coarsen, move, find, largest, smallest, contenders};
+
+}  // namespace pyrec

@@ -1,0 +1,34 @@
+#include "simd/loops.h"
+
+namespace pyrec {
+namespace {
+
+int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
+  uint32_t sum = 0;  // wraps, as the vector instructions do
+  for (size_t i = 0; i < width; ++i) sum += static_cast<uint32_t>(query[i] * code[i]);
+  return static_cast<int32_t>(sum);
+}
+
+void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
+  over_rows(table, slots, n, sums, [&](const uint8_t* row) {
+    using Bytes = int8_t __attribute__((vector_size(16)));
+    int32_t sum = 0;
+    for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
+      Bytes bits, lanes = {};
+      __builtin_memcpy(&bits, row, 16);
+      for (int bit = 0; bit < 8; ++bit) {
+        Bytes plane;
+        __builtin_memcpy(&plane, levels + at + 16 * bit, 16);
+        lanes += plane & ((bits & static_cast<int8_t>(1 << bit)) != 0);
+      }
+      for (int i = 0; i < 16; ++i) sum += lanes[i];
+    }
+    return sum;
+  });
+}
+
+}  // namespace
+
+const Kernels kPortableKernels{"portable", dot, sign_sums, coarsen, move, find, largest, smallest, contenders};
+
+}  // namespace pyrec

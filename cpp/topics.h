@@ -1,0 +1,21 @@
+// Splitting a history into the tastes behind it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "codes.h"
+
+namespace pyrec {
+
+struct Topic {
+  std::vector<int16_t> query;
+  float size;  // how many items it has
+  float mass;  // the length of their sum
+};
+
+// At most `most` topics. Items with a cosine of `split` or more tend to share one. Each topic's query also leans
+// toward the rest of the history by `blend`, in case the split is wrong.
+std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend);
+
+}  // namespace pyrec

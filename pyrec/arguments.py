@@ -1,0 +1,63 @@
+"""Turning callers' arrays into the engine's, with errors that name the cause."""
+
+import operator
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
+    """An (n, d) float32 array with the same directions."""
+    try:
+        array = np.asarray(vectors)
+        if array.dtype == object and array.ndim:  # such as a pandas column of arrays
+            array = np.array(array.tolist(), np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"vectors must be rows of numbers, all of one length: {error}") from None
+    if array.ndim != 2:
+        raise ValueError(f"vectors must be a dense array of shape (n, d), not {array.shape}")
+    if array.dtype.kind not in "fiub":
+        raise ValueError(f"vectors must hold real numbers, not {array.dtype}")
+    if array.dtype.kind != "f" or array.itemsize <= 4 or array.size == 0:
+        return np.ascontiguousarray(array, np.float32)
+    # A power of two brings each row into float32's range and changes no digit.
+    _, exponents = np.frexp(np.maximum(array.max(axis=1), -array.min(axis=1)))
+    with np.errstate(over="ignore"):  # only beside a NaN or infinity, which the engine reports
+        return np.ldexp(array, -exponents[:, None], out=np.empty(array.shape, np.float32), casting="same_kind")
+
+
+def as_times(times: Iterable[Any] | None) -> NDArray[np.float64] | None:
+    """Seconds since the epoch, NaN where an item has no time."""
+    if times is None:
+        return None
+    array = np.asarray(times if hasattr(times, "__array__") or not isinstance(times, Iterable) else list(times))
+    if array.ndim != 1:
+        raise ValueError(f"times must have one entry for each item, not the shape {array.shape}")
+    if array.dtype.kind == "M":
+        return (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if array.dtype.kind in "fiu":
+        return array.astype(np.float64)
+    return np.array([_seconds(time, row) for row, time in enumerate(array.tolist())], np.float64)
+
+
+def _seconds(time: object, row: int) -> float:
+    if time is None or time != time:
+        return np.nan
+    if isinstance(time, datetime):
+        return time.timestamp()
+    if isinstance(time, int | float | np.integer | np.floating):
+        return float(time)
+    raise ValueError(f"row {row} of the times is {time!r}, not seconds since the epoch or a datetime")
+
+
+def as_seed(seed: int | None) -> int:
+    """Any integer as 64 bits; None draws a seed."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**63))
+    try:
+        return operator.index(seed) % 2**64
+    except TypeError:
+        raise TypeError(f"seed must be an integer, not {seed!r}") from None

@@ -1,0 +1,229 @@
+"""The public class. ``recommend``, ``update`` and their batch forms are the extension's own methods."""
+
+import json
+import numbers
+import os
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+import _pyrec
+from pyrec.arguments import as_seed, as_times, as_vectors
+from pyrec.files import replacing
+from pyrec.hnsw import bottom_layer
+
+__all__ = ["Recommender"]
+
+Id = int | str
+ItemTags = Iterable[str | Iterable[str] | None]
+
+
+class Recommender(_pyrec.Engine):
+    """Serves slates from a catalogue of vectors and learns from each response.
+
+    >>> rec = Recommender([[1, 0], [9, 1], [0, 1], [-1, 0]], item_ids=["a", "b", "c", "d"], slate_size=2)
+    >>> rec.add_user("ann", history=["a"])
+    >>> slate = rec.recommend("ann")
+    >>> slate
+    ['b', 'c']
+    >>> rec.update("ann", slate, "b")
+    >>> rec.recommend("ann")
+    ['c', 'd']
+
+    Ids are 64-bit integers or strings; item ids default to the row numbers. ``repeat="never"`` bars what a user has
+    clicked, and ``"learn"`` learns whether and when a repeat pays. ``tags`` and ``times`` are as in ``add_items``.
+
+    Any method may run beside any other, from any thread. Where one waits for another, its docstring says so.
+    """
+
+    metadata: dict[str, str]
+    """Your own notes, saved and copied with the model."""
+
+    def __init__(
+        self,
+        vectors: ArrayLike,
+        item_ids: Iterable[Id] | None = None,
+        slate_size: int = 5,
+        repeat: Literal["never", "learn"] = "never",
+        seed: int | None = 0,
+        *,
+        tags: ItemTags | None = None,
+        times: Iterable[Any] | None = None,
+    ) -> None:
+        if repeat not in ("never", "learn"):
+            raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
+        rows = as_vectors(vectors)
+        ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
+        super().__init__(rows, ids, tags, as_times(times), slate_size, repeat == "learn", as_seed(seed), bottom_layer)
+        _pyrec.release_freed_memory()
+        self._finish({})
+
+    def _finish(self, metadata: dict[str, str]) -> Self:
+        self.metadata = metadata
+        self._catalogue_lock = threading.Lock()  # a refit needs the catalogue to stand still
+        return self
+
+    def add_user(self, user: Id, history: Iterable[Id] | None = None) -> None:
+        """Add a new user with the items that they clicked before, oldest first."""
+        self._add_user(user, () if history is None else history)
+
+    def remove_user(self, user: Id) -> None:
+        """Forget a user and their log. Waits for a running save, copy, catalogue change or the end of a refit."""
+        self._remove_user(user)
+
+    def start_session(self, user: Id) -> None:
+        """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
+        self._start_session(user)
+
+    def score(self, user: Id, items: Iterable[Id] | None = None) -> NDArray[np.float32]:
+        """What ``recommend`` ranks by, before exploration; -inf if barred. By default, for all of ``item_ids``."""
+        return self._score(user, items)
+
+    def user_vector(self, user: Id) -> NDArray[np.float32]:
+        """The user's main taste as a unit query for the given vectors; zeros until they have clicked something."""
+        return self._user_vector(user)
+
+    def add_items(
+        self, ids: Iterable[Id], vectors: ArrayLike, *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
+    ) -> None:
+        """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
+
+        ``tags`` has a string, several strings or None for each item; ``times`` has seconds since the epoch,
+        a datetime or None. A replaced item keeps whichever of the two is not given.
+        Slates go on between items. Waits for a running refit, save, copy or catalogue change.
+        """
+        rows = as_vectors(np.empty((0, self.dimension)) if isinstance(vectors, list) and not vectors else vectors)
+        with self._catalogue_lock:
+            self._add_items(_in_order(ids), rows, tags, as_times(times))
+
+    def remove_items(self, ids: Iterable[Id]) -> None:
+        """Remove items for good. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
+        with self._catalogue_lock:
+            self._remove_items(ids)
+
+    def refit(self) -> None:
+        """Learn what users share (a metric, and each item's appeal and correction) from their logged feedback.
+
+        It takes seconds, so a service calls it from a thread of its own: slates and updates go on meanwhile.
+        """
+        from pyrec.fit import refit
+
+        with self._catalogue_lock:
+            refit(self)
+        _pyrec.release_freed_memory()
+
+    def has_user(self, user: Id) -> bool:
+        return self._has_user(user)
+
+    def has_item(self, item: Id) -> bool:
+        return self._has_item(item)
+
+    @property
+    def user_ids(self) -> list[Id]:
+        return self._user_ids()
+
+    @property
+    def item_ids(self) -> list[Id]:
+        return self._item_ids()
+
+    @property
+    def n_users(self) -> int:
+        return self._n_users()
+
+    @property
+    def n_items(self) -> int:
+        return self._n_items()
+
+    @property
+    def dimension(self) -> int:
+        return self._dimension()
+
+    @property
+    def slate_size(self) -> int:
+        return self._slate_size()
+
+    @property
+    def repeat(self) -> Literal["never", "learn"]:
+        return "learn" if self._learns_repeats() else "never"
+
+    @property
+    def exploration(self) -> float:
+        """How much slates favour what the user has not been tried on: 0 is greedy, 1 is bold."""
+        return self._get("exploration")
+
+    @exploration.setter
+    def exploration(self, value: float) -> None:
+        self._set("exploration", value)
+
+    @property
+    def effort(self) -> float:
+        """Trades time and memory for recall: from 0.1 to 16, by default 1."""
+        return self._get("effort")
+
+    @effort.setter
+    def effort(self, value: float) -> None:
+        self._set("effort", value)
+
+    def _get(self, name: str) -> float:
+        return float(str(np.float32(self._setting(name))))  # 0.1, not 0.10000000149
+
+    def _set(self, name: str, value: float) -> None:
+        if not isinstance(value, numbers.Real):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+        self._set_setting(name, float(value))
+
+    def copy(self) -> Self:
+        """An independent twin that will give the same slates. Slates and updates go on meanwhile."""
+        twin = self.__new__(type(self))
+        _pyrec.Engine.__init__(twin, self)
+        return twin._finish(dict(self.metadata))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state; an existing file is replaced atomically. Slates and updates go on meanwhile."""
+        notes = json.dumps(self.metadata)
+        with replacing(path) as temporary:
+            self._save(os.fsencode(temporary), notes)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a saved model. A damaged or newer file raises ``ValueError``."""
+        return cls.__new__(cls)._read(path)
+
+    def _read(self, path: str | os.PathLike[str]) -> Self:
+        notes: list[bytes] = []
+        try:
+            _pyrec.Engine.__init__(self, os.fsencode(path), notes)
+            return self._finish(json.loads(notes[0]))
+        except ValueError as error:
+            cause = "the model file is damaged: its metadata is wrong" if notes else error
+            raise ValueError(f"{os.fsdecode(path)}: {cause}") from None
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.copy()
+
+    def __getstate__(self) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            self.save(path := Path(folder, "model"))
+            return path.read_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            (path := Path(folder, "model")).write_bytes(state)
+            self._read(path)
+
+    def __repr__(self) -> str:
+        return f"<Recommender: {self.n_items} items of dimension {self.dimension}, {self.n_users} users>"
+
+
+def _in_order(ids: Iterable[Id]) -> Iterable[Id]:
+    if isinstance(ids, set | frozenset):
+        raise TypeError("item ids must be in the order of the vectors, and a set has no order")
+    return ids
