@@ -19,8 +19,8 @@ class World:
     repeats: RepeatRule = field(default_factory=NeverAgain)
     warp: warps.Warp = warps.stretched
     tastes: int = 1
-    sharpness: float = 2.2  # utility per standard deviation of the match between taste and item
-    unseen: float = 0.2  # share of an item's traits that its text does not show
+    sharpness: float = 3.0  # utility per standard deviation of the match between taste and item
+    unseen: float = 0.15  # share of an item's traits that its text does not show
     appeal: float = 0.6  # standard deviation of the utility that an item has for everyone
     appeal_in_text: float = 0.3  # share of that appeal's variance that follows from the item's text
     fatigue: float = 0.0  # utility that an item loses each time it is shown and ignored
@@ -44,15 +44,15 @@ DEFAULT_WORLD = "plain"
 WORLDS = {
     "plain": World(choice=Logit(position_bias=0.1), fatigue=0.3),
     "loyal": World(repeats=AgainAfter(35), warp=warps.narrow, sharpness=2.8, appeal=0.2),
-    "skimming": World(choice=Cascade(0.75), warp=warps.rectified, tastes=2, sharpness=2.0, fatigue=1.0),
-    "crowd": World(choice=Threshold(), repeats=GradualRecovery(9, 60), warp=warps.folded, sharpness=1.2, appeal=1.5),
-    "wandering": World(choice=Logit(position_bias=0.4), tastes=3, sharpness=2.2, unseen=0.1, drift=0.08, pull=0.03),
+    "skimming": World(choice=Cascade(0.75), warp=warps.rectified, tastes=2, unseen=0.25, fatigue=1.0),
+    "crowd": World(choice=Threshold(), repeats=GradualRecovery(9, 60), warp=warps.folded, sharpness=1.8, appeal=1.5),
+    "wandering": World(choice=Logit(position_bias=0.4), tastes=3, sharpness=2.5, unseen=0.1, drift=0.08, pull=0.03),
     "fickle": World(
         choice=Cascade(0.9),
         repeats=GradualRecovery(7, 15),
         warp=warps.folded,
         tastes=2,
-        sharpness=2.0,
+        sharpness=2.6,
         appeal=0.3,
         fatigue=0.5,
         drift=0.04,
@@ -63,6 +63,7 @@ WORLDS = {
         repeats=AgainAfter(150),
         warp=warps.rectified,
         tastes=3,
+        sharpness=2.0,
         unseen=0.35,
         appeal=1.0,
         appeal_in_text=0.0,
