@@ -16,6 +16,8 @@ from numpy.typing import NDArray
 __all__: list[str] = []
 
 _LOCK_WAIT_SECONDS = 60
+_KEYS_A_QUERY = 500
+_CHECKSUM_BYTES = 4
 
 
 def cache_folder() -> Path:
@@ -40,12 +42,15 @@ class VectorCache:
     def fill(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> list[int]:
         """Copy each text's vector into its row of `vectors`. Return the rows that the cache does not have."""
         missing = []
-        for row, text in enumerate(texts):
-            stored = self._get(_digest(text))
-            if stored is None or len(stored) != vectors[row].nbytes:
-                missing.append(row)
-            else:
-                vectors[row] = np.frombuffer(stored, "<f4")
+        for start in range(0, len(texts), _KEYS_A_QUERY):
+            keys = [_digest(text) for text in texts[start : start + _KEYS_A_QUERY]]
+            found = self._look_up(keys)
+            for row, key in enumerate(keys, start):
+                stored = found.get(key)
+                if isinstance(stored, bytes) and _sealed(key, vector := stored[_CHECKSUM_BYTES:]) == stored:
+                    vectors[row] = np.frombuffer(vector, "<f4")
+                else:
+                    missing.append(row)
         return missing
 
     def store(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> None:
@@ -63,15 +68,12 @@ class VectorCache:
             self._database.close()
             self._database = None
 
-    def _get(self, key: bytes) -> bytes | None:
+    def _look_up(self, keys: list[bytes]) -> dict[bytes, object]:
         if self._database is not None:
             with self._giving_up_on_failure():
-                (sealed,) = self._database.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone() or [
-                    None
-                ]
-                if isinstance(sealed, bytes) and _sealed(key, sealed[4:]) == sealed:
-                    return sealed[4:]
-        return None
+                slots = ",".join("?" * len(keys))
+                return dict(self._database.execute(f"SELECT key, vector FROM vectors WHERE key IN ({slots})", keys))
+        return {}
 
     @contextmanager
     def _giving_up_on_failure(self) -> Iterator[None]:
@@ -91,4 +93,4 @@ def _digest(text: str) -> bytes:
 
 def _sealed(key: bytes, vector: bytes) -> bytes:
     """Put a checksum in front: SQLite does not notice damage inside a value."""
-    return zlib.crc32(key + vector).to_bytes(4, "little") + vector
+    return zlib.crc32(key + vector).to_bytes(_CHECKSUM_BYTES, "little") + vector

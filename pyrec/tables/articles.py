@@ -33,7 +33,7 @@ def read_articles(
 ) -> Articles:
     """Read articles. A text is the headline, a space and the description, or `text_columns` joined by spaces."""
     table, texts = _read(path, id_column, text_columns)
-    return Articles(_ids(table, table.column(*_id_names(id_column)), texts), texts, table.frame)
+    return Articles(_ids(table, table.column(*_id_names(id_column))), texts, table.frame)
 
 
 def read_texts(
@@ -43,7 +43,7 @@ def read_texts(
     table, texts = _read(path, id_column, text_columns)
     column = table.find(*ID_NAMES) if id_column is None else table.column(id_column)
     if column is not None:
-        _ids(table, column, texts)
+        _ids(table, column)
     return texts
 
 
@@ -78,13 +78,8 @@ def _text(table: Table, column: str, row: int, cell: Any) -> str:
     return " ".join(str(member).strip() for member in members if not is_missing(member))
 
 
-def _ids(table: Table, column: str, texts: list[str]) -> list[Id]:
+def _ids(table: Table, column: str) -> list[Id]:
     ids = unique_ids(table, column)
     if -1 in ids:
         raise table.error(ids.index(-1), f"{column} -1 is reserved to mean no click")
-    # A totals row would otherwise become an article, and turn every other id into a string.
-    *others, last = ids
-    is_label = not table.typed and not str(last).isdigit() and isinstance(last, str) and not texts[-1].strip()
-    if is_label and others and all(str(other).isdigit() for other in others):
-        raise table.error(len(others), f"{shown.repr(last)} looks like a total or a note, not an article; remove it")
     return ids

@@ -32,7 +32,7 @@ def read_table(path: str | os.PathLike[str], expected: Collection[str] = ()) -> 
     """Read JSON lines, a JSON array or delimited text (all may be gzipped), or Parquet.
 
     `expected` holds names that the header may have, to tell it from titles and notes above it.
-    Blank rows are dropped and column names normalised. A file with no rows is an error.
+    Column names are normalised, and blank lines dropped. A file with no rows is an error.
     """
     path = Path(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
@@ -68,8 +68,9 @@ def _lines(path: Path) -> Generator[str]:
                 room, number = room - len(line), number + 1
                 if room < 0:
                     raise too_large
-                if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
-                    raise ValueError(f"{path}, line {number}: not UTF-8 text; save the file as UTF-8")
+                if ("\0" in line or not line.isascii()) and (bad := _UNDECODED.search(line)):
+                    byte = "a NUL byte" if bad[0] == "\0" else f"byte {ord(bad[0]) & 0xFF:#x}"
+                    raise ValueError(f"{path}, line {number}: {byte} is not UTF-8 text; save the file as UTF-8")
                 yield line
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path}: damaged gzip file ({error})") from None

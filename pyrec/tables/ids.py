@@ -31,6 +31,8 @@ def unique_ids(table: Table, column: str) -> list[Id]:
         first = first_rows.setdefault(value, row)
         if first != row:
             raise table.error(row, f"duplicate {column} {shown.repr(value)}, first seen on {table.place(first)}")
+    if _ends_in_total(table, column, ids):
+        raise table.error(len(ids) - 1, f"{column} {shown.repr(ids[-1])} looks like a total or a note; remove the row")
     return ids
 
 
@@ -96,7 +98,7 @@ def _split_list(table: Table, column: str, row: int, cell: Any) -> tuple[list[An
     if text[0] + text[-1] in ("[]", "()", "{}"):
         text = text[1:-1].strip()
     if not re.search(r"[][(){}]|\.\.\.", _QUOTED.sub("", text)):  # cut off, nested or abridged
-        if not text.startswith(("'", '"')):
+        if not re.search(r"""(?<![^\s,;|])['"]""", text):  # no member starts with a quote
             separator = next((mark for mark in ",;|" if mark in text), None)
             return text.removesuffix(",").split(separator), False
         try:
@@ -111,3 +113,13 @@ def _quoted_members(text: str) -> list[Any]:
     if _QUOTED.sub("", text).strip(", \n"):
         raise ValueError("not every member is quoted")
     return [json.loads(member) if member[0] == '"' else ast.literal_eval(member) for member in _QUOTED.findall(text)]
+
+
+def _ends_in_total(table: Table, column: str, ids: list[Id]) -> bool:
+    """Whether a last row such as "Total,,12" is all that keeps the ids from being integers."""
+    *others, last = ids
+    if table.typed or not others or not str(last)[0].isalpha():
+        return False
+    beside = table.frame.iloc[-1].drop(column).tolist()
+    is_bare = bool(beside) and all(is_missing(cell) or re.fullmatch(r"[0-9.,\s]+", cell) for cell in beside)
+    return is_bare and all(_integer(str(other)) is not None for other in others)
