@@ -33,7 +33,8 @@ void Catalogue::check(Matrix vectors, std::span<const Id> ids, const NewLabels& 
                    std::to_string(kMaxDimension));
   check_size(vectors.rows);
   if (ids.size() != vectors.rows)
-    throw BadInput("there are " + std::to_string(ids.size()) + " item ids for " + std::to_string(vectors.rows) + " vectors");
+    throw BadInput("there are " + std::to_string(ids.size()) + " item ids for " + std::to_string(vectors.rows) +
+                   " vectors");
   labels.check(ids.size());
   IdMap seen;
   for (const Id& id : ids) {
@@ -49,10 +50,12 @@ void Catalogue::check_additions(Matrix vectors, std::span<const Id> ids, const N
     throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions, but the catalogue's have " +
                    std::to_string(projection_.dimension()));
   check(vectors, ids, labels);
-  check_size(ids_.size() + std::ranges::count_if(ids, [this](const Id& id) { return ids_.find(id) == IdMap::kMissing; }));
+  check_size(ids_.size() +
+             std::ranges::count_if(ids, [this](const Id& id) { return ids_.find(id) == IdMap::kMissing; }));
 }
 
-Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, std::span<const uint32_t> links) {
+Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& labels,
+                     std::span<const uint32_t> links) {
   check(vectors, ids, labels);
   projection_ = Projection(vectors);
   for (size_t row = 0; row < ids.size(); ++row) label(ids_.add(ids[row]), labels, row);
@@ -61,7 +64,8 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
     projection_.apply(vectors[slot], buffer);
     space_.codes.set(slot, buffer, 0);
   });
-  space_.graph = Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size()).relinked(codes(), default_threads());
+  space_.graph =
+      Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size()).relinked(codes(), default_threads());
   space_.spread = codes().spread();
 }
 
@@ -149,9 +153,10 @@ void Catalogue::transfer(Archive& archive) {
   archive.require((space_.metric.empty() || space_.metric.size() == width * width) &&
                       std::ranges::all_of(space_.metric, moderate) && space_.spread > 0 && moderate(space_.spread),
                   "the metric is wrong");
-  archive.require(changes_.size() == kChangesKept && std::ranges::all_of(space_.appealing, is_slot) &&
-                      std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),
-                  "a list of items is wrong");
+  archive.require(
+      changes_.size() == kChangesKept && std::ranges::all_of(space_.appealing, is_slot) &&
+          std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),
+      "a list of items is wrong");
   archive.require(ids_.find(kNoItem) == IdMap::kMissing, "an item has the id -1");
   for (Slot slot = 0; slot < n; ++slot) archive.require(codes().live(slot) == ids_.in_use(slot), "an item has no id");
 }

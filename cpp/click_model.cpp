@@ -19,9 +19,9 @@ float highest_bias(const Beliefs& beliefs) { return std::ranges::max(beliefs.tas
 struct Shown {
   Match match;
   size_t situation;
-  float own_odds;   // with the user's record of the item, but without the factors
-  float factor;     // for its situation and position
-  float novelty;    // the share of a surprise that the item's record does not absorb
+  float own_odds;  // with the user's record of the item, but without the factors
+  float factor;    // for its situation and position
+  float novelty;   // the share of a surprise that the item's record does not absorb
   float weight = 0;
 };
 
@@ -41,7 +41,8 @@ Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
   const Beliefs& beliefs = user.beliefs;
   Candidate candidate{slot, match.utility, 0, {static_cast<uint8_t>(match.taste & 7), false, 15}};
   const Trace* trace = beliefs.memory.find(slot);
-  if (repeat_ == Repeat::kNever && ((trace && trace->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))) {
+  if (repeat_ == Repeat::kNever &&
+      ((trace && trace->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))) {
     candidate.score = kBarred;
   } else if (trace) {
     const float trust = settings_.item_trust, expected = trace->exposure * odds(match.utility + beliefs.level);
@@ -131,7 +132,8 @@ void ClickModel::learn_bare_click(User& user, Slot slot, Motion& motion) const {
     const float rate = 1 / settings_.bare_mass, share = std::max(settings_.share, 0.01f);
     for (size_t other = 0; other < beliefs.tastes.size(); ++other) {
       float& bias = beliefs.tastes[other].bias;
-      const float next = std::max(share * std::log((1 - rate) * odds(bias / share) + (other == index ? rate : 1e-9f)), -kMaxBias);
+      const float next =
+          std::max(share * std::log((1 - rate) * odds(bias / share) + (other == index ? rate : 1e-9f)), -kMaxBias);
       motion.shifts[other].bias = next - bias;
       bias = next;
     }
@@ -207,7 +209,8 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
     trace.shown_this_visit = true;
     if (!trace.clicked_this_visit) trace.step = beliefs.step & Trace::kStepMask;
     if (clicked) note_click(user, trace);
-    if (impressions) impressions->push_back({slate[i], item.match.taste, clicked, item.factor / total_after});
+    if (impressions)
+      impressions->push_back({slate[i], item.match.taste, clicked, item.factor / total_after, item.weight});
   }
 
   Scratch<const int8_t*> rows(n);
@@ -232,6 +235,59 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
   }
 }
 
-void ClickModel::polish(Beliefs&) const {}
+// Gradient ascent on the posterior, with the one-pass tastes as the prior's mean.
+void ClickModel::polish(Beliefs& beliefs) const {
+  constexpr size_t kRounds = 12, kFewestTraces = 50;
+  struct Record {
+    const Trace* trace;
+    float utility, surprise;
+  };
+  std::array<std::vector<Record>, kMaxTastes> records;
+  for (const Trace& trace : beliefs.memory.cells())
+    if (trace.slot != kNoSlot && trace.exposure > 0 && !beliefs.tastes.empty())
+      records[match(beliefs, trace.slot).taste].push_back({&trace, 0, 0});
+
+  const size_t width = codes_.width();
+  const float trust = settings_.item_trust, prior_precision = 1 / (settings_.polish * spread_ * spread_);
+  std::vector<int16_t> change(width);
+  for (size_t index = 0; index < beliefs.tastes.size() && settings_.polish > 0; ++index) {
+    auto& seen = records[index];
+    if (seen.size() < kFewestTraces) continue;
+    int16_t* taste = &beliefs.queries[index * width];
+    std::vector<const int8_t*> rows;
+    for (const Record& record : seen) rows.push_back(codes_.code(record.trace->slot));
+    std::vector<float> applied(seen.size()), weights(seen.size());
+    float level = beliefs.level + beliefs.tastes[index].bias;
+    for (size_t round = 0; round <= kRounds; ++round) {
+      for (Record& record : seen)
+        record.utility = sharpness_ * codes_.cosine(taste, record.trace->slot) + codes_.appeal(record.trace->slot);
+      float curvature = 0;
+      for (int pass = 0; pass < 2; ++pass) {
+        float slope = 0;
+        curvature = 1;
+        for (Record& record : seen) {
+          const float expected = record.trace->exposure * odds(record.utility + level);
+          const float clicks = static_cast<float>(record.trace->clicks), share = trust / (trust + expected);
+          slope += record.surprise = (clicks - expected) * share;
+          curvature += (trust + clicks) * share * (1 - share);
+        }
+        level += std::clamp(slope / curvature, -1.0f, 1.0f);
+      }
+      if (round == kRounds) break;
+      const float rate = 1 / (prior_precision + 3 * curvature * settings_.sharpness * settings_.sharpness);
+      for (size_t i = 0; i < seen.size(); ++i) {
+        const float step = rate * (sharpness_ * seen[i].surprise - prior_precision * applied[i]);
+        applied[i] += step;
+        weights[i] = step * codes_.scale(seen[i].trace->slot);
+      }
+      kernels().move(taste, rows.data(), weights.data(), rows.size(), width, change.data());
+    }
+    if (beliefs.tastes.size() == 1) {
+      beliefs.level = level - beliefs.tastes[index].bias;
+    } else {
+      beliefs.tastes[index].bias = std::clamp(level - beliefs.level, -kMaxBias, kMaxBias);
+    }
+  }
+}
 
 }  // namespace pyrec

@@ -41,13 +41,18 @@ struct Impression {
   uint8_t taste;
   bool clicked;
   float exposure;
+  float weight;  // the item's step on its taste
 };
 
 // A view of the shared state, made for each call.
 class ClickModel {
  public:
   ClickModel(const Space& space, const Settings& settings, const Habits& habits, Repeat repeat)
-      : codes_(space.codes), settings_(settings), habits_(habits), repeat_(repeat), spread_(space.spread),
+      : codes_(space.codes),
+        settings_(settings),
+        habits_(habits),
+        repeat_(repeat),
+        spread_(space.spread),
         sharpness_(settings.sharpness / space.spread) {}
 
   const Codes& codes() const { return codes_; }

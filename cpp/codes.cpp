@@ -66,7 +66,8 @@ float Codes::spread() const {
   }
   // A tiny catalogue says little, so it leans on a value that is typical of text embeddings.
   const double trust = std::min(pairs, static_cast<double>(size())), typical = 0.1;
-  return static_cast<float>(std::sqrt((squares / std::max(pairs, 1.0) * trust + 16 * typical * typical) / (trust + 16)));
+  return static_cast<float>(
+      std::sqrt((squares / std::max(pairs, 1.0) * trust + 16 * typical * typical) / (trust + 16)));
 }
 
 void Codes::transfer(Archive& archive) {

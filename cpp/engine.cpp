@@ -99,9 +99,11 @@ void Engine::catch_up(User& user) const {
     return user.pool.clear();
   }
   std::vector<Slot> changed;
-  for (uint64_t version = since; version < catalogue_.version(); ++version) changed.push_back(catalogue_.changed(version));
+  for (uint64_t version = since; version < catalogue_.version(); ++version)
+    changed.push_back(catalogue_.changed(version));
   const ItemMemory& memory = user.beliefs.memory;
-  if (std::ranges::any_of(changed, [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
+  if (std::ranges::any_of(changed,
+                          [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
     user.forget(gone);
   if (user.pool.size())
     Search(model(), catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_)).reconsider(changed);

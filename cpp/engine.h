@@ -35,7 +35,7 @@ class IdList {
 };
 
 struct Request {
-  std::optional<size_t> k;  // the engine's slate size if unset
+  std::optional<size_t> k;   // the engine's slate size if unset
   std::vector<Id> excluded;  // unknown ids are ignored: the item may have expired
   Filter filter;
   bool exact = false;
@@ -55,8 +55,8 @@ struct Evidence {
   std::vector<int64_t> user_ends;  // one past each user's last event
   std::vector<Slot> slots;
   std::vector<uint8_t> kinds, tastes;
-  std::vector<float> exposures;
-  std::vector<uint32_t> steps, visits;
+  std::vector<float> exposures, weights;
+  std::vector<uint32_t> steps;
 };
 
 class Engine {
@@ -95,12 +95,14 @@ class Engine {
   float setting(std::string_view name) const;
   void set_setting(std::string_view name, double value);
 
-  // A refit reads these three, fits elsewhere, and calls `adopt`. The catalogue must not change in between.
+  // A refit reads these, fits elsewhere, and calls `adopt`. The catalogue must not change in between.
   Evidence evidence(size_t most_events);
   std::vector<float> plain_vectors() const;
   std::vector<float> metric() const;
+  float spread() const;
   // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything.
-  void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal);
+  void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
+             float logits_per_cosine);
 
   // Each user is taken as they stood at some moment during the call. `notes` are the caller's own.
   std::unique_ptr<Engine> copy();

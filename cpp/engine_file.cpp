@@ -64,7 +64,8 @@ void Engine::save(std::ostream& out, std::string notes) {
 std::unique_ptr<Engine> Engine::load(std::istream& in, std::string& notes) {
   Archive archive(in);
   std::unique_ptr<Engine> engine(new Engine);
-  archive(notes, engine->slate_size_, engine->seed_, engine->repeat_, engine->settings_, engine->habits_, engine->catalogue_);
+  archive(notes, engine->slate_size_, engine->seed_, engine->repeat_, engine->settings_, engine->habits_,
+          engine->catalogue_);
   archive.require(engine->slate_size_ >= 1 && engine->slate_size_ <= kMaxSlate && engine->repeat_ <= Repeat::kLearn,
                   "its options are wrong");
   Record record;
@@ -76,7 +77,8 @@ std::unique_ptr<Engine> Engine::load(std::istream& in, std::string& notes) {
     const Id id = record == kNamedUser ? Id(name) : Id(number);
     User user;
     user.transfer(archive, engine->catalogue_.ids().extent(), engine->width());
-    archive.require(!engine->find_user(id) && user.catalogue_version <= engine->catalogue_.version(), "a user is wrong");
+    archive.require(!engine->find_user(id) && user.catalogue_version <= engine->catalogue_.version(),
+                    "a user is wrong");
     engine->insert_user(id, std::move(user));
   }
   archive.finish();

@@ -9,35 +9,34 @@ namespace pyrec {
 // Runs a user's history and log through the current model, into a blank user.
 void Engine::replay(const User& user, User& into, Evidence* evidence) const {
   const ClickModel learner = model();
-  uint32_t visit = 0;
-  const auto note = [&](Slot slot, Evidence::Kind kind, uint8_t taste, float exposure) {
+  const auto note = [&](Slot slot, Evidence::Kind kind, uint8_t taste, float exposure, float weight) {
     evidence->slots.push_back(slot);
     evidence->kinds.push_back(kind);
     evidence->tastes.push_back(taste);
     evidence->exposures.push_back(exposure);
     evidence->steps.push_back(into.beliefs.step);
-    evidence->visits.push_back(visit);
+    evidence->weights.push_back(weight);
   };
   learner.begin(into, user.history);
   if (evidence)
-    for (const Slot slot : user.history) note(slot, Evidence::kHistory, learner.match(into.beliefs, slot).taste, 0);
+    for (const Slot slot : user.history) note(slot, Evidence::kHistory, learner.match(into.beliefs, slot).taste, 0, 1);
 
   Tally ignored;
   std::vector<Impression> shown;
-  user.log.read(
-      [&] {
-        learner.begin_visit(into);
-        ++visit;
-      },
-      [&](const Feedback& feedback) {
-        for (const Slot slot : feedback.slate) catalogue_.codes().fetch(slot);
-        Motion motion;
-        shown.clear();
-        learner.learn(into, feedback, ignored, motion, evidence ? &shown : nullptr);
-        if (evidence && feedback.bare) note(feedback.slate[feedback.clicked], Evidence::kBareClick, 0, 0);
-        for (const Impression& item : shown)
-          note(item.slot, item.clicked ? Evidence::kClicked : Evidence::kIgnored, item.taste, item.exposure);
-      });
+  user.log.read([&] { learner.begin_visit(into); },
+                [&](const Feedback& feedback) {
+                  for (const Slot slot : feedback.slate) catalogue_.codes().fetch(slot);
+                  Motion motion;
+                  shown.clear();
+                  learner.learn(into, feedback, ignored, motion, evidence ? &shown : nullptr);
+                  if (evidence && feedback.bare) {
+                    const Slot slot = feedback.slate[feedback.clicked];
+                    note(slot, Evidence::kBareClick, learner.match(into.beliefs, slot).taste, 0, 1);
+                  }
+                  for (const Impression& item : shown)
+                    note(item.slot, item.clicked ? Evidence::kClicked : Evidence::kIgnored, item.taste, item.exposure,
+                         item.weight);
+                });
 }
 
 // Expresses a user's beliefs in the space of the latest refit.
@@ -98,13 +97,21 @@ std::vector<float> Engine::metric() const {
   return catalogue_.space().metric;
 }
 
-void Engine::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal) {
+float Engine::spread() const {
+  const std::shared_lock shared(lock_);
+  return catalogue_.space().spread;
+}
+
+void Engine::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
+                   float logits_per_cosine) {
   const std::lock_guard changing(changing_);
-  if (carry.size() != metric.size() || !std::ranges::all_of(carry, moderate)) throw BadInput("the fitted model is wrong");
+  if (carry.size() != metric.size() || !moderate(logits_per_cosine) || !std::ranges::all_of(carry, moderate))
+    throw BadInput("the fitted model is wrong");
   Space space = catalogue_.fitted_space(std::move(metric), vectors, appeal);
   {
     const std::unique_lock exclusive(lock_);
     catalogue_.swap_space(space);
+    settings_.sharpness = std::clamp(logits_per_cosine * catalogue_.space().spread, 0.1f, 4.0f);
     carry_.swap(carry);
     ++space_version_;
   }

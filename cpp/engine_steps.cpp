@@ -178,7 +178,8 @@ void Engine::update_many(std::span<const Response> responses, size_t threads) {
       for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
         const std::shared_lock shared(lock_);
         for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
-          if (User* user = find_user(responses[row].user)) learn(*user, Resolved(*this, responses[row], false).feedback, tally);
+          if (User* user = find_user(responses[row].user))
+            learn(*user, Resolved(*this, responses[row], false).feedback, tally);
       }
       habits_.learn(tally, rows.size());
     });

@@ -80,7 +80,8 @@ Graph Graph::relinked(const Codes& codes, size_t threads) const {
   Graph result;
   result.grow(size());
   parallel_for((size() + kItemsPerTask - 1) / kItemsPerTask, threads, [&](size_t task) {
-    for (auto slot = static_cast<Slot>(task * kItemsPerTask); slot < std::min(size(), (task + 1) * kItemsPerTask); ++slot)
+    for (auto slot = static_cast<Slot>(task * kItemsPerTask); slot < std::min(size(), (task + 1) * kItemsPerTask);
+         ++slot)
       if (codes.live(slot))
         choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), kRelinkBreadth), result.row(slot));
   });

@@ -55,7 +55,8 @@ void Habits::learn(const Tally& tally, size_t updates) {
   if (!due) return;
   // Old evidence fades, so a repeat that never paid is tried again once in a long while.
   if (period(updates_) == kLongestPeriod)
-    for (Tally::Count& count : total_.counts) count = {count.clicks - count.clicks / 32, count.expected - count.expected / 32};
+    for (Tally::Count& count : total_.counts)
+      count = {count.clicks - count.clicks / 32, count.expected - count.expected / 32};
   refresh();
 }
 
@@ -87,7 +88,8 @@ void Habits::refresh() {
     all_expected += expected(i);
   }
   const float overall = all_clicks / all_expected;
-  for (size_t i = kPosition; i < kCount; ++i) set(i, std::clamp(log_ratio(i, overall, 100) - std::log(overall), -5.0f, 5.0f));
+  for (size_t i = kPosition; i < kCount; ++i)
+    set(i, std::clamp(log_ratio(i, overall, 100) - std::log(overall), -5.0f, 5.0f));
 }
 
 void Habits::transfer(Archive& archive) {

@@ -21,7 +21,9 @@ constexpr size_t kInHistory = kClickedThisVisit + kLags.size(), kPosition = kInH
 constexpr size_t kCount = kPosition + kPositions;
 
 constexpr bool is_repeat(size_t situation) { return situation >= kClickedEarlier && situation < kPosition; }
-constexpr size_t at_position(size_t position) { return kPosition + (position < kPositions ? position : kPositions - 1); }
+constexpr size_t at_position(size_t position) {
+  return kPosition + (position < kPositions ? position : kPositions - 1);
+}
 
 size_t of(const Trace& trace, uint32_t now, uint32_t visit_start);
 

@@ -12,7 +12,7 @@ struct Trace {
   static constexpr uint32_t kStepMask = (1u << 22) - 1, kMaxClicks = 63;
 
   Slot slot = kNoSlot;
-  float exposure = 0;  // times the item's odds, the clicks that were to be expected
+  float exposure = 0;      // times the item's odds, the clicks that were to be expected
   uint32_t step : 22 = 0;  // when it was clicked, if in this visit, or else last shown
   uint32_t clicks : 6 = 0;
   uint32_t in_history : 1 = 0;

@@ -35,7 +35,8 @@ Labels::Test::Test(const Labels& labels, const Filter& filter)
 }
 
 bool Labels::Test::has_tag(Slot slot) const {
-  return std::ranges::any_of(labels_.tags(slot), [this](auto& tag) { return std::ranges::binary_search(sorted_, tag); });
+  return std::ranges::any_of(labels_.tags(slot),
+                             [this](auto& tag) { return std::ranges::binary_search(sorted_, tag); });
 }
 
 void Labels::set_tags(Slot slot, Tags tags) {

@@ -50,7 +50,9 @@ class Labels {
 
   void set_tags(Slot slot, Tags tags);
   void set_time(Slot slot, double time);
-  std::span<const std::string> tags(Slot slot) const { return slot < tags_.size() ? tags_[slot] : std::span<const std::string>(); }
+  std::span<const std::string> tags(Slot slot) const {
+    return slot < tags_.size() ? tags_[slot] : std::span<const std::string>();
+  }
   double time(Slot slot) const { return slot < times_.size() ? times_[slot] : NAN; }
   void transfer(Archive& archive);
 

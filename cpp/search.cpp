@@ -68,7 +68,8 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
       passed[fresh] = i;
       fresh += pool_.find(batch[i]) == pool_.size();
     }
-    for (const uint16_t i : std::span(passed, fresh)) exact ? codes_.fetch(batch[i]) : user_.beliefs.memory.fetch(batch[i]);
+    for (const uint16_t i : std::span(passed, fresh))
+      exact ? codes_.fetch(batch[i]) : user_.beliefs.memory.fetch(batch[i]);
     for (const uint16_t i : std::span(passed, fresh)) {
       if (utilities[i] + margin <= floor_ || pool_.find(batch[i]) < pool_.size()) continue;
       Candidate candidate = exact ? model_.score(user_, batch[i])
@@ -228,8 +229,8 @@ void Search::reconsider_repeats() {
   for (size_t i = 0, cell = cells.empty() ? 0 : beliefs.step * kMemoriesPerStep % cells.size();
        i < kMemoriesPerStep && cell < cells.size(); ++i, ++cell) {
     const Trace& trace = cells[cell];
-    if (trace.slot != kNoSlot && trace.ever_clicked && habits.log_factor(of(trace, beliefs.step, beliefs.visit_start)) > -4 &&
-        pool_.find(trace.slot) == pool_.size())
+    if (trace.slot != kNoSlot && trace.ever_clicked &&
+        habits.log_factor(of(trace, beliefs.step, beliefs.visit_start)) > -4 && pool_.find(trace.slot) == pool_.size())
       codes_.fetch(due[n++] = trace.slot);
   }
   reconsider({due, n});
@@ -263,14 +264,16 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
     count = kernels().contenders(values, pool_.variances.data(), n, reach, bar - 1e-3f, doubtful.data());
     settle(doubtful.first(count));
   }
-  std::sort(indices, indices + k, [&](uint32_t a, uint32_t b) { return values[a] > values[b] || (values[a] == values[b] && a < b); });
+  std::sort(indices, indices + k,
+            [&](uint32_t a, uint32_t b) { return values[a] > values[b] || (values[a] == values[b] && a < b); });
   while (k && values[indices[k - 1]] == kBarred) --k;
   return k;
 }
 
 bool Search::trusts(float score) const {
   return pool_.size() >= codes_.size() ||
-         2 * static_cast<size_t>(std::ranges::count_if(pool_.scores, [score](float other) { return other > score; })) < pool_.size();
+         2 * static_cast<size_t>(std::ranges::count_if(pool_.scores, [score](float other) { return other > score; })) <
+             pool_.size();
 }
 
 }  // namespace pyrec

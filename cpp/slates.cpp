@@ -66,7 +66,8 @@ class Chooser {
       // A wider pool, for this slate alone, serves long slates, long exclusions and filters that many items pass.
       Pool wider = user_.pool;
       for (Mark& mark : wider.marks) mark.expanded = false;
-      const size_t depth = std::min(wishes_.k + wishes_.excluded.size(), 2 * kLongestSearched) + (test_ ? usual / 2 : 0);
+      const size_t depth =
+          std::min(wishes_.k + wishes_.excluded.size(), 2 * kLongestSearched) + (test_ ? usual / 2 : 0);
       if (search(wider, std::min(4 * depth + usual, kMaxRanked), depth, true)) return wishes_.k;
     }
     return scan();
@@ -144,7 +145,8 @@ class Chooser {
     const Codes& codes = catalogue_.codes();
     std::vector<Slot> slots = catalogue_.space().appealing;
     const uint64_t draw = mix(user_.random + user_.beliefs.step);
-    for (size_t i = 0, found = 0; found < kColdSample + 2 * wishes_.k && i < 512 * kColdSample && i < 4 * codes.size(); ++i) {
+    for (size_t i = 0, found = 0; found < kColdSample + 2 * wishes_.k && i < 512 * kColdSample && i < 4 * codes.size();
+         ++i) {
       const Slot slot = below(mix(draw + i) >> 32, codes.size());
       if (!allowed(slot) || !codes.live(slot)) continue;
       codes.fetch(slot);
@@ -186,7 +188,8 @@ class Chooser {
 
 }  // namespace
 
-size_t choose_slate(const Catalogue& catalogue, const ClickModel& model, User& user, const Wishes& wishes, Slot* slate) {
+size_t choose_slate(const Catalogue& catalogue, const ClickModel& model, User& user, const Wishes& wishes,
+                    Slot* slate) {
   return wishes.k ? Chooser(catalogue, model, user, wishes, slate).choose() : 0;
 }
 

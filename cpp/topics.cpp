@@ -35,13 +35,15 @@ struct Cluster {
 std::pair<size_t, float> nearest(const Codes& codes, const std::vector<Cluster>& clusters, Slot slot) {
   std::pair<size_t, float> best{0, kBarred};
   for (size_t i = 0; i < clusters.size(); ++i)
-    if (const float cosine = codes.cosine(clusters[i].topic.query.data(), slot); cosine > best.second) best = {i, cosine};
+    if (const float cosine = codes.cosine(clusters[i].topic.query.data(), slot); cosine > best.second)
+      best = {i, cosine};
   return best;
 }
 
 }  // namespace
 
-std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend) {
+std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
+                               float blend) {
   // Each item joins the nearest cluster or starts one; rounds of k-means then undo the accidents of order.
   std::vector<Cluster> clusters;
   for (const Slot slot : history) {

@@ -16,6 +16,7 @@ struct Topic {
 
 // At most `most` topics. Items with a cosine of `split` or more tend to share one. Each topic's query also leans
 // toward the rest of the history by `blend`, in case the split is wrong.
-std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend);
+std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
+                               float blend);
 
 }  // namespace pyrec

@@ -16,7 +16,9 @@ void User::transfer(Archive& archive, size_t extent, size_t width) {
   if (!archive.reading()) return;
 
   const auto is_slot = [extent](Slot slot) { return slot < extent; };
-  const auto is_sound = [](const Taste& taste) { return moderate(taste.bias) && moderate(taste.mass) && taste.mass > 0; };
+  const auto is_sound = [](const Taste& taste) {
+    return moderate(taste.bias) && moderate(taste.mass) && taste.mass > 0;
+  };
   archive.require(beliefs.tastes.size() <= kMaxTastes && beliefs.queries.size() == beliefs.tastes.size() * width &&
                       std::ranges::all_of(beliefs.tastes, is_sound) && moderate(beliefs.level) &&
                       moderate(beliefs.level_variance) && beliefs.level_variance >= 0,

@@ -15,7 +15,8 @@ namespace py = pybind11;
 
 [[noreturn]] inline void wrong_type(const char* what, const char* wanted, py::handle value) {
   const std::string shown = py::repr(value)[py::slice(0, 60, 1)].cast<std::string>();
-  throw py::type_error(std::string(what) + " must be " + wanted + ", not " + shown + " (" + Py_TYPE(value.ptr())->tp_name + ")");
+  throw py::type_error(std::string(what) + " must be " + wanted + ", not " + shown + " (" +
+                       Py_TYPE(value.ptr())->tp_name + ")");
 }
 
 inline int64_t to_integer(py::handle value, const char* what, const char* wanted = "an integer") {
@@ -30,13 +31,17 @@ inline int64_t to_integer(py::handle value, const char* what, const char* wanted
   }
   int overflow;
   const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
-  if (overflow) throw BadInput(std::string(what) + " " + py::repr(value).cast<std::string>() + " does not fit a signed 64-bit integer");
+  if (overflow)
+    throw BadInput(std::string(what) + " " + py::repr(value).cast<std::string>() +
+                   " does not fit a signed 64-bit integer");
   return number;
 }
 
 inline size_t to_count(py::handle value, const char* what, int64_t least) {
   const int64_t number = to_integer(value, what);
-  if (number < least) throw BadInput(std::string(what) + " must be at least " + std::to_string(least) + ", not " + std::to_string(number));
+  if (number < least)
+    throw BadInput(std::string(what) + " must be at least " + std::to_string(least) + ", not " +
+                   std::to_string(number));
   return static_cast<size_t>(number);
 }
 
@@ -46,13 +51,15 @@ inline std::string_view to_text(py::handle value, const char* what) {
   const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
   if (!text) throw py::error_already_set();
   if (static_cast<size_t>(size) > kMaxIdBytes)
-    throw BadInput(std::string(what) + " of " + std::to_string(size) + " bytes is past the limit of " + std::to_string(kMaxIdBytes));
+    throw BadInput(std::string(what) + " of " + std::to_string(size) + " bytes is past the limit of " +
+                   std::to_string(kMaxIdBytes));
   return {text, static_cast<size_t>(size)};
 }
 
 // A text id lives as long as `value`.
 inline Id to_id(py::handle value, const char* what) {
-  return PyUnicode_Check(value.ptr()) ? Id(to_text(value, what)) : Id(to_integer(value, what, "an integer or a string"));
+  return PyUnicode_Check(value.ptr()) ? Id(to_text(value, what))
+                                      : Id(to_integer(value, what, "an integer or a string"));
 }
 
 // A snapshot of an iterable, which keeps its strings alive whatever other threads do to it.
@@ -85,7 +92,8 @@ struct Ids {
     if (append_array(values, 1)) return;
     const py::tuple& tuple = owners.emplace_back(to_tuple(values, what));
     if (ids.empty()) ids.reserve(tuple.size());
-    for (const py::handle value : tuple) ids.push_back(none_is_no_item && value.is_none() ? kNoItem : to_id(value, each));
+    for (const py::handle value : tuple)
+      ids.push_back(none_is_no_item && value.is_none() ? kNoItem : to_id(value, each));
   }
 
   std::vector<Id> ids;

@@ -107,7 +107,8 @@ void bind_users(py::class_<Engine>& type) {
   type.def("_remove_user", by_id<&Engine::remove_user>("a user id"));
   type.def("_start_session", by_id<&Engine::start_session>("a user id"));
   type.def("_user_bytes", by_id<&Engine::user_bytes>("a user id"));
-  type.def("_has_user", [](const Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
+  type.def("_has_user",
+           [](const Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
   type.def("_user_ids", [](const Engine& engine) { return from_ids(engine.user_ids()); });
   type.def("_n_users", &Engine::n_users);
 }
@@ -124,7 +125,8 @@ void bind_items(py::class_<Engine>& type) {
     const Ids items(ids, "ids", "an item id");
     without_gil([&] { engine.remove_items(items.ids); });
   });
-  type.def("_has_item", [](const Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
+  type.def("_has_item",
+           [](const Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
   type.def("_item_ids", [](const Engine& engine) { return from_ids(engine.item_ids()); });
   type.def("_n_items", &Engine::n_items);
   type.def("_dimension", &Engine::dimension);
@@ -133,24 +135,29 @@ void bind_items(py::class_<Engine>& type) {
 void bind_refit(py::class_<Engine>& type) {
   type.def("_evidence", [](Engine& engine, size_t most_events) {
     Evidence all = without_gil([&] { return engine.evidence(most_events); });
-    return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)), to_array(std::move(all.kinds)),
-                          to_array(std::move(all.tastes)), to_array(std::move(all.exposures)),
-                          to_array(std::move(all.steps)), to_array(std::move(all.visits)));
+    return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)),
+                          to_array(std::move(all.kinds)), to_array(std::move(all.tastes)),
+                          to_array(std::move(all.exposures)), to_array(std::move(all.weights)),
+                          to_array(std::move(all.steps)));
   });
   type.def("_plain_vectors", [](const Engine& engine) {
     return to_array(without_gil([&] { return engine.plain_vectors(); })).attr("reshape")(-1, engine.width());
   });
-  type.def("_metric", [](const Engine& engine) { return to_array(engine.metric()).attr("reshape")(-1, engine.width()); });
-  type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry, const Dense<float>& vectors,
-                        const Dense<float>& appeal) {
-    without_gil([&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal)); });
+  type.def("_metric",
+           [](const Engine& engine) { return to_array(engine.metric()).attr("reshape")(-1, engine.width()); });
+  type.def("_spread", &Engine::spread);
+  type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
+                        const Dense<float>& vectors, const Dense<float>& appeal, float sharpness) {
+    without_gil(
+        [&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), sharpness); });
   });
 }
 
 }  // namespace
 
 PYBIND11_MODULE(_pyrec, module) {
-  module.def("simd_level", [] { return kernels().name; }, "The instruction set in use: avx512, avx2, neon or portable.");
+  module.def(
+      "simd_level", [] { return kernels().name; }, "The instruction set in use: avx512, avx2, neon or portable.");
   module.def("setting_names", &Settings::names);
   module.def("release_freed_memory", [] {
 #ifdef __GLIBC__

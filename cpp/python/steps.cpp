@@ -18,7 +18,8 @@ std::array<py::handle, N> parse(const char* method, const std::array<const char*
                                 size_t positional, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
   const auto fail = [method](const std::string& fault) { throw py::type_error(std::string(method) + "() " + fault); };
   std::array<py::handle, N> values;
-  if (static_cast<size_t>(n_args) > positional) fail("takes at most " + std::to_string(positional) + " positional arguments");
+  if (static_cast<size_t>(n_args) > positional)
+    fail("takes at most " + std::to_string(positional) + " positional arguments");
   std::copy_n(args, n_args, values.begin());
   for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); ++i) {
     PyObject* keyword = PyTuple_GET_ITEM(keywords, i);
@@ -36,7 +37,8 @@ std::array<py::handle, N> parse(const char* method, const std::array<const char*
 
 // A number, or a timedelta or datetime by way of this method.
 double to_seconds(py::handle value, const char* what, const char* method) {
-  const py::object number = py::hasattr(value, method) ? value.attr(method)() : py::reinterpret_borrow<py::object>(value);
+  const py::object number =
+      py::hasattr(value, method) ? value.attr(method)() : py::reinterpret_borrow<py::object>(value);
   const bool has_unit = py::hasattr(number, "dtype") && py::str("mM").contains(number.attr("dtype").attr("kind"));
   const double seconds = has_unit ? NAN : PyFloat_AsDouble(number.ptr());
   if (has_unit || PyErr_Occurred()) {
@@ -99,7 +101,8 @@ py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
 }
 
 py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"users", "k", "exclude", "exact", "tags", "max_age", "now", "max_per_tag", "threads"};
+  static constexpr std::array kNames{"users",   "k",   "exclude",     "exact",  "tags",
+                                     "max_age", "now", "max_per_tag", "threads"};
   const auto values = parse("recommend_many", kNames, 1, 4, args, n_args, keywords);
   const Ids users(values[0], "users", "a user id");
   const Options options(&values[1]);
@@ -148,7 +151,8 @@ py::object update_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args,
   std::vector<Response> responses;
   responses.reserve(n);
   for (size_t row = 0; row < n; ++row)
-    responses.push_back({users.ids[row], std::span(items.ids).subspan(ends[row], ends[row + 1] - ends[row]), clicked.ids[row]});
+    responses.push_back(
+        {users.ids[row], std::span(items.ids).subspan(ends[row], ends[row + 1] - ends[row]), clicked.ids[row]});
   {
     const py::gil_scoped_release released;
     engine.update_many(responses, threads);
@@ -176,11 +180,14 @@ PyObject* guarded(PyObject* self, PyObject* const* args, Py_ssize_t n_args, PyOb
 
 template <auto method>
 PyMethodDef define(const char* name, const char* doc) {
-  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(guarded<method>)), METH_FASTCALL | METH_KEYWORDS, doc};
+  return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(guarded<method>)),
+          METH_FASTCALL | METH_KEYWORDS, doc};
 }
 
 PyMethodDef methods[] = {
-    define<recommend>("recommend", R"(recommend($self, user, k=None, exclude=None, exact=False, *, tags=None, max_age=None, now=None, max_per_tag=None)
+    define<recommend>(
+        "recommend",
+        R"(recommend($self, user, k=None, exclude=None, exact=False, *, tags=None, max_age=None, now=None, max_per_tag=None)
 --
 
 Return a list of up to k item ids for the user, best first. An unknown user gets a varied slate and no state.
@@ -194,7 +201,9 @@ max_per_tag caps the items that share a tag. May run beside any other method.)")
 Learn from a slate, in the order shown, and the item that was clicked (None or -1 for none). Creates an unknown user.
 
 For a click whose slate is unknown, pass the item alone: update(user, [item], item). May run beside any other method.)"),
-    define<recommend_many>("recommend_many", R"(recommend_many($self, users, k=None, exclude=None, exact=False, *, tags=None, max_age=None, now=None, max_per_tag=None, threads=None)
+    define<recommend_many>(
+        "recommend_many",
+        R"(recommend_many($self, users, k=None, exclude=None, exact=False, *, tags=None, max_age=None, now=None, max_per_tag=None, threads=None)
 --
 
 Return an array with the slate that recommend would give each user, short rows padded with -1.

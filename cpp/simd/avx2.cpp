@@ -34,7 +34,8 @@ inline __m256i block_sums(const __m256i* levels, const uint8_t* row) {
   for (size_t block = 0; block < kBlocks; ++block) {
     const __m256i bits = _mm256_broadcastsi128_si256(load16(row + 16 * block));
     for (size_t pair = 0; pair < 4; ++pair)
-      bytes = _mm256_add_epi8(bytes, _mm256_sign_epi8(levels[4 * block + pair], _mm256_and_si256(bits, plane_bits(pair))));
+      bytes =
+          _mm256_add_epi8(bytes, _mm256_sign_epi8(levels[4 * block + pair], _mm256_and_si256(bits, plane_bits(pair))));
   }
   return _mm256_sub_epi64(_mm256_sad_epu8(bytes, _mm256_setzero_si256()), _mm256_set1_epi64x(8 * 128));
 }
@@ -53,7 +54,8 @@ void sum_in_groups(const __m256i* levels, SignTable table, const uint32_t* slots
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
   // `sign` negates where the top bit is the one tested, so that plane is negated beforehand.
   __m256i prepared[kMaxDimension / 32];
-  for (size_t i = 0; i < table.width / 32; ++i) prepared[i] = _mm256_sign_epi8(load32(levels + 32 * i), plane_bits(i % 4));
+  for (size_t i = 0; i < table.width / 32; ++i)
+    prepared[i] = _mm256_sign_epi8(load32(levels + 32 * i), plane_bits(i % 4));
   const size_t blocks = table.width / kBlock;
   if (blocks % 3 == 0) return sum_in_groups<3>(prepared, table, slots, n, sums);
   if (blocks % 2 == 0) return sum_in_groups<2>(prepared, table, slots, n, sums);

@@ -39,7 +39,8 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
       const __m512i bits = _mm512_maskz_broadcast_i32x4(0xffff, _mm_loadu_si128(reinterpret_cast<const __m128i*>(row)));
       __m512i bytes = _mm512_maskz_mov_epi8(_mm512_test_epi8_mask(bits, low), _mm512_loadu_si512(levels + at));
-      bytes = _mm512_mask_add_epi8(bytes, _mm512_test_epi8_mask(bits, high), bytes, _mm512_loadu_si512(levels + at + 64));
+      bytes =
+          _mm512_mask_add_epi8(bytes, _mm512_test_epi8_mask(bits, high), bytes, _mm512_loadu_si512(levels + at + 64));
       lanes = _mm512_dpbusd_epi32(lanes, _mm512_set1_epi8(1), bytes);
     }
     return total(lanes);

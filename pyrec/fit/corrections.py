@@ -1,0 +1,66 @@
+"""Item corrections from co-clicks: each item moves toward the tastes that clicked it and away from those that did not."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from pyrec.fit.examples import Examples, Floats, Indices
+from pyrec.fit.likelihood import dot, kernel, segment_fit
+from pyrec.fit.state import Fit, is_better
+
+EPOCHS = 8
+RATES = (0.004, 0.016, 0.064)
+DEBUG = False
+
+
+def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: Floats) -> Floats:
+    """Corrects unit ``vectors`` by Adagrad, with longer steps while they pay and only while they pay."""
+    rng = np.random.default_rng(0)
+    utilities = np.empty_like(fit.cosines)
+    squares = np.ones(len(vectors), np.float32)
+
+    def descend(segments: Indices, tastes: Floats, rate: float) -> Floats:
+        moved = vectors.copy()
+        _descend(
+            fit.examples, rng.permutation(segments), tastes, moved, squares, fit.appeal, fit.sharpness, rate,
+            utilities, fit.slopes, fit.curvatures,
+        )  # fmt: skip
+        return moved
+
+    tastes = tastes_of(vectors)
+    fit.compare(fit.all, tastes, vectors)
+    best_fit, best_rate = fit.evaluate(fit.held_out), 0.0
+    for epoch in range(EPOCHS):
+        rate = RATES[min(epoch, len(RATES) - 1)]
+        before = fit.cosines.copy(), fit.appeal.copy(), fit.sharpness
+        moved = descend(fit.training, tastes, rate)
+        moved_tastes = tastes_of(moved)
+        fit.compare(fit.all, moved_tastes, moved)
+        fit.step_sharpness(fit.held_out)
+        new_fit = fit.evaluate(fit.held_out)
+        if DEBUG: print("corr", epoch, (new_fit - best_fit).sum(), fit.sharpness)
+        if not is_better(new_fit, best_fit):
+            fit.cosines, fit.appeal, fit.sharpness = before
+            break
+        vectors, tastes, best_fit, best_rate = moved, moved_tastes, new_fit, rate
+    return descend(fit.held_out, tastes, best_rate) if best_rate else vectors
+
+
+@kernel
+def _descend(
+    examples: Examples, segments: Indices, tastes: Floats, vectors: Floats, squares: Floats, appeal: Floats,
+    sharpness: float, rate: float, utilities: Floats, slopes: Floats, curvatures: Floats,
+) -> None:  # fmt: skip
+    for segment in segments:
+        taste, pairs = tastes[segment], range(examples.starts[segment], examples.starts[segment + 1])
+        for pair in pairs:
+            utilities[pair] = sharpness * dot(taste, vectors[examples.slots[pair]]) + appeal[examples.slots[pair]]
+        segment_fit(examples, segment, utilities, slopes, curvatures)
+        for pair in pairs:
+            slot, vector = examples.slots[pair], vectors[examples.slots[pair]]
+            squares[slot] += slopes[pair] ** 2
+            step = np.float32(rate * slopes[pair] / np.sqrt(squares[slot]))
+            cosine = (utilities[pair] - appeal[slot]) / sharpness
+            shrink = np.float32(1 / np.sqrt(1 + 2 * step * cosine + step * step))
+            for i in range(len(vector)):
+                vector[i] = shrink * (vector[i] + step * taste[i])

@@ -1,0 +1,64 @@
+"""The likelihood of a segment's clicks, and passes over it.
+
+A pair's clicks are Poisson with mean ``exposure * exp(level + utility) * r``, where ``r`` is the user's own liking
+for the item, gamma-distributed with mean 1 and shape 1. Integrating ``r`` out keeps a much-repeated item from counting
+as many witnesses: ``log p = n log m - (n + 1) log(1 + m)`` for ``n`` clicks where ``m`` were expected.
+"""
+
+import numba
+import numpy as np
+
+from pyrec.fit.examples import Examples, Floats, Indices
+
+kernel = numba.njit(cache=True, nogil=True, fastmath=True)
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> np.float32:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@kernel
+def segment_fit(examples: Examples, segment: int, utilities: Floats, slopes: Floats, curvatures: Floats) -> float:
+    """The log-likelihood at the segment's best level. Writes its derivatives by each pair's utility."""
+    pairs = range(examples.starts[segment], examples.starts[segment + 1])
+    clicks = expected = 0.0
+    for pair in pairs:
+        slopes[pair] = examples.exposures[pair] * np.exp(min(max(utilities[pair], -30), 30)) + 1e-20
+        clicks += examples.clicks[pair]
+        expected += slopes[pair]
+    level = clicks / expected
+    for _ in range(4):
+        slope, curvature = 0.0, 1e-3
+        for pair in pairs:
+            n, share = examples.clicks[pair], 1 / (1 + level * slopes[pair])
+            slope += n - (n + 1) * (1 - share)
+            curvature += (n + 1) * share * (1 - share)
+        level *= np.exp(min(max(slope / curvature, -1.5), 1.5))
+    total = 0.0
+    for pair in pairs:
+        n, mean = examples.clicks[pair], level * slopes[pair]
+        share = 1 / (1 + mean)
+        total += n * np.log(mean) + (n + 1) * np.log(share)
+        slopes[pair], curvatures[pair] = n - (n + 1) * (1 - share), (n + 1) * share * (1 - share)
+    return total
+
+
+@kernel
+def fit_of(examples: Examples, segments: Indices, utilities: Floats, slopes: Floats, curvatures: Floats) -> Floats:
+    """``segment_fit`` for several segments."""
+    fits = np.empty(len(segments), np.float32)
+    for row in range(len(segments)):
+        fits[row] = segment_fit(examples, segments[row], utilities, slopes, curvatures)
+    return fits
+
+
+@kernel
+def pair_dots(examples: Examples, segments: Indices, queries: Floats, vectors: Floats, out: Floats) -> None:
+    """Each pair's vector times its segment's query; ``queries`` has a row for each of ``segments``."""
+    for row in range(len(segments)):
+        for pair in range(examples.starts[segments[row]], examples.starts[segments[row] + 1]):
+            out[pair] = dot(queries[row], vectors[examples.slots[pair]])
