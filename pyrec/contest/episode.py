@@ -33,6 +33,7 @@ class Episode:
     def __init__(self, policy: Policy, environment: Environment, tally: Tally) -> None:
         self._policy, self._environment, self._tally = policy, environment, tally
         self.steps_of: dict[UserId, int] = {}
+        self.left: set[UserId] = set()
         environment.reset()
         self.over = not environment.has_next_state()
         if self.over:
@@ -62,6 +63,7 @@ class Episode:
             if clicked != NO_CLICK:
                 tally.clicks += 1
             if not stays:
+                self.left.add(user)
                 tally.sessions += 1
                 tally.session_steps += steps_of[user]
             self.over = not environment.has_next_state()

@@ -1,7 +1,7 @@
 """Train a policy for a number of steps, episode after episode."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from time import monotonic
 
@@ -32,6 +32,7 @@ class TrainingResult:
     users: set[UserId] = field(default_factory=set)
     curve: list[CurvePoint] = field(default_factory=list)
     interrupted: bool = False
+    refitted_at: int = 0  # the total of steps at this run's last refit
 
     @property
     def total_steps(self) -> int:
@@ -46,13 +47,16 @@ def train(
     steps_before: int = 0,
     refit: Callable[[], object] | None = None,
     checkpoint: Callable[[TrainingResult], object] | None = None,
+    milestones: Collection[int] = (),
+    at_milestone: Callable[[TrainingResult], object] = lambda _: None,
     stop: Callable[[], bool] = lambda: False,
     progress: bool = False,
 ) -> TrainingResult:
     """Play `steps` steps, or fewer if `stop()` turns true.
 
     `refit` is called each time the total of steps doubles from 64,000 on, and at the end unless training was stopped.
-    `checkpoint` is called every two minutes with the result so far.
+    `checkpoint` is called every two minutes with the result so far. So is `at_milestone`, after any refit, at each
+    total of steps in `milestones` that is short of the end; the episode then goes on.
     """
     if steps < 0:
         raise ValueError(f"steps must not be negative, got {steps}")
@@ -68,15 +72,20 @@ def train(
             if refit is not None and not stop():
                 bar.set_postfix_str("refitting")
                 refit()
+                result.refitted_at = result.total_steps
                 bar.set_postfix_str("")
 
         while tally.steps < steps and not stop():
+            if result.total_steps in milestones:
+                result.users.update(episode.steps_of if episode else ())
+                at_milestone(result)
             if episode is None or episode.over:
                 result.users.update(episode.steps_of if episode else ())
                 episode = Episode(policy, environment, tally)
                 result.episodes += 1
             refit_at = _next_refit(result.total_steps)
             pause_at = min(last_step, refit_at, curve.due_at, result.total_steps + STEPS_BETWEEN_REPORTS)
+            pause_at = min([pause_at, *(total for total in milestones if total > result.total_steps)])
             bar.update(episode.play(pause_at - result.total_steps, stop))
             if result.total_steps == curve.due_at:
                 curve.add_point()
