@@ -2,7 +2,8 @@
 
 from pyrec.tables.articles import Articles, read_articles, read_texts
 from pyrec.tables.formats import read_table
+from pyrec.tables.log import read_log
 from pyrec.tables.table import Table
 from pyrec.tables.users import read_users
 
-__all__ = ["Articles", "Table", "read_articles", "read_table", "read_texts", "read_users"]
+__all__ = ["Articles", "Table", "read_articles", "read_log", "read_table", "read_texts", "read_users"]

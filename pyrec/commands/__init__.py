@@ -1,0 +1,1 @@
+"""Each command's flags and call. A command imports what it needs only when it runs."""

@@ -1,0 +1,26 @@
+"""`pyrec embed`."""
+
+import argparse
+
+from pyrec.commands.options import path, say, text_arguments
+
+
+def embed_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines or Parquet file")
+    command.add_argument("--output", type=path, required=True, metavar="FILE.npy", help="gets a row an article")
+    text_arguments(command)
+
+
+def embed(arguments: argparse.Namespace) -> None:
+    """Encode the text of articles as vectors."""
+    from pyrec.embedding import embed_file
+
+    counts = embed_file(
+        arguments.articles,
+        arguments.output,
+        model_dir=arguments.model_dir,
+        id_column=arguments.id_column,
+        text_columns=arguments.text_columns,
+        progress=arguments.progress,
+    )
+    say(f"Wrote {arguments.output}: {counts.encoded:,} articles encoded, {counts.reused:,} reused.")

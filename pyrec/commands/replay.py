@@ -1,0 +1,33 @@
+"""`pyrec replay`."""
+
+import argparse
+
+from pyrec.commands.options import integer_from, path, say, text_arguments
+
+
+def replay_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
+    add("--items", type=path, required=True, metavar="ARTICLES", help="a table of articles, or a .npy of vectors")
+    add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
+    add("--model", type=path, metavar="FILE", help="save the trained model here")
+    add("--k", type=integer_from(1), default=10, metavar="N", help="items offered for a click (default: %(default)s)")
+    add("--repeat", choices=("never", "learn"), default="never", help="whether a clicked item may be offered again")
+    add("--every", type=integer_from(1), default=1, metavar="N", help="score one click in N, and learn from all")
+    add("--seed", type=integer_from(0), default=0, metavar="N", help="for the model")
+    add("--user-column", metavar="NAME", help="the log's column of users")
+    add("--item-column", metavar="NAME", help="the log's column of clicked items")
+    add("--time-column", metavar="NAME", help="the log's column of numbers or dates")
+    add("--slate-column", metavar="NAME", help="the log's column of the items shown")
+    add("--time-format", metavar="FORMAT", help='as for strptime, such as "%%d/%%m/%%Y %%H:%%M"')
+    add("--skip-unknown", action="store_true", help="leave out items that are not in the catalogue")
+    text_arguments(command)
+
+
+def replay(arguments: argparse.Namespace) -> None:
+    """Show how pyrec would have done on a log of clicks, beside two baselines."""
+    from pyrec.replay import replay_files
+
+    say(replay_files(**{name: value for name, value in vars(arguments).items() if name != "run"}))
+    if arguments.model is not None:
+        say(f"Saved {arguments.model}.")

@@ -1,0 +1,78 @@
+"""The second baseline: the items nearest to the mean of what the user has clicked."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyrec.replay.clicks import Clicks, Indices, Mask
+from pyrec.replay.metrics import Outcomes, reciprocal_rank
+
+Floats = NDArray[np.float32]
+
+HALF_LIVES = (math.inf, 30, 10, 3)
+BATCH = 256
+
+
+def directions(vectors: Floats, *, centred: bool) -> Floats:
+    """Unit rows; if `centred`, as seen from the mean of the unit rows."""
+    rows = _unit(vectors)
+    return _unit(rows - rows.mean(axis=0)) if centred else rows
+
+
+def _unit(rows: Floats) -> Floats:
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
+    return np.divide(rows, np.where(lengths > 0, lengths, 1)[:, None], out=np.empty_like(rows), casting="same_kind")
+
+
+def best_items(scores: Floats, k: int) -> list[int]:
+    """The rows of the k highest scores that are not barred, best first."""
+    top = np.argpartition(scores, -k)[-k:] if k < len(scores) else np.arange(len(scores))
+    top = top[scores[top] > -np.inf]
+    return top[np.argsort(-scores[top], kind="stable")].tolist()
+
+
+@dataclass(frozen=True)
+class MeanOfClicks:
+    """The user's clicks weigh ``2 ** (-age / half_life)``, where age counts their own clicks. The search is exact."""
+
+    half_life: float
+    centred: bool
+    offers_repeats: bool = False
+
+    def predict(self, clicks: Clicks, scored: Mask, vectors: Floats, k: int, outcomes: Outcomes) -> Outcomes:
+        """Adds to `outcomes`, leaving each user's first click as it is there."""
+        rows = directions(vectors, centred=self.centred)
+        queries = self._queries(clicks, scored, rows)
+        while batch := list(islice(queries, BATCH)):
+            all_scores = np.array([query for _, query, _ in batch]) @ rows.T
+            for (click, _, clicked), scores in zip(batch, all_scores, strict=True):
+                if not self.offers_repeats:
+                    scores[clicked] = -np.inf
+                item, slate = int(clicks.items[click]), clicks.slate(click)
+                outcomes.record(click, item, best_items(scores, k))
+                if len(slate) > 1:
+                    outcomes.in_slate[click] = reciprocal_rank(slate, scores[slate], item)
+        return outcomes
+
+    def _queries(self, clicks: Clicks, scored: Mask, rows: Floats) -> Iterator[tuple[int, Floats, Indices]]:
+        """Each scored click, with the weighted sum and the list of what its user had clicked before."""
+        decay = np.float32(0.5 ** (1 / self.half_life))
+        order = np.argsort(clicks.users, kind="stable")
+        for own in np.split(order, np.cumsum(np.bincount(clicks.users))[:-1]):
+            if not scored[own].any():
+                continue
+            distinct, n_distinct = clicks.items[own[~clicks.repeats[own]]], 0
+            total = np.zeros(rows.shape[1], np.float32)
+            for click in own.tolist():
+                if n_distinct and scored[click]:
+                    yield click, total, distinct[:n_distinct]
+                total = decay * total + rows[clicks.items[click]]
+                n_distinct += not clicks.repeats[click]
+
+    def __str__(self) -> str:
+        memory = "no decay" if math.isinf(self.half_life) else f"half-life {self.half_life:,} clicks"
+        return memory + (", centred" if self.centred else "") + (", offers repeats" if self.offers_repeats else "")

@@ -1,0 +1,101 @@
+"""Turn a column of numbers or dates into keys that sort by time."""
+
+import math
+import re
+import warnings
+from collections.abc import Callable, Sequence
+from datetime import UTC, date, datetime
+from itertools import pairwise
+from typing import Any
+
+from pyrec.tables.table import Table, is_missing, shown
+
+GUESSED_CELLS = 20
+
+_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_ROUNDED = re.compile(r"[0-9](\.[0-9]{1,5})?E\+[0-9]+")
+_ADVICE = 'give the format with --time-format, such as "%d/%m/%Y %H:%M"'
+
+
+def time_keys(table: Table, column: str, time_format: str | None = None) -> Sequence[float]:
+    """Numbers as they are, integers exactly, and dates as seconds. `time_format` is as for `strptime`."""
+    cells = [cell.strip() if isinstance(cell, str) else cell for cell in table.frame[column].tolist()]
+
+    def error(row: int, problem: str) -> ValueError:
+        return table.error(row, f"{column} {shown.repr(cells[row])} {problem}")
+
+    for row, cell in enumerate(cells):
+        if is_missing(cell):
+            raise table.error(row, f"{column} is missing")
+    if time_format is not None:
+        dates = _dates(cells, time_format)
+        if len(dates) < len(cells):
+            raise error(len(dates), f"does not match the format {time_format!r}")
+        return _seconds(dates, error)
+    if _number(cells[0]) is not None:
+        return _numbers(cells, error)
+
+    readings = {form: _dates(cells, form) for form in [None, *_guess_formats(cells)]}
+    complete = {form: _seconds(dates, error) for form, dates in readings.items() if len(dates) == len(cells)}
+    if not complete:
+        row = max(map(len, readings.values()))
+        raise error(row, "is not a date like those above it" if row else f"is not a number or a known date; {_ADVICE}")
+    if None in complete:
+        return complete[None]
+    (form, keys), *others = complete.items()
+    for other_form, other in others:
+        order = sorted(range(len(keys)), key=keys.__getitem__)
+        for earlier, later in pairwise(order):
+            if other[later] < other[earlier]:
+                raise error(later, f"could be {form!r} or {other_form!r}; choose one with --time-format")
+    return keys
+
+
+def _number(cell: Any) -> float | None:
+    if isinstance(cell, bool) or not _NUMBER.fullmatch(text := str(cell)):
+        return None
+    if text.lstrip("+-").isdigit():
+        return int(text)  # nanoseconds have more digits than a float
+    return float(text) if math.isfinite(float(text)) else None
+
+
+def _numbers(cells: list[Any], error: Callable[[int, str], ValueError]) -> list[float]:
+    numbers = []
+    for row, cell in enumerate(cells):
+        if (number := _number(cell)) is None:
+            raise error(row, "is not a number like those above it")
+        if isinstance(cell, str) and _ROUNDED.fullmatch(cell):
+            raise error(row, "looks like a number that a spreadsheet has rounded; save times as plain digits")
+        numbers.append(number)
+    return numbers
+
+
+def _dates(cells: list[Any], form: str | None) -> list[datetime]:
+    """The cells up to the first that is not a date in `form`, where None is ISO 8601."""
+    dates = []
+    for cell in cells:
+        try:
+            if form is None or isinstance(cell, date):
+                dates.append(datetime.fromisoformat(str(cell).replace(" UTC", "Z")))
+            else:
+                dates.append(datetime.strptime(str(cell), form))
+        except (ValueError, re.error):
+            break
+    return dates
+
+
+def _guess_formats(cells: list[Any]) -> list[str]:
+    from pandas.tseries.api import guess_datetime_format
+
+    texts = [str(cell)[:100] for cell in cells[:: 1 + len(cells) // GUESSED_CELLS]]
+    with warnings.catch_warnings(action="ignore"):  # that a cell contradicts dayfirst
+        forms = [guess_datetime_format(text, dayfirst=first) for text in texts for first in (False, True)]
+    # Nobody writes the year, the day and then the month; ISO dates need no guess; a zone's name is not its offset.
+    return [form for form in dict.fromkeys(forms) if form and not re.match(r"%Y.?%d|%Y-%m-%d[ T]%H|.*%Z", form)]
+
+
+def _seconds(dates: list[datetime], error: Callable[[int, str], ValueError]) -> list[float]:
+    for row, moment in enumerate(dates):
+        if (moment.tzinfo is None) != (dates[0].tzinfo is None):
+            raise error(row, "cannot be compared with the times above it; give all of them a time zone, or none")
+    return [(moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() for moment in dates]
