@@ -46,8 +46,8 @@ def write_report(
     from pyrec.report.chapters import compose
     from pyrec.report.plan import Plan
 
-    sizes = {key: value for key, value in (("steps", steps), ("horizon", horizon)) if value is not None}
-    plan = Plan(episodes=episodes, seed=seed, progress=progress, **sizes)
+    steps, horizon = Plan.steps if steps is None else steps, Plan.horizon if horizon is None else horizon
+    plan = Plan(steps, horizon=horizon, episodes=episodes, seed=seed, progress=progress)
     notebook = compose(plan, team, _as_text(data), env, world, _as_text(model_dir), say)
     path.parent.mkdir(parents=True, exist_ok=True)
     notebook.save(path)

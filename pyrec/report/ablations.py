@@ -31,7 +31,7 @@ ABLATIONS = {
     "drift": Variant("drift", {"max_mass": 10_000}),
     "hedge": Variant("hedged slates", {"hedge": 0}),
     "exploration": Variant("exploration", exploration=0),
-    "repeats": Variant("repeats", repeat="never"),
+    "repeats": Variant("repeats, even across visits", repeat="never"),
     "refit": Variant("refits", refits=False),
     "metric": Variant("the learned metric", not_refitted=["metric"]),
     "appeal": Variant("item appeal", not_refitted=["appeal"]),

@@ -178,6 +178,8 @@ def _opening(notebook: Notebook, team: str | None) -> str:
         paragraphs.append(f"Team: {verbatim(team)}")
     if results.simulated:
         paragraphs.append("**The readers are SIMULATED. No figure in this notebook is the contest's.**")
+    else:
+        paragraphs.append("The figures come from the environment named below. If it is a stand-in, they are simulated.")
     paragraphs += [
         f"Run on: {verbatim(setting.description)}",
         f"When this notebook was written, pyrec trained for {plan.steps:,} steps and scored **{test.score:.4f}**, with "

@@ -92,7 +92,7 @@ def _parts(results: Results) -> str:
     ):
         parts = sorted((part for part in gains if gains[part].sign == sign), key=lambda part: -abs(gains[part].mean))
         if parts:
-            sentences.append(f"{opening} {' or '.join(f'{part} ({gains[part]:+} steps)' for part in parts)}.")
+            sentences.append(f"{opening}: {'; '.join(f'{part} ({gains[part]:+} steps)' for part in parts)}.")
     return " ".join(sentences)
 
 

@@ -3,15 +3,17 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethodFormatter
 
 from pyrec.report.ablations import ABLATIONS
+from pyrec.report.baselines import BASELINES
 from pyrec.report.plan import CONTEST_STEPS_PER_SECOND, contest_time
 from pyrec.report.results import GROUPS, PYREC, Results
 
 SIZE = (10, 4.4)
 _PYREC_COLOUR = "#0072b2"
-_OTHER_COLOURS = ("#888888", "#cc79a7", "#e69f00", "#009e73", "#000000")  # apart for colour-blind readers too
+_BASELINE_COLOURS = ("#888888", "#cc79a7", "#e69f00", "#009e73")  # apart for colour-blind readers too
 
 
 def learning_curves(results: Results) -> Figure:
@@ -29,18 +31,20 @@ def draw_learning_curves(figure: Figure | SubFigure, results: Results, title: st
             points = [results.mean(results.curves[policy][each], group) for each in steps]
             means, errors = [point.mean for point in points], [point.error for point in points]
             if len(steps) == 1:
-                axes.plot([0, max(marks[-1], 1)], means * 2, "--", color=colour, label=policy)
+                axes.plot([0, max(marks[-1], 1)], means * 2, "--", color=colour)
             else:
-                axes.errorbar(steps, means, errors, color=colour, label=policy, marker="o", markersize=4, capsize=2)
+                axes.errorbar(steps, means, errors, color=colour, marker="o", markersize=4, capsize=2)
         axes.set_xscale("symlog", base=2, linthresh=marks[1] if len(marks) > 1 else 1, linscale=0.5)
         axes.set_xticks(marks, [f"{EngFormatter(sep='')(steps)}\n{contest_time(steps)}" for steps in marks])
+        axes.set_xticks([], minor=True)
         axes.set_xlabel(f"Training steps, and their time at {CONTEST_STEPS_PER_SECOND} a second")
     panels[0].set_yscale("log")
-    panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    low, high = panels[0].get_ylim()
+    panels[0].yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 10 * low else (1, 1.5, 2, 3, 5, 7)))
     panels[0].yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     panels[0].yaxis.set_minor_formatter(NullFormatter())
     panels[0].set_ylabel(f"Mean steps, cut at {results.plan.horizon:,}")
-    _legend(panels)
+    _legend(panels, results)
 
 
 def session_lengths(results: Results) -> Figure:
@@ -52,14 +56,14 @@ def session_lengths(results: Results) -> Figure:
             if lengths.size:
                 steps = np.arange(1, min(lengths[-1] + 1, results.plan.horizon) + 1)
                 staying = 100 * (1 - np.searchsorted(lengths, steps) / len(lengths))
-                axes.step(steps, staying, where="post", color=colour, label=policy)
+                axes.step(steps, staying, where="pre", color=colour)
         axes.set_xscale("log")
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.set_xlabel("Step of the session")
     panels[0].set_ylabel("Sessions that get this far (%)")
-    _legend(panels)
+    _legend(panels, results)
     return figure
 
 
@@ -89,12 +93,11 @@ def _panels(figure: Figure | SubFigure, results: Results, title: str) -> list[Ax
 
 
 def _colours(results: Results) -> dict[str, str]:
-    others = [policy for policy in results.curves if policy != PYREC]
-    return {PYREC: _PYREC_COLOUR, **dict(zip(others, _OTHER_COLOURS, strict=False))}
+    colours = {PYREC: _PYREC_COLOUR, **dict(zip(BASELINES, _BASELINE_COLOURS, strict=True))}
+    return {policy: colours.get(policy, "black") for policy in results.curves}
 
 
-def _legend(panels: list[Axes]) -> None:
-    handles = {
-        label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    panels[-1].legend(handles.values(), handles, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+def _legend(panels: list[Axes], results: Results) -> None:
+    colours = _colours(results)
+    handles = [Line2D([], [], color=colour) for colour in colours.values()]
+    panels[-1].legend(handles, list(colours), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)

@@ -39,7 +39,8 @@ class Estimate:
     def __format__(self, sign: str) -> str:
         if math.isnan(self.mean):
             return "no users"
-        return f"{self.mean:{sign}.1f}" + ("" if math.isnan(self.error) else f" ± {self.error:.1f}")
+        places = 2 if self.error < 0.1 else 1
+        return f"{self.mean:{sign}.{places}f}" + ("" if math.isnan(self.error) else f" ± {self.error:.{places}f}")
 
 
 @dataclass

@@ -56,3 +56,18 @@ def test_an_environment_without_users_is_an_error(diary, environment):
     environment.users = ()
     with pytest.raises(ValueError, match="no active user"):
         train(diary, environment, 10)
+
+
+def test_a_milestone_comes_after_its_refit_and_does_not_restart_the_episode(diary, environment, monkeypatch):
+    monkeypatch.setattr(training, "FIRST_REFIT_STEPS", 100)
+    seen = []
+    result = train(
+        diary,
+        environment,
+        10 * EPISODE_STEPS,
+        refit=lambda: None,
+        milestones=[0, 31, 100, 10 * EPISODE_STEPS, 999],
+        at_milestone=lambda so_far: seen.append((updates(diary), so_far.total_steps, so_far.refitted_at)),
+    )
+    assert seen == [(0, 0, 0), (31, 31, 0), (100, 100, 100)]
+    assert (result.episodes, result.tally.sessions) == (10, 60)

@@ -19,7 +19,8 @@ class Catalogue:
     """An inverted file: rows are grouped by their nearest centre, and a search scans the nearest groups."""
 
     def __init__(self, dataset: Dataset) -> None:
-        vectors = dataset.vectors()
+        vectors = _normalise(dataset.vectors().copy())
+        vectors -= vectors.mean(axis=0)  # what all articles have in common says nothing of a taste
         self._centres = _find_centres(vectors)
         cells = _nearest_centre(vectors, self._centres)
         order = np.argsort(cells, kind="stable")
@@ -30,17 +31,18 @@ class Catalogue:
         self.histories = {user: [self.row_of[item] for item in items] for user, items in dataset.histories.items()}
         self._neighbours: dict[tuple[int, int], list[int]] = {}
 
-    def nearest(self, query: Vectors, count: int) -> Rows:
-        """The rows of highest cosine, best first."""
+    def nearest(self, query: Vectors, count: int, scanned: int = SCANNED_ITEMS) -> Rows:
+        """The rows of highest cosine, best first, among at least `scanned`."""
         cells = np.argsort(-(self._centres @ query))
-        enough = np.searchsorted(np.diff(self._starts)[cells].cumsum(), max(SCANNED_ITEMS, 2 * count)) + 1
+        enough = np.searchsorted(np.diff(self._starts)[cells].cumsum(), max(scanned, 2 * count)) + 1
         spans = [(self._starts[cell], self._starts[cell + 1]) for cell in cells[:enough].tolist()]
         rows = np.concatenate([np.arange(start, end) for start, end in spans])
         return rows[best_first(np.concatenate([self.vectors[start:end] @ query for start, end in spans]), count)]
 
     def neighbours(self, row: int, count: int) -> list[int]:
         if (row, count) not in self._neighbours:
-            self._neighbours[row, count] = self.nearest(self.vectors[row], count).tolist()
+            # An article's neighbours lie in fewer cells than those of a mean.
+            self._neighbours[row, count] = self.nearest(self.vectors[row], count, SCANNED_ITEMS // 4).tolist()
         return self._neighbours[row, count]
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:

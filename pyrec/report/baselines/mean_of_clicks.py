@@ -10,7 +10,7 @@ from pyrec.report.baselines.catalogue import Catalogue, Rows
 from pyrec.report.baselines.policy import Baseline
 
 _POOL = 200
-_STILL_COSINE = 0.98
+_STILL_COSINE = 0.95
 
 
 @dataclass
@@ -43,10 +43,11 @@ class MeanOfClicks(Baseline):
         if pool is None or len(pool.rows) < _POOL // 2 or pool.query @ query < _STILL_COSINE:
             nearest = self.catalogue.nearest(query, len(self.seen[user]) + _POOL)
             pool = self._pools[user] = _Pool(query, np.array(self.unseen(user, nearest.tolist(), _POOL), np.intp))
-        ranked = pool.rows[np.argsort(-(self.catalogue.vectors[pool.rows] @ query))]
-        pool.rows = ranked[SLATE_SIZE:]
-        return ranked[:SLATE_SIZE].tolist()
+        pool.rows = pool.rows[np.argsort(-(self.catalogue.vectors[pool.rows] @ query))]
+        return pool.rows[:SLATE_SIZE].tolist()
 
     def learn(self, user: UserId, rows: list[int], clicked: int | None) -> None:
+        if pool := self._pools.get(user):
+            pool.rows = pool.rows[SLATE_SIZE:] if clicked is None else pool.rows[pool.rows != clicked]
         if clicked is not None:
             self._sums[user] = self._sums.get(user, 0) + self.catalogue.vectors[clicked]

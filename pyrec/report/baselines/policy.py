@@ -17,7 +17,7 @@ class Baseline:
     def __init__(self, catalogue: Catalogue, seed: int) -> None:
         self.catalogue = catalogue
         self.random = random.Random(seed)
-        self.seen: dict[UserId, set[int]] = {}  # the history, and what this visit has shown
+        self.seen: dict[UserId, set[int]] = {}  # the history, and this visit's clicks and missed slates
 
     def propose(self, user: UserId) -> list[int]:
         """Different rows, best first. Random ones fill a short slate."""
@@ -39,8 +39,10 @@ class Baseline:
     def update(self, user: UserId, slate: list[Any], clicked: Any) -> None:
         row_of = self.catalogue.row_of
         rows = [row_of[item] for item in slate]
-        self.seen[user].update(rows)
-        self.learn(user, rows, None if clicked == NO_CLICK else row_of[clicked])
+        row = None if clicked == NO_CLICK else row_of[clicked]
+        # The items beside a click may only have lost to it, so they can be shown again.
+        self.seen[user].update(rows if row is None else [row])
+        self.learn(user, rows, row)
 
     def copy(self) -> Self:
         """The twin keeps what was learned, and no visit."""
