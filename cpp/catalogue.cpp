@@ -101,6 +101,8 @@ void Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
 
 void Catalogue::remove(Slot slot) {
   removed_at_.resize(ids_.extent());
+  if (expired_.size() >= kExpiredKept) expired_.erase(expired_.begin(), expired_.begin() + kExpiredKept / 4);
+  expired_.push_back(ids_[slot].hash());
   ids_.remove(slot);
   labels_.set_tags(slot, {});
   labels_.set_time(slot, NAN);
@@ -145,7 +147,7 @@ void Catalogue::transfer(Archive& archive) {
   const size_t width = projection_.width(), n = ids_.extent();
   if (archive.reading()) space_.codes = plain_ = Codes(width);
   archive(space_.codes, space_.graph, space_.metric, space_.spread, space_.appealing, plain_);
-  archive(version_, changes_, removed_at_);
+  archive(version_, changes_, removed_at_, expired_);
   if (!archive.reading()) return;
   const auto is_slot = [n](Slot slot) { return slot < n; };
   archive.require(codes().size() == n && graph().size() == n && plain_codes().size() == n && removed_at_.size() <= n,

@@ -1,6 +1,7 @@
 // The items: their ids, codes, graph and labels, and a record of what changed.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -23,7 +24,7 @@ struct Space {
 
 class Catalogue {
  public:
-  static constexpr size_t kChangesKept = 2048;
+  static constexpr size_t kChangesKept = 2048, kExpiredKept = 65536;
 
   Catalogue() = default;
   // `links` has the same number of links for each item, from an HNSW index over the vectors or an approximation.
@@ -41,6 +42,11 @@ class Catalogue {
     const uint32_t slot = ids_.find(id);
     if (slot == IdMap::kMissing) throw BadInput("unknown item id " + id.quoted());
     return slot;
+  }
+
+  // Whether the id is one of those removed lately. Feedback on a slate may well arrive after its items expire.
+  bool has_expired(const Id& id) const {
+    return ids_.find(id) == IdMap::kMissing && std::ranges::find(expired_, id.hash()) != expired_.end();
   }
 
   const IdMap& ids() const { return ids_; }
@@ -78,6 +84,7 @@ class Catalogue {
   uint64_t version_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
   Array<uint64_t> removed_at_;
+  Array<uint64_t> expired_;  // hashes of ids, oldest first
 };
 
 }  // namespace pyrec

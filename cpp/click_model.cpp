@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "scratch.h"
 #include "topics.h"
@@ -9,9 +10,8 @@
 namespace pyrec {
 namespace {
 
-constexpr float kFirstLevelVariance = 1.5f, kMaxBias = 8;
-
-float odds(float logit) { return std::exp(std::clamp(logit, -30.0f, 20.0f)); }
+constexpr float kFirstLevelVariance = 1.5f;
+constexpr uint32_t kLastingSteps = 20;
 
 float highest_bias(const Beliefs& beliefs) { return std::ranges::max(beliefs.tastes, {}, &Taste::bias).bias; }
 
@@ -30,7 +30,7 @@ struct Shown {
 Match ClickModel::match(const Beliefs& beliefs, Slot slot) const {
   Match best{beliefs.tastes.empty() ? 0 : kBarred, 0};
   for (uint8_t taste = 0; taste < beliefs.tastes.size(); ++taste) {
-    const float utility = sharpness_ * codes_.cosine(query(beliefs, taste), slot) + beliefs.tastes[taste].bias;
+    const float utility = sharpness(beliefs) * codes_.cosine(query(beliefs, taste), slot) + beliefs.tastes[taste].bias;
     if (utility > best.utility) best = {utility, taste};
   }
   best.utility += codes_.appeal(slot);
@@ -39,7 +39,7 @@ Match ClickModel::match(const Beliefs& beliefs, Slot slot) const {
 
 Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
   const Beliefs& beliefs = user.beliefs;
-  Candidate candidate{slot, match.utility, 0, {static_cast<uint8_t>(match.taste & 7), false, 15}};
+  Candidate candidate{slot, match.utility, 0, {static_cast<uint8_t>(match.taste & 7), false, 0}};
   const Trace* trace = beliefs.memory.find(slot);
   if (repeat_ == Repeat::kNever &&
       ((trace && trace->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))) {
@@ -49,7 +49,10 @@ Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
     const float clicks = static_cast<float>(trace->clicks);
     candidate.score += std::log((trust + clicks) / (trust + expected)) +
                        habits_.log_factor(situation::of(*trace, beliefs.step, beliefs.visit_start));
-    candidate.mark.novelty = static_cast<int>(15 * trust / (trust + 3 * std::max(clicks, expected))) & 15;
+    // Optimism about the untried is a penalty on the rest, so that most items' scores need no change.
+    const float novelty = trust / (trust + settings_.nc * clicks + settings_.ne * expected);
+    candidate.score -= optimism_ * (1 - novelty);
+    candidate.mark.record = std::min(static_cast<int>(16 * expected / (trust + expected) + 0.5f), 15) & 15;
   }
   return candidate;
 }
@@ -87,6 +90,8 @@ void ClickModel::begin(User& user, std::span<const Slot> history) const {
 void ClickModel::begin_visit(User& user) const {
   for (Trace& trace : user.beliefs.memory.cells()) trace.clicked_this_visit = trace.shown_this_visit = false;
   user.beliefs.visit_start = user.beliefs.step;
+  Outlook lasting = std::exchange(user.beliefs.lasting, {});
+  if (!lasting.tastes.empty()) static_cast<Outlook&>(user.beliefs) = std::move(lasting);
 }
 
 // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be.
@@ -146,8 +151,9 @@ void ClickModel::learn_bare_click(User& user, Slot slot, Motion& motion) const {
 
 void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motion& motion,
                        std::vector<Impression>* impressions) const {
-  if (feedback.bare) return learn_bare_click(user, feedback.slate[feedback.clicked], motion);
   Beliefs& beliefs = user.beliefs;
+  if (settings_.drift_resets && beliefs.step - beliefs.visit_start == kLastingSteps) beliefs.lasting = beliefs;
+  if (feedback.bare) return learn_bare_click(user, feedback.slate[feedback.clicked], motion);
   const auto slate = feedback.slate;
   const size_t n = slate.size(), width = codes_.width();
   const bool any_click = feedback.clicked != Feedback::kNoClick;
@@ -183,6 +189,7 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
   const float level_step = std::clamp(beliefs.level_variance * (any_click - click_chance), -2.0f, 2.0f);
   beliefs.level = std::clamp(beliefs.level + level_step, -1e4f, 1e4f);
   beliefs.level_variance = std::min(beliefs.level_variance + settings_.level_drift, kFirstLevelVariance);
+  motion.level = level_step;
   const float total = 1 + slate_odds, total_after = 1 + slate_odds * std::exp(level_step);
 
   ++beliefs.step;
@@ -210,7 +217,7 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
     if (!trace.clicked_this_visit) trace.step = beliefs.step & Trace::kStepMask;
     if (clicked) note_click(user, trace);
     if (impressions)
-      impressions->push_back({slate[i], item.match.taste, clicked, item.factor / total_after, item.weight});
+      impressions->push_back({slate[i], item.match.taste, clicked, item.factor / total_after, item.weight, p});
   }
 
   Scratch<const int8_t*> rows(n);
@@ -232,61 +239,6 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
       taste.bias += shift.bias;
     }
     taste.mass = std::min(taste.mass + 0.5f * chance[index], settings_.max_mass);
-  }
-}
-
-// Gradient ascent on the posterior, with the one-pass tastes as the prior's mean.
-void ClickModel::polish(Beliefs& beliefs) const {
-  constexpr size_t kRounds = 12, kFewestTraces = 50;
-  struct Record {
-    const Trace* trace;
-    float utility, surprise;
-  };
-  std::array<std::vector<Record>, kMaxTastes> records;
-  for (const Trace& trace : beliefs.memory.cells())
-    if (trace.slot != kNoSlot && trace.exposure > 0 && !beliefs.tastes.empty())
-      records[match(beliefs, trace.slot).taste].push_back({&trace, 0, 0});
-
-  const size_t width = codes_.width();
-  const float trust = settings_.item_trust, prior_precision = 1 / (settings_.polish * spread_ * spread_);
-  std::vector<int16_t> change(width);
-  for (size_t index = 0; index < beliefs.tastes.size() && settings_.polish > 0; ++index) {
-    auto& seen = records[index];
-    if (seen.size() < kFewestTraces) continue;
-    int16_t* taste = &beliefs.queries[index * width];
-    std::vector<const int8_t*> rows;
-    for (const Record& record : seen) rows.push_back(codes_.code(record.trace->slot));
-    std::vector<float> applied(seen.size()), weights(seen.size());
-    float level = beliefs.level + beliefs.tastes[index].bias;
-    for (size_t round = 0; round <= kRounds; ++round) {
-      for (Record& record : seen)
-        record.utility = sharpness_ * codes_.cosine(taste, record.trace->slot) + codes_.appeal(record.trace->slot);
-      float curvature = 0;
-      for (int pass = 0; pass < 2; ++pass) {
-        float slope = 0;
-        curvature = 1;
-        for (Record& record : seen) {
-          const float expected = record.trace->exposure * odds(record.utility + level);
-          const float clicks = static_cast<float>(record.trace->clicks), share = trust / (trust + expected);
-          slope += record.surprise = (clicks - expected) * share;
-          curvature += (trust + clicks) * share * (1 - share);
-        }
-        level += std::clamp(slope / curvature, -1.0f, 1.0f);
-      }
-      if (round == kRounds) break;
-      const float rate = 1 / (prior_precision + 3 * curvature * settings_.sharpness * settings_.sharpness);
-      for (size_t i = 0; i < seen.size(); ++i) {
-        const float step = rate * (sharpness_ * seen[i].surprise - prior_precision * applied[i]);
-        applied[i] += step;
-        weights[i] = step * codes_.scale(seen[i].trace->slot);
-      }
-      kernels().move(taste, rows.data(), weights.data(), rows.size(), width, change.data());
-    }
-    if (beliefs.tastes.size() == 1) {
-      beliefs.level = level - beliefs.tastes[index].bias;
-    } else {
-      beliefs.tastes[index].bias = std::clamp(level - beliefs.level, -kMaxBias, kMaxBias);
-    }
   }
 }
 

@@ -13,6 +13,10 @@ namespace pyrec {
 
 enum class Repeat : uint8_t { kNever, kLearn };
 
+constexpr float kMaxBias = 8;
+
+inline float odds(float logit) { return std::exp(std::clamp(logit, -30.0f, 20.0f)); }
+
 // How well an item suits a user, before their memory of it.
 struct Match {
   float utility;
@@ -28,6 +32,7 @@ class Motion {
   };
 
   std::array<Shift, kMaxTastes> shifts;
+  float level = 0;
   int16_t* change(size_t taste, size_t width) { return changes_ + taste * width; }
   const int16_t* change(size_t taste, size_t width) const { return changes_ + taste * width; }
 
@@ -42,6 +47,7 @@ struct Impression {
   bool clicked;
   float exposure;
   float weight;  // the item's step on its taste
+  float chance;  // of a click, as predicted
 };
 
 // A view of the shared state, made for each call.
@@ -53,13 +59,22 @@ class ClickModel {
         habits_(habits),
         repeat_(repeat),
         spread_(space.spread),
-        sharpness_(settings.sharpness / space.spread) {}
+        sharpness_(settings.sharpness / space.spread),
+        optimism_(settings.exploration * settings.optimism) {}
+
+  // The same model without exploration.
+  ClickModel greedy() const {
+    ClickModel model = *this;
+    model.optimism_ = 0;
+    return model;
+  }
 
   const Codes& codes() const { return codes_; }
   const Settings& settings() const { return settings_; }
   const Habits& habits() const { return habits_; }
   Repeat repeat() const { return repeat_; }
-  float sharpness() const { return sharpness_; }
+  float sharpness(const Beliefs& beliefs) const { return sharpness_ * beliefs.gain; }
+  float optimism() const { return optimism_; }
   const int16_t* query(const Beliefs& beliefs, size_t taste) const { return &beliefs.queries[taste * codes_.width()]; }
 
   Match match(const Beliefs& beliefs, Slot slot) const;
@@ -86,7 +101,7 @@ class ClickModel {
   const Settings& settings_;
   const Habits& habits_;
   Repeat repeat_;
-  float spread_, sharpness_;
+  float spread_, sharpness_, optimism_;
 };
 
 }  // namespace pyrec

@@ -57,9 +57,10 @@ void Engine::add_user(const Id& id, std::span<const Id> history) {
     std::shared_lock shared(lock_);
     std::vector<Slot> slots;
     for (const Id& item : history)
-      if (item != kNoItem) slots.push_back(catalogue_.slot_of(item));
+      if (item != kNoItem && !catalogue_.has_expired(item)) slots.push_back(catalogue_.slot_of(item));
     User user = blank_user(id);
     user.history.assign(slots.end() - static_cast<ptrdiff_t>(std::min(slots.size(), kMaxHistory)), slots.end());
+    if (slots.size() > kMaxHistory) user.log.mark_incomplete();
     model().begin(user, slots);
     open_search(catalogue_, model(), user);
     shared.unlock();
@@ -114,7 +115,7 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
   User stranger = blank_user(id);
   User& user = find_user(id) ? *find_user(id) : stranger;
   const Visit visit(*this, user);
-  const ClickModel scorer = model();
+  const ClickModel scorer = model().greedy();
   std::vector<float> scores;
   if (items) {
     for (const Id& item : *items) scores.push_back(scorer.score(user, catalogue_.slot_of(item)).score);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -57,7 +58,10 @@ struct Evidence {
   std::vector<uint8_t> kinds, tastes;
   std::vector<float> exposures, weights;
   std::vector<uint32_t> steps;
+  std::vector<double> log_likelihoods;  // of each user's slates, each predicted before it was learned from
 };
+
+using NamedValues = std::map<std::string, double>;
 
 class Engine {
  public:
@@ -96,13 +100,14 @@ class Engine {
   void set_setting(std::string_view name, double value);
 
   // A refit reads these, fits elsewhere, and calls `adopt`. The catalogue must not change in between.
-  Evidence evidence(size_t most_events);
+  // `trial` replaces some settings for this call alone, and in `adopt` for good.
+  Evidence evidence(size_t most_events, const NamedValues& trial);
   std::vector<float> plain_vectors() const;
   std::vector<float> metric() const;
   float spread() const;
   // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything.
   void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
-             float logits_per_cosine);
+             const NamedValues& trial);
 
   // Each user is taken as they stood at some moment during the call. `notes` are the caller's own.
   std::unique_ptr<Engine> copy();
@@ -123,7 +128,7 @@ class Engine {
   void ensure_user(const Id& id);
   void catch_up(User& user) const;
   void rebuild(User& user) const;
-  void replay(const User& user, User& into, Evidence* evidence) const;
+  Settings settings_with(const NamedValues& trial) const;
   IdList recommend_locked(const Id& user, const Request& request);
   void learn(User& user, const Feedback& feedback, Tally& tally) const;
   template <class Action>

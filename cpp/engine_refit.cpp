@@ -6,9 +6,10 @@
 
 namespace pyrec {
 
-// Runs a user's history and log through the current model, into a blank user.
-void Engine::replay(const User& user, User& into, Evidence* evidence) const {
-  const ClickModel learner = model();
+namespace {
+
+// Runs a user's history and log through the model, into a blank user.
+void replay(const ClickModel& learner, const User& user, User& into, Evidence* evidence) {
   const auto note = [&](Slot slot, Evidence::Kind kind, uint8_t taste, float exposure, float weight) {
     evidence->slots.push_back(slot);
     evidence->kinds.push_back(kind);
@@ -25,7 +26,7 @@ void Engine::replay(const User& user, User& into, Evidence* evidence) const {
   std::vector<Impression> shown;
   user.log.read([&] { learner.begin_visit(into); },
                 [&](const Feedback& feedback) {
-                  for (const Slot slot : feedback.slate) catalogue_.codes().fetch(slot);
+                  for (const Slot slot : feedback.slate) learner.codes().fetch(slot);
                   Motion motion;
                   shown.clear();
                   learner.learn(into, feedback, ignored, motion, evidence ? &shown : nullptr);
@@ -33,10 +34,24 @@ void Engine::replay(const User& user, User& into, Evidence* evidence) const {
                     const Slot slot = feedback.slate[feedback.clicked];
                     note(slot, Evidence::kBareClick, learner.match(into.beliefs, slot).taste, 0, 1);
                   }
-                  for (const Impression& item : shown)
+                  double chance = 1;
+                  for (const Impression& item : shown) {
                     note(item.slot, item.clicked ? Evidence::kClicked : Evidence::kIgnored, item.taste, item.exposure,
                          item.weight);
+                    chance -= item.chance;
+                  }
+                  if (shown.empty()) return;
+                  if (feedback.clicked != Feedback::kNoClick) chance = shown[feedback.clicked].chance;
+                  evidence->log_likelihoods.back() += std::log(std::max(chance, 1e-4));
                 });
+}
+
+}  // namespace
+
+Settings Engine::settings_with(const NamedValues& trial) const {
+  Settings settings = settings_;
+  for (const auto& [name, value] : trial) settings.set(name, value);
+  return settings;
 }
 
 // Expresses a user's beliefs in the space of the latest refit.
@@ -45,21 +60,23 @@ void Engine::rebuild(User& user) const {
   user.pool.clear();
   if (user.log.complete() && !user.beliefs.memory.has_forgotten()) {
     User rebuilt;
-    replay(user, rebuilt, nullptr);
+    replay(model(), user, rebuilt, nullptr);
     model().polish(rebuilt.beliefs);
     user.beliefs = std::move(rebuilt.beliefs);
     return;
   }
   std::vector<float> before(width()), after(width());
-  for (size_t at = 0; at < user.beliefs.queries.size(); at += width()) {
-    std::copy_n(&user.beliefs.queries[at], width(), before.begin());
-    multiply(carry_, before, after);
-    normalise(after);
-    for (size_t i = 0; i < width(); ++i) user.beliefs.queries[at + i] = static_cast<int16_t>(after[i] * (kUnit - 1));
+  for (Array<int16_t>* queries : {&user.beliefs.queries, &user.beliefs.lasting.queries}) {
+    for (auto query = queries->begin(); query != queries->end(); query += static_cast<ptrdiff_t>(width())) {
+      std::copy_n(query, width(), before.begin());
+      multiply(carry_, before, after);
+      normalise(after);
+      std::ranges::transform(after, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+    }
   }
 }
 
-Evidence Engine::evidence(size_t most_events) {
+Evidence Engine::evidence(size_t most_events, const NamedValues& trial) {
   // Past the limit, every user is as likely as any other to be heard.
   size_t words = 0;
   for_each_user([&](const Id&, User& user) {
@@ -76,7 +93,9 @@ Evidence Engine::evidence(size_t most_events) {
       told.history = user.history;
       told.log = user.log;
     }
-    replay(told, replayed, &evidence);
+    const Settings settings = settings_with(trial);
+    evidence.log_likelihoods.push_back(0);
+    replay({catalogue_.space(), settings, habits_, repeat_}, told, replayed, &evidence);
     evidence.user_ends.push_back(static_cast<int64_t>(evidence.slots.size()));
   });
   return evidence;
@@ -103,15 +122,16 @@ float Engine::spread() const {
 }
 
 void Engine::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
-                   float logits_per_cosine) {
+                   const NamedValues& trial) {
   const std::lock_guard changing(changing_);
-  if (carry.size() != metric.size() || !moderate(logits_per_cosine) || !std::ranges::all_of(carry, moderate))
+  if (carry.size() != metric.size() || !std::ranges::all_of(carry, moderate))
     throw BadInput("the fitted model is wrong");
   Space space = catalogue_.fitted_space(std::move(metric), vectors, appeal);
   {
     const std::unique_lock exclusive(lock_);
+    settings_ = settings_with(trial);
     catalogue_.swap_space(space);
-    settings_.sharpness = std::clamp(logits_per_cosine * catalogue_.space().spread, 0.1f, 4.0f);
+
     carry_.swap(carry);
     ++space_version_;
   }

@@ -44,19 +44,22 @@ void fetch(User& user) {
 
 }  // namespace
 
-// A response with its ids turned into slots. Strictly it throws on a bad one; otherwise it drops unknown items.
+// A response with its ids turned into slots. Expired items are dropped, and so is a slate in which one was clicked.
+// Strictly, any other unknown item is an error.
 struct Engine::Resolved {
   Resolved(const Engine& engine, const Response& response, bool strict) : slots(response.slate.size()) {
     const IdMap& ids = engine.catalogue_.ids();
     const bool any_click = response.clicked != kNoItem;
     size_t n = 0;
     for (const Id& item : response.slate) {
-      if (item == kNoItem || (!strict && ids.find(item) == IdMap::kMissing)) continue;
+      const uint32_t slot = ids.find(item);
+      if (slot == IdMap::kMissing && (item == kNoItem || !strict || engine.catalogue_.has_expired(item))) continue;
       if (item == response.clicked) feedback.clicked = n;
-      slots[n++] = engine.catalogue_.slot_of(item);
+      slots[n++] = slot == IdMap::kMissing ? engine.catalogue_.slot_of(item) : slot;
     }
     if (any_click && feedback.clicked == Feedback::kNoClick) {
-      if (strict) throw BadInput("the clicked item " + response.clicked.quoted() + " is not in the slate");
+      if (std::ranges::find(response.slate, response.clicked) == response.slate.end())
+        throw BadInput("the clicked item " + response.clicked.quoted() + " is not in the slate");
       n = 0;
     }
     feedback.slate = slots.first(n);

@@ -12,7 +12,7 @@ namespace pyrec {
 struct Mark {
   uint8_t taste : 3;     // the taste that the item suits best
   uint8_t expanded : 1;  // its links have been followed
-  uint8_t novelty : 4;   // 15 if the user never saw it, falling as their record of it grows
+  uint8_t record : 4;    // in sixteenths, the share of the score that the user's record of the item fixes
 };
 
 struct Candidate {
@@ -59,7 +59,7 @@ struct Pool {
   size_t bytes() const { return bytes_of(slots, scores, variances, marks); }
 
   void transfer(Archive& archive, size_t extent, size_t n_tastes) {
-    archive(slots, scores, variances, marks);
+    archive(slots, scores, variances, marks, optimism);
     each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
     archive.require(size() <= kMaxRanked, "a pool is too long");
     for (size_t i = 0; archive.reading() && i < size(); ++i)
@@ -71,6 +71,7 @@ struct Pool {
   Array<Slot> slots;
   Array<float> scores, variances;
   Array<Mark> marks;
+  float optimism = 0;  // the scores include this much
 
  private:
   template <class Action>

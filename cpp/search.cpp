@@ -43,11 +43,11 @@ void Search::admit(const Candidate& candidate) {
 
 // Estimates the items from their signs and admits those that may belong in the pool.
 void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots) {
-  const float sharpness = model_.sharpness(), slope = sharpness * query.slope();
+  const float sharpness = model_.sharpness(user_.beliefs), slope = sharpness * query.slope();
   const float offset = sharpness * query.offset() + user_.beliefs.tastes[taste].bias;
   const float variance = sharpness * sharpness * query.variance();
   // Narrow vectors are cheap to score, and their signs say too little.
-  const bool exact = codes_.width() == kBlock;
+  const bool exact = codes_.width() == kBlock, several_tastes = user_.beliefs.tastes.size() > 1;
   const float margin = exact ? std::sqrt(variance) : 0;
   if (!floor_known_) find_floor();
 
@@ -65,8 +65,12 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
     }
     size_t fresh = 0;
     for (const uint16_t i : std::span(passed, n)) {
+      const size_t index = pool_.find(batch[i]);
       passed[fresh] = i;
-      fresh += pool_.find(batch[i]) == pool_.size();
+      fresh += index == pool_.size();
+      if (several_tastes && index < pool_.size() && pool_.marks[index].taste != taste &&
+          utilities[i] > pool_.scores[index])
+        reconsider(batch.subspan(i, 1));  // it may suit this taste better
     }
     for (const uint16_t i : std::span(passed, fresh))
       exact ? codes_.fetch(batch[i]) : user_.beliefs.memory.fetch(batch[i]);
@@ -155,43 +159,50 @@ void Search::open(size_t depth) {
 
 void Search::follow(const Motion& motion, const Feedback& feedback) {
   const size_t n = pool_.size(), width = codes_.width(), n_tastes = user_.beliefs.tastes.size();
-  const float sharpness = model_.sharpness();
-  float *scores = pool_.scores.data(), *variances = pool_.variances.data();
+  const float sharpness = model_.sharpness(user_.beliefs);
+  Scratch<float, 512> gains(n), doubts(n);
+  std::ranges::fill(gains, 0);
+  std::ranges::fill(doubts, kLeastVariance);
   bool replaced = false;
-  for (size_t i = 0; i < n; ++i) variances[i] += kLeastVariance;
 
   for (size_t taste = 0; taste < n_tastes; ++taste) {
     const Motion::Shift& shift = motion.shifts[taste];
     replaced |= shift.replaced;
-    if (shift.length == 0 && shift.bias == 0) continue;
-    Scratch<uint32_t, 512> members(n), slots(n);
-    size_t count = 0;
-    if (n_tastes > 1) {
-      for (uint32_t i = 0; i < n; ++i) {
-        members[count] = i;
-        slots[count] = pool_.slots[i];
-        count += pool_.marks[i].taste == taste;
-      }
-    }
     if (shift.length == 0) {
-      for (size_t i = 0; i < n; ++i) scores[i] += pool_.marks[i].taste == taste ? shift.bias : 0;
+      for (size_t i = 0; i < n && shift.bias != 0; ++i) gains[i] += pool_.marks[i].taste == taste ? shift.bias : 0;
       continue;
     }
     const CoarseQuery change(motion.change(taste, width), width, shift.length);
     const float slope = sharpness * change.slope(), offset = sharpness * change.offset() + shift.bias;
-    const float variance = sharpness * sharpness * change.variance();
+    const float variance = sharpness * sharpness * change.variance() + kLeastVariance;
     Scratch<int32_t, 512> sums(n);
     if (n_tastes == 1) {
       codes_.sign_sums(change, pool_.slots, sums.data());
-      for (size_t i = 0; i < n; ++i) scores[i] += slope * static_cast<float>(sums[i]) + offset;
-      for (size_t i = 0; i < n; ++i) variances[i] += variance;
-    } else {
-      codes_.sign_sums(change, slots.first(count), sums.data());
-      for (size_t i = 0; i < count; ++i) {
-        scores[members[i]] += slope * static_cast<float>(sums[i]) + offset;
-        variances[members[i]] += variance;
-      }
+      for (size_t i = 0; i < n; ++i) gains[i] = slope * static_cast<float>(sums[i]) + offset;
+      std::ranges::fill(doubts, variance);
+      continue;
     }
+    Scratch<uint32_t, 512> members(n), slots(n);
+    size_t count = 0;
+    for (uint32_t i = 0; i < n; ++i) {
+      members[count] = i;
+      slots[count] = pool_.slots[i];
+      count += pool_.marks[i].taste == taste;
+    }
+    codes_.sign_sums(change, slots.first(count), sums.data());
+    for (size_t i = 0; i < count; ++i) {
+      gains[members[i]] = slope * static_cast<float>(sums[i]) + offset;
+      doubts[members[i]] = variance;
+    }
+  }
+  // The part of an item's odds that its record fixes follows neither the taste nor the level.
+  float* __restrict scores = pool_.scores.data(), * __restrict variances = pool_.variances.data();
+  const auto* marks = reinterpret_cast<const uint8_t*>(pool_.marks.data());
+  const float level = motion.level;
+  for (size_t i = 0; i < n; ++i) {
+    const float held = static_cast<float>(marks[i] >> 4) / 16 * (gains[i] + level);
+    scores[i] += gains[i] - held;
+    variances[i] += doubts[i] + held * held / 16;
   }
   floor_known_ = false;
   if (replaced) return pool_.clear();  // the next slate starts afresh

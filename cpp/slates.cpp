@@ -58,6 +58,8 @@ class Chooser {
   size_t choose() {
     if (wishes_.exact || wishes_.k > kLongestSearched) return scan();
     if (user_.beliefs.tastes.empty()) return wishes_.k <= kLongestVaried && varied() ? wishes_.k : scan();
+    if (user_.pool.optimism != model_.optimism() && user_.beliefs.step) user_.pool.clear();
+    user_.pool.optimism = model_.optimism();
     if (user_.pool.size() == 0) open_search(catalogue_, model_, user_);
 
     const size_t usual = Search::usual_capacity(settings_);
@@ -81,7 +83,7 @@ class Chooser {
   const float* draw_noise() { return &kNoise[mix(user_.random++) % kMaxRanked]; }
 
   float exploration_bonus(Mark mark, float noise) const {
-    return settings_.exploration / 15 * mark.novelty * (settings_.optimism + settings_.noise * noise);
+    return settings_.exploration / 16 * static_cast<float>(16 - mark.record) * settings_.noise * noise;
   }
 
   // Returns whether the pool gave a full slate that can be trusted.
@@ -124,9 +126,10 @@ class Chooser {
     for (Slot slot = 0; slot < catalogue_.codes().size(); ++slot)
       if (allowed(slot)) slots.push_back(slot);
     std::vector<std::pair<float, Slot>> ranking;
+    const ClickModel scorer = wishes_.exact ? model_.greedy() : model_;
     for (size_t i = 0; i < slots.size(); ++i) {
       if (i + 8 < slots.size()) catalogue_.codes().fetch(slots[i + 8]);
-      const Candidate item = model_.score(user_, slots[i]);
+      const Candidate item = scorer.score(user_, slots[i]);
       const float bonus = draw ? exploration_bonus(item.mark, kNoise[mix(draw + item.slot) % kNoise.size()]) : 0;
       if (item.score != kBarred) ranking.emplace_back(-item.score - bonus, item.slot);
     }
@@ -163,7 +166,7 @@ class Chooser {
     for (size_t n = 0; n < wishes_.k; ++n) {
       Candidate pick{kNoSlot, kBarred, 0, {}};
       for (size_t i = 0; i < options.size(); ++i) {
-        const float value = options[i].score - model_.sharpness() / 4 * overlap[i];
+        const float value = options[i].score - model_.sharpness(user_.beliefs) / 4 * overlap[i];
         if (value > pick.score && cap.has_room(options[i].slot)) pick = {options[i].slot, value, 0, {}};
       }
       if (pick.slot == kNoSlot) return false;
@@ -195,6 +198,7 @@ size_t choose_slate(const Catalogue& catalogue, const ClickModel& model, User& u
 
 void open_search(const Catalogue& catalogue, const ClickModel& model, User& user) {
   const Settings& settings = model.settings();
+  user.pool.optimism = model.optimism();
   Search(model, catalogue.graph(), user, user.pool, Search::usual_capacity(settings))
       .open(1 + static_cast<size_t>(settings.opening * settings.effort));
 }

@@ -3,32 +3,57 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph.h"
+
 namespace pyrec {
 namespace {
 
-constexpr size_t kRounds = 4;
+constexpr size_t kRounds = 4, kContrastSteps = 3;
+constexpr size_t kLongHistory = 6;  // a shorter one says too little to be refined
+constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 512;
+constexpr float kLeastLogits = 0.6f;     // for a cosine one spread higher, in sharing out an item
+constexpr float kContrastLogits = 0.9f;  // the same, in choosing from the catalogue
+constexpr float kAlike = 0.6f;           // the cosine at which two clusters are one
+
+void add_item(std::vector<float>& sum, const Codes& codes, Slot slot, float weight) {
+  const int8_t* __restrict code = codes.code(slot);
+  const float scale = weight * codes.scale(slot);
+  for (size_t i = 0, n = sum.size(); i < n; ++i) sum[i] += scale * code[i];
+}
+
+float dot(const std::vector<float>& a, const std::vector<float>& b) {
+  float lanes[16] = {}, total = 0;
+  for (size_t at = 0; at < a.size(); at += 16)
+    for (size_t i = 0; i < 16; ++i) lanes[i] += a[at + i] * b[at + i];
+  for (const float lane : lanes) total += lane;
+  return total;
+}
+
+// Turns logits into shares that add up to 1.
+void softmax(std::span<float> values) {
+  const float highest = std::ranges::max(values);
+  float total = 0;
+  for (float& value : values) total += value = std::exp(value - highest);
+  for (float& value : values) value /= total;
+}
 
 struct Cluster {
   std::vector<float> sum;
+  float length = 0;  // of the sum, when it was last aimed
   Topic topic;
 
   explicit Cluster(size_t width) : sum(width), topic{std::vector<int16_t>(width), 0, 0} {}
 
-  void add(const Codes& codes, Slot slot) {
-    const int8_t* code = codes.code(slot);
-    const float scale = codes.scale(slot);
-    for (size_t i = 0, n = sum.size(); i < n; ++i) sum[i] += scale * code[i];
-    ++topic.size;
+  void add(const Codes& codes, Slot slot, float weight = 1) {
+    add_item(sum, codes, slot, weight);
+    topic.size += weight;
   }
 
   void aim() {
-    float lanes[16] = {}, square = 1e-6f;
-    for (size_t at = 0; at < sum.size(); at += 16)
-      for (size_t i = 0; i < 16; ++i) lanes[i] += sum[at + i] * sum[at + i];
-    for (const float lane : lanes) square += lane;
-    const float scale = (kUnit - 1) / std::sqrt(square);
+    length = std::sqrt(dot(sum, sum) + 1e-6f);
+    const float scale = (kUnit - 1) / length;
     for (size_t i = 0; i < sum.size(); ++i) topic.query[i] = static_cast<int16_t>(static_cast<int32_t>(sum[i] * scale));
-    topic.mass = std::max(std::sqrt(square), 1.0f);
+    topic.mass = std::max(length, 1.0f);
   }
 };
 
@@ -40,11 +65,8 @@ std::pair<size_t, float> nearest(const Codes& codes, const std::vector<Cluster>&
   return best;
 }
 
-}  // namespace
-
-std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
-                               float blend) {
-  // Each item joins the nearest cluster or starts one; rounds of k-means then undo the accidents of order.
+// Each item joins the nearest cluster or starts one; rounds of k-means then undo the accidents of order.
+std::vector<Cluster> partition(const Codes& codes, std::span<const Slot> history, size_t most, float split) {
   std::vector<Cluster> clusters;
   for (const Slot slot : history) {
     auto [index, cosine] = nearest(codes, clusters, slot);
@@ -62,17 +84,130 @@ std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history
     for (Cluster& cluster : next) cluster.aim();
     clusters = std::move(next);
   }
+  return clusters;
+}
 
-  std::vector<float> total(codes.width());
+// Live items from all over the catalogue, the same for every user.
+std::vector<Slot> sample_catalogue(const Codes& codes, size_t n) {
+  std::vector<Slot> sample = entry_points(codes.size(), n);
+  std::erase_if(sample, [&](Slot slot) { return !codes.live(slot); });
+  return sample;
+}
+
+// The usual size of a cosine between unrelated items: a rough and quick Codes::spread.
+float spread_of(const Codes& codes, std::span<const Slot> sample) {
+  constexpr size_t kRows = 16;
+  std::vector<int16_t> query(codes.width());
+  float squares = 0.01f, count = 1;
+  for (size_t row = 0; row < std::min(kRows, sample.size()); ++row) {
+    const Slot own = sample[row * sample.size() / std::min(kRows, sample.size())];
+    codes.as_query(own, query.data());
+    for (size_t i = row % 2; i < sample.size(); i += 1 + sample.size() / 32) {
+      if (sample[i] == own) continue;
+      const float cosine = codes.cosine(query.data(), sample[i]);
+      squares += cosine * cosine;
+      ++count;
+    }
+  }
+  return std::sqrt(squares / count);
+}
+
+// Joins clusters that point the same way, and drops those that hardly an item belongs to.
+void simplify(std::vector<Cluster>& clusters) {
+  for (size_t a = 0; a < clusters.size(); ++a) {
+    for (size_t b = clusters.size() - 1; b > a; --b) {
+      Cluster &kept = clusters[a], &other = clusters[b];
+      if (dot(kept.sum, other.sum) < kAlike * kept.length * other.length) continue;
+      for (size_t i = 0; i < kept.sum.size(); ++i) kept.sum[i] += other.sum[i];
+      kept.topic.size += other.topic.size;
+      kept.aim();
+      clusters.erase(clusters.begin() + static_cast<ptrdiff_t>(b));
+    }
+  }
+  std::erase_if(clusters, [](const Cluster& cluster) { return cluster.topic.size < 0.5f; });
+}
+
+// Expectation-maximisation: items are shared among the clusters that they fit. An item's fit leaves out its own part
+// of the cluster, so splits that are mere chance melt away.
+void soften(const Codes& codes, std::span<const Slot> history, float spread, std::vector<Cluster>& clusters) {
+  const size_t n = clusters.size();
+  if (n < 2) return;
+  std::vector<float> shares(history.size() * n), cosines(shares.size());
+  for (size_t item = 0; item < history.size(); ++item)
+    shares[item * n + nearest(codes, clusters, history[item]).first] = 1;
+  for (size_t round = 0;; ++round) {
+    clusters.assign(n, Cluster(codes.width()));
+    for (size_t at = 0; at < shares.size(); ++at)
+      if (shares[at] > 1e-3f) clusters[at % n].add(codes, history[at / n], shares[at]);
+    for (Cluster& cluster : clusters) cluster.aim();
+    if (round == kRounds) break;
+
+    float fit = 0;  // the mean cosine of an item to its clusters, in spreads
+    for (size_t at = 0; at < shares.size(); ++at) {
+      const Cluster& cluster = clusters[at % n];
+      const float own = shares[at], along = cluster.length * codes.cosine(cluster.topic.query.data(), history[at / n]);
+      const float rest = std::max(cluster.length * cluster.length - 2 * own * along + own * own, 0.25f);
+      cosines[at] = (along - own) / std::sqrt(rest);
+      fit += own * cosines[at] / (spread * static_cast<float>(history.size()));
+    }
+    // The tighter the topics, the surer an item is of its own.
+    const float sharpness = std::max(kLeastLogits, 0.27f * fit) / spread;
+    for (size_t at = 0; at < shares.size(); ++at) shares[at] = sharpness * cosines[at];
+    for (size_t at = 0; at < shares.size(); at += n) softmax({&shares[at], n});
+  }
+  simplify(clusters);
+}
+
+// The others count as two items at most, so they matter only to a small cluster.
+void lean_together(std::vector<Cluster>& clusters, size_t n_items, size_t width, float blend) {
+  std::vector<float> total(width);
   for (const Cluster& cluster : clusters)
-    for (size_t i = 0; i < total.size(); ++i) total[i] += cluster.sum[i];
+    for (size_t i = 0; i < width; ++i) total[i] += cluster.sum[i];
+  for (Cluster& cluster : clusters) {
+    const float others = static_cast<float>(n_items) - cluster.topic.size;
+    const float weight = blend * std::min(1.0f, 2 / std::max(others, 1.0f));
+    for (size_t i = 0; i < width; ++i) cluster.sum[i] += weight * (total[i] - cluster.sum[i]);
+    cluster.aim();
+  }
+}
+
+// A mean points at whatever is common near its items. Gradient steps on the likelihood of choosing those items from
+// the catalogue turn it toward what sets them apart.
+void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cluster& cluster) {
+  const std::vector<float> chosen = cluster.sum;
+  const float length = cluster.length, sharpness = kContrastLogits / spread;
+  const float rate = 0.3f * cluster.topic.size / (cluster.topic.size + 15);  // few items, small steps
+  std::vector<float> chances(sample.size()), expected(chosen.size());
+  for (size_t step = 0; step < kContrastSteps; ++step) {
+    // Capped, so that one close item of the sample does not stand for the whole catalogue.
+    for (size_t i = 0; i < sample.size(); ++i)
+      chances[i] = sharpness * std::min(codes.cosine(cluster.topic.query.data(), sample[i]), 4 * spread);
+    softmax(chances);
+    std::ranges::fill(expected, 0);
+    for (size_t i = 0; i < sample.size(); ++i) add_item(expected, codes, sample[i], chances[i]);
+    const float scale = length / cluster.length;
+    for (size_t i = 0; i < chosen.size(); ++i)
+      cluster.sum[i] = scale * cluster.sum[i] + rate * (chosen[i] - cluster.topic.size * expected[i]);
+    cluster.aim();
+  }
+  cluster.topic.mass = std::max(length, 1.0f);
+}
+
+}  // namespace
+
+std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
+                               float blend) {
+  std::vector<Cluster> clusters = partition(codes, history, most, split);
+  std::vector<Slot> sample;
+  if (history.size() >= kLongHistory)
+    sample = sample_catalogue(codes, std::min(kSamplePerItem * history.size(), kLargestSample));
+  const bool refine = sample.size() >= kSmallestSample;
+  const float spread = refine ? spread_of(codes, sample) : 0;
+  if (refine) soften(codes, history, spread, clusters);
+  lean_together(clusters, history.size(), codes.width(), blend);
   std::vector<Topic> topics;
   for (Cluster& cluster : clusters) {
-    // The others count as two items at most, so they matter only to a small cluster.
-    const float others = static_cast<float>(history.size()) - cluster.topic.size;
-    const float weight = blend * std::min(1.0f, 2 / std::max(others, 1.0f));
-    for (size_t i = 0; i < total.size(); ++i) cluster.sum[i] += weight * (total[i] - cluster.sum[i]);
-    cluster.aim();
+    if (refine) contrast(codes, sample, spread, cluster);
     topics.push_back(std::move(cluster.topic));
   }
   return topics;

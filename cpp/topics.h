@@ -10,12 +10,13 @@ namespace pyrec {
 
 struct Topic {
   std::vector<int16_t> query;
-  float size;  // how many items it has
+  float size;  // how many items it has, counting shares of them
   float mass;  // the length of their sum
 };
 
 // At most `most` topics. Items with a cosine of `split` or more tend to share one. Each topic's query also leans
-// toward the rest of the history by `blend`, in case the split is wrong.
+// toward the rest of the history by `blend`, in case the split is wrong. With more than a few items, topics
+// may share them, and each query is turned away from what the rest of the catalogue has too.
 std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
                                float blend);
 

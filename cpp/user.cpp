@@ -2,6 +2,17 @@
 
 namespace pyrec {
 
+void Outlook::transfer(Archive& archive, size_t width) {
+  archive(queries, tastes, gain, level, level_variance);
+  const auto is_sound = [](const Taste& taste) {
+    return moderate(taste.bias) && moderate(taste.mass) && taste.mass >= 0.5f;
+  };
+  archive.require(tastes.size() <= kMaxTastes && queries.size() == tastes.size() * width &&
+                      std::ranges::all_of(tastes, is_sound) && gain > 0 && gain < 100 && moderate(level) &&
+                      moderate(level_variance) && level_variance >= 0,
+                  "a user's tastes are wrong");
+}
+
 size_t User::bytes() const {
   return block_size(sizeof(User)) + beliefs.bytes() + pool.bytes() + log.bytes() +
          bytes_of(history, old_clicks, recent_clicks);
@@ -9,20 +20,15 @@ size_t User::bytes() const {
 
 void User::transfer(Archive& archive, size_t extent, size_t width) {
   archive(catalogue_version, random, history, old_clicks, recent_clicks);
-  archive(beliefs.queries, beliefs.tastes, beliefs.level, beliefs.level_variance, beliefs.step, beliefs.visit_start);
+  archive(beliefs.step, beliefs.visit_start);
+  beliefs.transfer(archive, width);
+  beliefs.lasting.transfer(archive, width);
   beliefs.memory.transfer(archive, extent);
   pool.transfer(archive, extent, beliefs.tastes.size());
   log.transfer(archive, extent);
   if (!archive.reading()) return;
 
   const auto is_slot = [extent](Slot slot) { return slot < extent; };
-  const auto is_sound = [](const Taste& taste) {
-    return moderate(taste.bias) && moderate(taste.mass) && taste.mass > 0;
-  };
-  archive.require(beliefs.tastes.size() <= kMaxTastes && beliefs.queries.size() == beliefs.tastes.size() * width &&
-                      std::ranges::all_of(beliefs.tastes, is_sound) && moderate(beliefs.level) &&
-                      moderate(beliefs.level_variance) && beliefs.level_variance >= 0,
-                  "a user's tastes are wrong");
   archive.require(history.size() <= kMaxHistory && std::ranges::all_of(history, is_slot) &&
                       std::ranges::all_of(old_clicks, is_slot) && std::ranges::is_sorted(old_clicks) &&
                       recent_clicks.size() <= kRecentSteps &&

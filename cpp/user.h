@@ -15,16 +15,24 @@ struct Taste {
   float mass;  // the evidence so far, in clicks: the more, the less the taste moves
 };
 
-// What the click model believes about a user.
-struct Beliefs {
+// What a user likes, and how readily they click.
+struct Outlook {
   Array<int16_t> queries;  // a unit vector for each taste, end to end
   Array<Taste> tastes;
+  float gain = 1;            // on the shared sharpness: a well-known taste says more
   float level = 0;           // logits added to every item against not clicking
   float level_variance = 0;  // 0 until the first slate
+
+  void transfer(Archive& archive, size_t width);
+};
+
+// What the click model believes about a user.
+struct Beliefs : Outlook {
   uint32_t step = 0, visit_start = 0;
   ItemMemory memory;
+  Outlook lasting;  // where drift ends with the visit: the outlook early in this one, to which the next returns
 
-  size_t bytes() const { return bytes_of(queries, tastes) + memory.bytes(); }
+  size_t bytes() const { return bytes_of(queries, tastes, lasting.queries, lasting.tastes) + memory.bytes(); }
 };
 
 struct User {

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
@@ -44,13 +44,26 @@ def as_times(times: Iterable[Any] | None) -> NDArray[np.float64] | None:
 
 
 def _seconds(time: object, row: int) -> float:
-    if time is None or time != time:
+    if _is_missing(time):
         return np.nan
-    if isinstance(time, datetime):
-        return time.timestamp()
+    if isinstance(time, datetime):  # with no zone it is UTC, as in NumPy and pandas
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     if isinstance(time, int | float | np.integer | np.floating):
         return float(time)
     raise ValueError(f"row {row} of the times is {time!r}, not seconds since the epoch or a datetime")
+
+
+def as_tags(tags: Iterable[Any] | None) -> Iterable[Any] | None:
+    """The tags, with None for the gaps of a pandas column."""
+    if isinstance(tags, str) or not isinstance(tags, Iterable):
+        return tags  # None, or a mistake for the extension to name
+    return [entry if isinstance(entry, Iterable) or not _is_missing(entry) else None for entry in tags]
+
+
+def _is_missing(value: object) -> bool:
+    """None, NaN, NaT or pandas' NA, which does not even say that it equals itself."""
+    same = value == value
+    return value is None or not isinstance(same, bool | np.bool_) or not same
 
 
 def as_seed(seed: int | None) -> int:

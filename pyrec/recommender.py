@@ -9,11 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import _pyrec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-import _pyrec
-from pyrec.arguments import as_seed, as_times, as_vectors
+from pyrec.arguments import as_seed, as_tags, as_times, as_vectors
 from pyrec.files import replacing
 from pyrec.hnsw import bottom_layer
 
@@ -59,7 +59,9 @@ class Recommender(_pyrec.Engine):
             raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
         rows = as_vectors(vectors)
         ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
-        super().__init__(rows, ids, tags, as_times(times), slate_size, repeat == "learn", as_seed(seed), bottom_layer)
+        super().__init__(
+            rows, ids, as_tags(tags), as_times(times), slate_size, repeat == "learn", as_seed(seed), bottom_layer
+        )
         _pyrec.release_freed_memory()
         self._finish({})
 
@@ -94,12 +96,12 @@ class Recommender(_pyrec.Engine):
         """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
 
         ``tags`` has a string, several strings or None for each item; ``times`` has seconds since the epoch,
-        a datetime or None. A replaced item keeps whichever of the two is not given.
+        a datetime (UTC if it has no zone) or None. A replaced item keeps whichever of the two is not given.
         Slates go on between items. Waits for a running refit, save, copy or catalogue change.
         """
         rows = as_vectors(np.empty((0, self.dimension)) if isinstance(vectors, list) and not vectors else vectors)
         with self._catalogue_lock:
-            self._add_items(_in_order(ids), rows, tags, as_times(times))
+            self._add_items(_in_order(ids), rows, as_tags(tags), as_times(times))
 
     def remove_items(self, ids: Iterable[Id]) -> None:
         """Remove items for good. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""

@@ -133,12 +133,12 @@ void bind_items(py::class_<Engine>& type) {
 }
 
 void bind_refit(py::class_<Engine>& type) {
-  type.def("_evidence", [](Engine& engine, size_t most_events) {
-    Evidence all = without_gil([&] { return engine.evidence(most_events); });
+  type.def("_evidence", [](Engine& engine, size_t most_events, const NamedValues& trial) {
+    Evidence all = without_gil([&] { return engine.evidence(most_events, trial); });
     return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)),
                           to_array(std::move(all.kinds)), to_array(std::move(all.tastes)),
                           to_array(std::move(all.exposures)), to_array(std::move(all.weights)),
-                          to_array(std::move(all.steps)));
+                          to_array(std::move(all.steps)), to_array(std::move(all.log_likelihoods)));
   });
   type.def("_plain_vectors", [](const Engine& engine) {
     return to_array(without_gil([&] { return engine.plain_vectors(); })).attr("reshape")(-1, engine.width());
@@ -147,9 +147,9 @@ void bind_refit(py::class_<Engine>& type) {
            [](const Engine& engine) { return to_array(engine.metric()).attr("reshape")(-1, engine.width()); });
   type.def("_spread", &Engine::spread);
   type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
-                        const Dense<float>& vectors, const Dense<float>& appeal, float sharpness) {
+                        const Dense<float>& vectors, const Dense<float>& appeal, const NamedValues& trial) {
     without_gil(
-        [&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), sharpness); });
+        [&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), trial); });
   });
 }
 

@@ -36,9 +36,11 @@ std::array<py::handle, N> parse(const char* method, const std::array<const char*
 }
 
 // A number, or a timedelta or datetime by way of this method.
-double to_seconds(py::handle value, const char* what, const char* method) {
-  const py::object number =
-      py::hasattr(value, method) ? value.attr(method)() : py::reinterpret_borrow<py::object>(value);
+double to_seconds(py::handle given, const char* what, const char* method) {
+  auto value = py::reinterpret_borrow<py::object>(given);
+  if (py::getattr(value, "tzinfo", py::bool_(true)).is_none())  // with no zone it is UTC, as in NumPy and pandas
+    value = value.attr("replace")(py::arg("tzinfo") = py::module_::import("datetime").attr("UTC"));
+  const py::object number = py::hasattr(value, method) ? value.attr(method)() : value;
   const bool has_unit = py::hasattr(number, "dtype") && py::str("mM").contains(number.attr("dtype").attr("kind"));
   const double seconds = has_unit ? NAN : PyFloat_AsDouble(number.ptr());
   if (has_unit || PyErr_Occurred()) {

@@ -8,13 +8,24 @@
 namespace pyrec {
 namespace {
 
+#if defined(__x86_64__)
+// These checks also ask whether the operating system saves the wide registers.
+bool runs_avx512() {
+#ifdef PYREC_EMULATE_AVX512
+  return true;
+#else
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni");
+#endif
+}
+#endif
+
 std::array<const Kernels*, 4> detect() {
   std::array<const Kernels*, 4> sets{};
   size_t n = 0;
 #if defined(__x86_64__)
   __builtin_cpu_init();
-  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-    sets[n++] = &kAvx512Kernels;
+  if (runs_avx512()) sets[n++] = &kAvx512Kernels;
   if (__builtin_cpu_supports("avx2")) sets[n++] = &kAvx2Kernels;
 #elif defined(__aarch64__)
   sets[n++] = &kNeonKernels;

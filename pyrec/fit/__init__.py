@@ -2,27 +2,30 @@
 
 from collections.abc import Collection
 
+import _pyrec
 import numpy as np
 
-import _pyrec
 from pyrec.fit.corrections import learn_corrections
-from pyrec.fit.examples import Events, Floats, contexts, make_examples
+from pyrec.fit.examples import BARE_CLICK, CLICKED, Events, Floats, contexts, make_examples
 from pyrec.fit.metric import learn_metric
-from pyrec.fit.state import Fit, unit
+from pyrec.fit.settings import choose_settings
+from pyrec.fit.state import Fit, spread, unit
 
 __all__: list[str] = []
 
 MOST_EVENTS = 8_000_000  # past this, a refit learns from a sample of the users
-PARTS = ("metric", "appeal", "corrections")
+PARTS = ("metric", "appeal", "corrections", "settings")
 
 
 def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> None:
     """The catalogue must not change meanwhile. Leaving out ``parts`` is for ablations."""
-    events = Events(*engine._evidence(MOST_EVENTS))
+    settings = choose_settings(engine) if "settings" in parts else {}
+    events = Events(*engine._evidence(MOST_EVENTS, settings))
     if not events.kinds.any():
         return
     plain = engine._plain_vectors()
-    examples = make_examples(events, np.flatnonzero(plain.any(axis=1)), len(plain))
+    live = np.flatnonzero(plain.any(axis=1))
+    examples = make_examples(events, live, len(plain))
     decays = [1 - 1 / engine._setting(name) for name in ("max_mass", "bare_mass")]
     old_metric = engine._metric()
     metric = old_metric = old_metric if old_metric.size else np.eye(plain.shape[1], dtype=np.float32)
@@ -50,4 +53,7 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> None:
         vectors = learn_corrections(fit, tastes_of, vectors)
     if "appeal" in parts:
         fit.step_appeal(fit.all, 2)
-    engine._adopt(metric, metric @ np.linalg.pinv(old_metric), vectors, fit.appeal, fit.sharpness)
+    # A slate's items were chosen for scoring alike, so slates understate the sharpness. Bare clicks show it truly.
+    if np.count_nonzero(events.kinds == BARE_CLICK) > np.count_nonzero(events.kinds == CLICKED):
+        settings["sharpness"] = float(np.clip(fit.sharpness * spread(vectors, live), 0.1, 4))
+    engine._adopt(metric, metric @ np.linalg.pinv(old_metric), vectors, fit.appeal, settings)

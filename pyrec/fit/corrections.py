@@ -9,8 +9,7 @@ from pyrec.fit.likelihood import dot, kernel, segment_fit
 from pyrec.fit.state import Fit, is_better
 
 EPOCHS = 8
-RATES = (0.004, 0.016, 0.064)
-DEBUG = False
+RATES = (0.016, 0.064)
 
 
 def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: Floats) -> Floats:
@@ -29,7 +28,7 @@ def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: 
 
     tastes = tastes_of(vectors)
     fit.compare(fit.all, tastes, vectors)
-    best_fit, best_rate = fit.evaluate(fit.held_out), 0.0
+    best_fit, best_rate = (first_fit := fit.evaluate(fit.held_out)), 0.0
     for epoch in range(EPOCHS):
         rate = RATES[min(epoch, len(RATES) - 1)]
         before = fit.cosines.copy(), fit.appeal.copy(), fit.sharpness
@@ -38,11 +37,13 @@ def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: 
         fit.compare(fit.all, moved_tastes, moved)
         fit.step_sharpness(fit.held_out)
         new_fit = fit.evaluate(fit.held_out)
-        if DEBUG: print("corr", epoch, (new_fit - best_fit).sum(), fit.sharpness)
         if not is_better(new_fit, best_fit):
             fit.cosines, fit.appeal, fit.sharpness = before
             break
+        stalled = (new_fit - best_fit).sum() < 0.1 * (new_fit - first_fit).sum()
         vectors, tastes, best_fit, best_rate = moved, moved_tastes, new_fit, rate
+        if stalled:
+            break
     return descend(fit.held_out, tastes, best_rate) if best_rate else vectors
 
 

@@ -31,12 +31,13 @@ class Events(NamedTuple):
     exposures: Floats
     weights: Floats
     steps: NDArray[np.uint32]
+    log_likelihoods: NDArray[np.float64]  # for each user
 
 
 class Examples(NamedTuple):
     users: Indices  # for each segment
     first_events: Indices
-    tastes: Indices
+    tastes: Indices  # -1 for bare clicks
     starts: Indices  # of each segment's pairs, and then the end
     slots: Indices  # for each pair
     clicks: Floats

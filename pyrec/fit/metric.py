@@ -9,7 +9,7 @@ from pyrec.fit.state import Fit, is_better, lengths, unit
 EPOCHS = 6
 BATCHES = 32
 RATE = 0.003
-DEBUG = False
+WORTH_ANOTHER_EPOCH = 0.2  # the share of all the gain that the last epoch must have brought
 
 
 def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) -> Floats:
@@ -26,7 +26,7 @@ def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) ->
         fit.cosines *= scales[fit.examples.slots]
         return fit.evaluate(fit.held_out)
 
-    best, best_fit = metric, measure(metric)
+    best, best_fit = metric, (first_fit := measure(metric))
     mean, square, step = np.zeros_like(metric), np.zeros_like(metric), 0
     for epoch in range(EPOCHS):
         for batch in np.array_split(rng.permutation(fit.training), BATCHES):
@@ -47,10 +47,12 @@ def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) ->
             metric = metric + np.float32(RATE) * mean / (np.sqrt(square.mean()) + np.float32(1e-8))
         metric *= np.sqrt(len(metric)) / np.linalg.norm(metric)
         new_fit = measure(metric)
-        if DEBUG: print(epoch, (new_fit - best_fit).sum(), DEBUG(metric))
         if not is_better(new_fit, best_fit):
             break
+        gain, total_gain = (new_fit - best_fit).sum(), (new_fit - first_fit).sum()
         best, best_fit = metric, new_fit
+        if gain < WORTH_ANOTHER_EPOCH * total_gain:
+            break
     return best
 
 

@@ -20,6 +20,13 @@ def lengths(rows: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(1e-12))
 
 
+def spread(vectors: Floats, live: Indices) -> float:
+    """The standard deviation of the cosine between two items drawn at random."""
+    first, second = np.random.default_rng(0).choice(live, (2, 8192))
+    cosines = np.einsum("ij,ij->i", vectors[first], vectors[second])[first != second]
+    return float(np.sqrt(np.sum(cosines**2) / max(len(cosines), 1)))
+
+
 def is_better(new: Floats, old: Floats) -> bool:
     """Whether held-out segments improved by more than chance would explain."""
     gains = (new - old).astype(np.float64)
