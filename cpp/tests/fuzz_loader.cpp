@@ -1,0 +1,163 @@
+// fuzz_loader [MUTATIONS] [FIRST_SEED]: damages model files, repairs their checksums, and uses whatever still loads.
+// Build it with sanitizers. After a crash, `fuzz_loader 1 SEED` repeats the last seed that was printed.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <numeric>
+#include <ostream>
+
+#include "world.h"
+
+namespace pyrec::test {
+namespace {
+
+// The archive writes each field in one piece. Choosing among the pieces gives a count the same chance as a long table.
+using Fields = std::vector<std::string>;
+
+struct FieldRecorder : std::streambuf {
+  std::streamsize xsputn(const char* data, std::streamsize n) override {
+    fields.emplace_back(data, n);
+    return n;
+  }
+  Fields fields;
+};
+
+Fields sample(size_t n_items, Repeat repeat, bool refitted) {
+  const World world(n_items + 1, 5);
+  const auto engine = world.engine(n_items, repeat);
+  const Id named(std::string_view("named"));
+  Random random(n_items);
+  engine->set_setting("effort", 0.2);  // a pool smaller than the catalogue, so that the graph is searched
+  engine->add_items(world.rows(n_items, 1), {&named, 1}, {});
+  engine->add_user(named, id_range(0, 6));
+  for (int i = 0; i < 12; ++i) {
+    step(*engine, i % 2 ? named : Id(7), random);
+    if (i == 6) engine->start_session(named);
+  }
+  engine->update({8, {&named, 1}, named});
+  if (refitted) refit(*engine, random);
+  engine->remove_items(id_range(2, 2));
+  step(*engine, named, random);
+
+  FieldRecorder recorder;
+  std::ostream out(&recorder);
+  engine->save(out, "{}");
+  return recorder.fields;
+}
+
+template <class T>
+void overwrite(std::string& field, std::initializer_list<T> values, Random& random) {
+  if (field.size() < sizeof(T)) return;
+  const size_t at = random.below(field.size() / sizeof(T)) * sizeof(T);
+  std::memcpy(&field[at], values.begin() + random.below(values.size()), sizeof(T));
+}
+
+// Gives a list another length, and a count to match.
+void resize_list(Fields& fields, size_t at, Random& random) {
+  for (; at + 1 < fields.size(); ++at) {
+    std::string& list = fields[at + 1];
+    uint64_t n = 0;
+    if (fields[at].size() == sizeof n) std::memcpy(&n, fields[at].data(), sizeof n);
+    if (n == 0 || list.size() < n || list.size() % n) continue;
+    const size_t each = list.size() / n;
+    n = std::array<uint64_t, 5>{0, n - 1, n + 1, n / 2, 2 * n}[random.below(5)];
+    list = (list + list).substr(0, n * each);
+    std::memcpy(fields[at].data(), &n, sizeof n);
+    return;
+  }
+}
+
+void mutate(Fields& fields, Random& random) {
+  const size_t at = 2 + random.below(fields.size() - 3);  // between the version and the checksum
+  std::string& field = fields[at];
+  if (field.empty()) return;
+  const auto small = static_cast<uint32_t>(random.below(64));
+  switch (random.below(8)) {
+    case 0:
+      field[random.below(field.size())] ^= static_cast<char>(1 << random.below(8));
+      return;
+    case 1:
+      return overwrite<uint32_t>(field, {0, 1, small, small, kNoSlot, 1u << 31, ~0u}, random);
+    case 2:
+      return overwrite<uint64_t>(field, {0, small, 1ull << 32, 1ull << 59, 1ull << 63, ~0ull}, random);
+    case 3:
+      return overwrite<float>(field, {NAN, INFINITY, -INFINITY, 3e38f, -3e38f, 1e6f, -1e6f, 1e-44f, 1, -1}, random);
+    case 4:
+      return resize_list(fields, at, random);
+    case 5:
+      std::ranges::fill(field, random.below(2) ? '\0' : static_cast<char>(random.bits()));
+      return;
+    case 6:
+      std::ranges::rotate(field, field.begin() + random.below(field.size()) / 4 * 4);
+      return;
+    default:
+      field = fields[random.below(fields.size())];
+  }
+}
+
+// Throws if a slate is one that no sound engine would give.
+void serve(Engine& engine, const Id& user, Random& random) {
+  Request request;
+  request.k = 1 + random.below(12);
+  request.exact = random.below(4) == 0;
+  if (random.below(3) == 0) request.filter = {Tags{"1", "2"}, 3, 2};
+  const IdList slate = engine.recommend(user, request);
+  for (const Id& item : ids_of(slate))
+    if (!engine.has_item(item)) throw std::logic_error("a slate holds an item that is not in the catalogue");
+  if (!distinct(numbers_of(slate))) throw std::logic_error("a slate holds an item twice");
+  engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem});
+}
+
+void exercise(Engine& engine, Random& random) {
+  const IdList known = engine.user_ids(), items = engine.item_ids();
+  std::vector<Id> users = ids_of(known);
+  users.emplace_back(1'000'003);
+  const auto serve_all = [&] {
+    for (const Id& user : users) {
+      for (int i = 0; i < 3; ++i) serve(engine, user, random);
+      engine.score(user, std::nullopt);
+      engine.user_vector(user);
+      if (random.below(2)) engine.start_session(user);
+    }
+  };
+  serve_all();
+  if (items.size()) engine.remove_items(std::vector{items[random.below(items.size())]});
+  World(4, engine.dimension()).add(engine, 0, 4);
+  serve_all();
+  if (random.below(4) == 0) {
+    refit(engine, random);
+    serve_all();
+  }
+  saved(*engine.copy());
+}
+
+}  // namespace
+}  // namespace pyrec::test
+
+int main(int argc, char** argv) {
+  using namespace pyrec;
+  using namespace pyrec::test;
+  const uint64_t count = argc > 1 ? std::stoull(argv[1]) : 10'000, first = argc > 2 ? std::stoull(argv[2]) : 0;
+  const Fields samples[] = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false),
+                            sample(60, Repeat::kNever, true)};
+  size_t used = 0;
+  for (uint64_t seed = first; seed < first + count; ++seed) {
+    std::fprintf(stderr, "seed %s\r", std::to_string(seed).c_str());
+    Random random(seed);
+    Fields fields = samples[random.below(std::size(samples))];
+    do mutate(fields, random);
+    while (random.below(3) == 0);
+    std::string bytes = std::accumulate(fields.begin(), fields.end(), std::string());
+    repair_checksum(bytes);
+    std::unique_ptr<Engine> engine;
+    try {
+      engine = loaded(bytes);
+    } catch (const BadInput&) {
+      continue;
+    }
+    exercise(*engine, random);
+    ++used;
+  }
+  std::printf("%s mutations: %zu loaded and were used, the rest were refused\n", std::to_string(count).c_str(), used);
+  return count < 100 || used ? EXIT_SUCCESS : EXIT_FAILURE;  // otherwise nothing got past the checksum
+}

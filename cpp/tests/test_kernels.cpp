@@ -1,0 +1,209 @@
+// Every set of kernels that this CPU runs, against naive loops. Buffers have exact sizes, for the address sanitizer.
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <numeric>
+
+#include "check.h"
+#include "random.h"
+#include "simd/kernels.h"
+
+namespace pyrec::test {
+namespace {
+
+constexpr size_t kWidths[] = {128, 256, 384, 512, 640, 768, 1536, kMaxDimension};
+constexpr size_t kLengths[] = {1, 2, 3, 7, 8, 15, 16, 17, 31, 33, 97, 160, 385, kMaxRanked};
+
+std::vector<Kernels> all_sets() {
+  std::vector<Kernels> sets;
+  for (const Kernels* const* set = available_kernels(); *set; ++set) sets.push_back(**set);
+  return sets;
+}
+
+double length_of(const auto& values) {
+  double square = 0;
+  for (const double value : values) square += value * value;
+  return std::sqrt(square);
+}
+
+std::vector<int16_t> unit_query(size_t width, Random& random) {
+  const std::vector<float> values = random.floats(width);
+  const double scale = (kUnit - 1) / length_of(values);
+  std::vector<int16_t> query;
+  for (const float value : values) query.push_back(static_cast<int16_t>(value * scale));
+  return query;
+}
+
+// Sixteenths, which the ranking kernels tell apart, with many ties and some barred.
+std::vector<float> coarse_scores(size_t n, Random& random) {
+  std::vector<float> scores(n);
+  for (float& score : scores) score = random.below(10) ? static_cast<float>(random.between(-400, 400)) / 16 : kBarred;
+  return scores;
+}
+
+TEST(the_best_set_is_chosen_and_the_last_is_portable) {
+  const char* forced = std::getenv("PYREC_SIMD");
+  CHECK(kernels().name == std::string(forced && *forced ? forced : all_sets().front().name));
+  CHECK(all_sets().back().name == std::string("portable"));
+}
+
+TEST(dot_is_exact) {
+  Random random(1);
+  for (const size_t width : kWidths) {
+    std::vector<int16_t> spike(width), flat(width, static_cast<int16_t>(kUnit / std::sqrt(width)));
+    spike.back() = -32767;
+    for (const auto& query : {unit_query(width, random), spike, flat}) {
+      for (const auto& [least, most] : {std::pair{-127, 127}, {127, 127}, {-127, -127}}) {
+        const auto code = random.integers<int8_t>(width, least, most);
+        const int64_t expected = std::inner_product(query.begin(), query.end(), code.begin(), int64_t{0});
+        for (const Kernels& set : all_sets()) CHECK(set.dot(query.data(), code.data(), width) == expected);
+      }
+    }
+  }
+}
+
+void check_sign_sums(const std::vector<int8_t>& levels, SignTable table, const std::vector<uint32_t>& slots) {
+  std::vector<int32_t> expected(slots.size());
+  for (size_t row = 0; row < slots.size(); ++row)
+    for (size_t i = 0; i < table.width; ++i)
+      if (table.rows[slots[row] * table.stride + i / 128 * 16 + i % 16] >> (i % 128 / 16) & 1)
+        expected[row] += levels[i];
+  for (const Kernels& set : all_sets()) {
+    std::vector<int32_t> sums(slots.size(), 12345);
+    set.sign_sums(levels.data(), table, slots.data(), slots.size(), sums.data());
+    CHECK(sums == expected);
+  }
+}
+
+TEST(sign_sums_are_exact_even_at_the_extremes) {
+  constexpr int kRows = 9;
+  Random random(2);
+  for (const size_t width : kWidths) {
+    const size_t stride = (width / 8 + 8 + 63) / 64 * 64;
+    auto rows = random.integers<uint8_t>(kRows * stride, 0, 255);
+    std::fill_n(&rows[0], stride, 255);
+    std::fill_n(&rows[stride], stride, 0);
+    for (const auto& [least, most] :
+         {std::pair{-kMaxLevel, kMaxLevel}, {kMaxLevel, kMaxLevel}, {-kMaxLevel, -kMaxLevel}})
+      for (const size_t n : {0, 1, 2, 3, 5, 16, 25, 97})
+        check_sign_sums(random.integers<int8_t>(width, least, most), {rows.data(), stride, width},
+                        random.integers<uint32_t>(n, 0, kRows - 1));
+  }
+}
+
+TEST(coarsen_rounds_and_clips) {
+  Random random(3);
+  for (const size_t width : kWidths) {
+    for (const float step : {0.5f, 256.0f, 4096.0f}) {  // powers of two, so that the division is exact
+      const auto values = random.integers<int16_t>(width, -32767, 32767);
+      std::vector<int8_t> expected;
+      for (const int16_t value : values)
+        expected.push_back(static_cast<int8_t>(std::clamp<float>(std::nearbyint(value / step), -kMaxLevel, kMaxLevel)));
+      for (const Kernels& set : all_sets()) {
+        std::vector<int8_t> levels(width);
+        CHECK(set.coarsen(values.data(), width, step, levels.data()) ==
+              std::accumulate(expected.begin(), expected.end(), 0));
+        CHECK(levels == expected);
+      }
+    }
+  }
+}
+
+TEST(move_follows_its_formula_with_the_same_bits_in_every_set) {
+  Random random(4);
+  for (const size_t width : kWidths) {
+    for (const size_t n : {1, 2, 5, 33}) {
+      const auto before = unit_query(width, random);
+      const auto codes = random.integers<int8_t>(n * width, -127, 127);
+      const auto weights = random.floats(n, 0.002f / std::sqrt(static_cast<float>(width)));
+      std::vector<const int8_t*> rows;
+      std::vector<double> moved(before.begin(), before.end());
+      for (size_t row = 0; row < n; ++row) {
+        rows.push_back(&codes[row * width]);
+        for (size_t i = 0; i < width; ++i) moved[i] += double{kUnit} * weights[row] * rows[row][i];
+      }
+      std::vector<int16_t> reference = before, change(width);
+      const float length =
+          kPortableKernels.move(reference.data(), rows.data(), weights.data(), n, width, change.data());
+      const double scale = kUnit / length_of(moved);
+      for (size_t i = 0; i < width; ++i)
+        CHECK(std::fabs(reference[i] - moved[i] * scale) <= 1.5 && change[i] == reference[i] - before[i]);
+      CHECK(std::fabs(length - length_of(change) / kUnit) < 1e-4);
+
+      for (const Kernels& set : all_sets()) {
+        std::vector<int16_t> query = before, its_change(width);
+        CHECK(set.move(query.data(), rows.data(), weights.data(), n, width, its_change.data()) == length);
+        CHECK(query == reference && its_change == change);
+      }
+    }
+  }
+}
+
+TEST(move_keeps_a_query_that_the_step_cancels_and_saturates_a_reversal) {
+  for (const Kernels& set : all_sets()) {
+    std::vector<int16_t> query(kBlock), change(kBlock);
+    std::vector<int8_t> code(kBlock);
+    query[5] = 32767;
+    code[5] = 1;
+    const int8_t* row = code.data();
+    const float cancel = -1, reverse = -2;
+    CHECK(set.move(query.data(), &row, &cancel, 1, kBlock, change.data()) == 0 && query[5] == 32767);
+    CHECK(set.move(query.data(), &row, &reverse, 1, kBlock, change.data()) > 0);
+    CHECK(query[5] < -32760 && change[5] <= -32767);
+  }
+}
+
+TEST(find_gives_each_index_or_the_length) {
+  for (const Kernels& set : all_sets()) {
+    CHECK(set.find(nullptr, 0, 0) == 0);
+    for (const size_t n : kLengths) {
+      std::vector<uint32_t> values(n);
+      for (uint32_t i = 0; i < n; ++i) values[i] = 3 * i + 1;
+      for (size_t i = n % 7; i < n; i += 1 + n / 200) CHECK(set.find(values.data(), n, values[i]) == i);
+      CHECK(set.find(values.data(), n, 1) == 0 && set.find(values.data(), n, values.back()) == n - 1);
+      CHECK(set.find(values.data(), n, 0) == n);
+    }
+  }
+}
+
+TEST(largest_and_smallest_agree_with_a_sort) {
+  Random random(5);
+  for (const size_t n : kLengths) {
+    const std::vector<float> scores = coarse_scores(n, random);
+    std::vector<uint32_t> order(n);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater{}, [&](uint32_t i) { return scores[i]; });
+    for (const Kernels& set : all_sets()) {
+      for (const size_t m : {size_t{0}, size_t{1}, std::min<size_t>(n, 5), n}) {
+        std::vector<uint32_t> indices(m);
+        set.largest(scores.data(), n, m, indices.data());
+        CHECK(std::equal(indices.begin(), indices.end(), order.begin()));
+      }
+      const size_t least = set.smallest(scores.data(), n);
+      CHECK(least == kPortableKernels.smallest(scores.data(), n) && scores[least] == scores[order.back()]);
+    }
+  }
+}
+
+TEST(contenders_are_those_that_may_pass_the_bar) {
+  constexpr float kReach = 1.5f, kBar = 0.01f;
+  Random random(6);
+  for (const size_t n : kLengths) {
+    const std::vector<float> scores = coarse_scores(n, random);
+    std::vector<float> variances;
+    std::vector<uint32_t> expected;
+    for (uint32_t i = 0; i < n; ++i) {
+      const auto deviation = static_cast<float>(random.below(8));
+      variances.push_back(deviation * deviation);
+      if (deviation > 0 && scores[i] + kReach * deviation > kBar) expected.push_back(i);
+    }
+    for (const Kernels& set : all_sets()) {
+      std::vector<uint32_t> indices(n);
+      indices.resize(set.contenders(scores.data(), variances.data(), n, kReach, kBar, indices.data()));
+      CHECK(indices == expected);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace pyrec::test
