@@ -1,0 +1,1 @@
+"""Benchmarks, run from the checkout's root. See docs/benchmarks.md."""

@@ -1,0 +1,104 @@
+"""The time of a slate and an update for pyrec and for vector search libraries, each tuned to the same recall."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from bench import command, machine
+from bench.command import count_from, progress
+from bench.measure import Record, WrongResult
+from bench.speed import footprint, pyrec_runs, tables, verdict
+from bench.speed.peer_runs import PeerRuns
+from bench.speed.peers import PEERS
+from bench.speed.store import Store
+from bench.speed.study import Study
+from bench.workload import FEWEST_ITEMS, STEPS, read_vectors
+from pyrec import Recommender
+from pyrec.extras import require
+from pyrec.sim import generate_catalogue
+
+_GENERATED_ITEMS, _QUICK_ITEMS, _QUICK_DIMENSION = 100_000, 2000, 64
+_EFFORTS, _QUICK_EFFORTS = (0.5, 0.7, 1.4, 2, 4, 8), (0.5, 4)
+_QUICK_SECONDS_SCALE = 0.02
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m bench.speed", description=__doc__)
+    add = parser.add_argument
+    add("vectors", nargs="?", type=Path, help=".npy, or .npz with `vectors` (default: generated)")
+    add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
+    add("--efforts", nargs="*", type=float, metavar="X", help="pyrec's, beside its default")
+    add("--cache", type=Path, metavar="DIR", help="keeps the peers' indexes and tuned settings for the next run")
+    add("--items", type=count_from(FEWEST_ITEMS), metavar="N", help="use only the first N vectors, or generate N")
+    add("--users", type=count_from(10), metavar="N", help="default: 2,000")
+    add("--checks", type=count_from(40), metavar="N", help="steps on which recall is measured (default: 2,000)")
+    add("--build-threads", type=count_from(1), default=machine.cores(), metavar="N", help="default: all cores")
+    command.add_common_options(parser)
+    return parser
+
+
+def _study(arguments: argparse.Namespace) -> Study:
+    n_items = arguments.items or (_QUICK_ITEMS if arguments.quick else None)
+    if arguments.vectors:
+        vectors = np.ascontiguousarray(read_vectors(arguments.vectors)[:n_items])
+    else:
+        dimension = _QUICK_DIMENSION if arguments.quick else 384
+        vectors = generate_catalogue(n_items or _GENERATED_ITEMS, dimension, arguments.seed)
+    return Study.draw(vectors, arguments.users, arguments.history, arguments.checks, arguments.seed)
+
+
+def _measure_pyrec(arguments: argparse.Namespace, study: Study, scratch: Path) -> Record:
+    progress("building pyrec")
+    vectors_file, model_file = scratch / "vectors.npy", scratch / "model.pyrec"
+    np.save(vectors_file, study.vectors)
+    built = machine.in_fresh_process(footprint.build_pyrec, vectors_file, model_file, arguments.build_threads)
+    loaded = machine.in_fresh_process(footprint.load, None, model_file, *study.vectors.shape)
+    rec = Recommender.load(model_file)
+    efforts = list(pyrec_runs.efforts(rec, study, arguments.efforts))
+    progress("pyrec's SIMD levels and batch calls")
+    return {
+        "pyrec": efforts,
+        "exact_recall": pyrec_runs.exact_recall(rec, study.usual),
+        "levels": pyrec_runs.levels(model_file, study.usual),
+        "batches": pyrec_runs.batches(rec, study.usual.histories),
+        "footprints": [{"system": "pyrec", "setting": ""} | built | loaded],
+    }
+
+
+def _measure(arguments: argparse.Namespace) -> None:
+    command.fill_sizes(arguments, users=(2000, 40), checks=(2000, 80))
+    if arguments.efforts is None:
+        arguments.efforts = _QUICK_EFFORTS if arguments.quick else _EFFORTS
+    for effort in arguments.efforts:
+        Recommender([[1.0]]).effort = effort  # refuse a bad one before the long work
+    peers = [peer for key, peer in PEERS.items() if key in arguments.peers]
+    for module in ("matplotlib", "threadpoolctl", *(peer.module for peer in peers)):
+        require(module, "bench")
+    from bench.speed.plot import write_plot
+
+    results: Record = {"machine": machine.describe(["hnswlib", *(peer.package for peer in peers)])}
+    study = _study(arguments)
+    results["workload"] = {
+        "source": arguments.vectors.name if arguments.vectors else "generated",
+        "items": len(study.vectors),
+        "dimension": study.vectors.shape[1],
+        "steps": STEPS,
+    } | {name: getattr(arguments, name) for name in ("users", "history", "checks", "seed", "quick")}
+    with tempfile.TemporaryDirectory() as scratch:
+        store = Store(arguments.cache or Path(scratch), study.vectors, arguments.build_threads)
+        results |= _measure_pyrec(arguments, study, Path(scratch))
+        runs = PeerRuns(store, study, _QUICK_SECONDS_SCALE if arguments.quick else 1)
+        results["peers"] = [row for peer in peers for row in runs.rows(peer)]
+        progress("loading the peers' indexes")
+        results["footprints"] += [row for peer in peers for row in runs.footprints(peer)]
+    results["ratios"] = verdict.ratios(results)
+    command.publish(arguments.output, "speed", results, tables.sections(results))
+    write_plot(arguments.output / "speed.png", results)
+    if faults := list(verdict.faults(results, check_recall=arguments.quick)):
+        raise WrongResult("Wrong results: " + "; ".join(faults))
+
+
+if __name__ == "__main__":
+    command.run(_parser(), _measure)
