@@ -43,7 +43,7 @@ def _checked(fields: Sequence[Any], rows: Mapping[Id, int]) -> Event:
     user, item, members = (*fields, None)[:3]
     if isinstance(user, bool) or not isinstance(user, int | str | np.integer):
         raise ValueError(f"the user {user!r} is not an integer or a string")
-    if isinstance(members, str):
+    if isinstance(members, str) or not isinstance(members, Iterable | None):
         raise ValueError(f"the slate {members!r} is not a list of ids")
     item, slate = None if item == -1 else item, () if members is None else tuple(members)
     for member in slate if item is None else (item, *slate):
@@ -55,7 +55,7 @@ def _checked(fields: Sequence[Any], rows: Mapping[Id, int]) -> Event:
         raise ValueError(f"the slate {slate!r} has an item twice")
     if item is not None and slate and item not in slate:
         raise ValueError(f"the clicked item {item!r} is not in the slate")
-    return Event(user, item, slate)
+    return Event(user if isinstance(user, str) else int(user), item, slate)
 
 
 def clicks_of(events: Iterable[Event], rows: Mapping[Id, int]) -> Clicks:

@@ -49,4 +49,4 @@ def reciprocal_rank(slate: Indices, scores: NDArray[np.floating], item: int) -> 
     """Averaged over the places that the item ties for, so that the logged order gives nothing away."""
     own = scores[np.argmax(slate == item)]
     above, tied = np.sum(scores > own), np.sum(scores == own)
-    return np.mean(1 / np.arange(above + 1, above + tied + 1))
+    return float(np.mean(1 / np.arange(above + 1, above + tied + 1)))

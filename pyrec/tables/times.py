@@ -34,18 +34,17 @@ def time_keys(table: Table, column: str, time_format: str | None = None) -> Sequ
         return _seconds(dates, error)
     if _number(cells[0]) is not None:
         return _numbers(cells, error)
+    if len(iso_dates := _dates(cells, None)) == len(cells):
+        return _seconds(iso_dates, error)
 
-    readings = {form: _dates(cells, form) for form in [None, *_guess_formats(cells)]}
+    readings = {form: _dates(cells, form) for form in _guess_formats(cells)}
     complete = {form: _seconds(dates, error) for form, dates in readings.items() if len(dates) == len(cells)}
     if not complete:
-        row = max(map(len, readings.values()))
-        raise error(row, "is not a date like those above it" if row else f"is not a number or a known date; {_ADVICE}")
-    if None in complete:
-        return complete[None]
+        row = max(map(len, [iso_dates, *readings.values()]))
+        raise error(row, "is not a date like those above it" if row else f"is not plain digits or a date; {_ADVICE}")
     (form, keys), *others = complete.items()
     for other_form, other in others:
-        order = sorted(range(len(keys)), key=keys.__getitem__)
-        for earlier, later in pairwise(order):
+        for earlier, later in pairwise(sorted(range(len(keys)), key=keys.__getitem__)):
             if other[later] < other[earlier]:
                 raise error(later, f"could be {form!r} or {other_form!r}; choose one with --time-format")
     return keys
@@ -90,8 +89,8 @@ def _guess_formats(cells: list[Any]) -> list[str]:
     texts = [str(cell)[:100] for cell in cells[:: 1 + len(cells) // GUESSED_CELLS]]
     with warnings.catch_warnings(action="ignore"):  # that a cell contradicts dayfirst
         forms = [guess_datetime_format(text, dayfirst=first) for text in texts for first in (False, True)]
-    # Nobody writes the year, the day and then the month; ISO dates need no guess; a zone's name is not its offset.
-    return [form for form in dict.fromkeys(forms) if form and not re.match(r"%Y.?%d|%Y-%m-%d[ T]%H|.*%Z", form)]
+    # Nobody writes the year, the day and then the month, and a zone's name is not its offset.
+    return [form for form in dict.fromkeys(forms) if form and not re.match(r"%Y.?%d|.*%Z", form)]
 
 
 def _seconds(dates: list[datetime], error: Callable[[int, str], ValueError]) -> list[float]:

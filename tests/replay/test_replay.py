@@ -1,0 +1,125 @@
+import numpy as np
+import pytest
+
+from bench.logs import generated_log
+from pyrec import Recommender
+from pyrec.replay import replay
+from pyrec.replay.online import refit_points
+from pyrec.run import main
+
+VECTORS = np.random.default_rng(0).normal(size=(40, 8))
+
+
+def test_clicks_alone_teach_pyrec_to_beat_both_baselines():
+    vectors, users, items = generated_log(400, 250, 16)
+    metrics = replay(zip(users, items, strict=True), vectors).metrics
+    assert metrics["pyrec"].ndcg > max(metrics["recent popularity"].ndcg, metrics["mean of clicks"].ndcg)
+
+
+def test_no_method_foresees_random_clicks():
+    rng = np.random.default_rng(0)
+    events = zip(rng.integers(200, size=1200), rng.integers(300, size=1200), strict=True)
+    for metrics in replay(events, rng.normal(size=(300, 16))).metrics.values():
+        assert metrics.hit_rate == pytest.approx(10 / 300, abs=0.02)
+
+
+def test_pyrecs_figures_are_those_of_a_plain_loop():
+    rng = np.random.default_rng(1)
+    twin, events, ranks, offered = Recommender(VECTORS, slate_size=3), [], [], set()
+    twin.exploration = 0
+    for user in list(range(20)) * 4:
+        slate = rng.choice(np.flatnonzero(np.isfinite(twin.score(user))), 3, replace=False).tolist()
+        item = slate[1] if rng.random() < 0.6 else None
+        if item is not None:
+            offered.update(top := twin.recommend(user, 5))
+            ranks.append(top.index(item) + 1 if item in top else np.inf)
+        twin.update(user, slate, item)
+        events.append((user, item, slate))
+    metrics = replay(events, VECTORS, k=5).metrics["pyrec"]
+    assert 0 < metrics.hit_rate == np.isfinite(ranks).mean()
+    assert metrics.ndcg == pytest.approx(np.mean(1 / np.log2(np.add(ranks, 1))))
+    assert metrics.coverage == len(offered) / 40
+    assert 1 / 3 < metrics.slate_mrr < 1
+
+
+def test_repeats_are_scored_only_where_they_may_be_offered():
+    events = [(user, user) for user in range(10)] * 5
+    never, learn = (replay(events, VECTORS, k=1, repeat=repeat) for repeat in ("never", "learn"))
+    assert (never.scored_clicks, never.unscored_repeats) == (10, 40)
+    assert (learn.scored_clicks, learn.unscored_repeats) == (50, 0)
+    assert learn.metrics["mean of clicks"].hit_rate == 0.8
+
+
+def test_every_scores_a_part_and_learns_from_all():
+    result = replay([("ann", item) for item in range(10)], VECTORS, every=4)
+    assert result.scored_clicks == 3
+    assert np.isinf(result.recommender.score("ann")).sum() == 10
+
+
+def test_refits_read_a_bounded_multiple_of_the_log_and_do_not_depend_on_its_length():
+    short, long = refit_points(10**4), refit_points(10**8)
+    assert long[: len(short)] == short != []
+    assert sum(long) < 6 * 10**8
+
+
+@pytest.mark.parametrize(
+    ("event", "message"),
+    [
+        (("a", 99), "unknown item id 99"),
+        (("a", 1.0), "unknown item id 1.0"),
+        (("a", None), "neither"),
+        (("a", 1, [2]), "not in the slate"),
+        (("a", 1, [1, 1]), "twice"),
+        (("a", 1, 1700000000), "not a list of ids"),
+        ((1.5, 1), "the user 1.5"),
+        ("a1", "expected"),
+    ],
+)
+def test_a_bad_event_is_named(event, message):
+    with pytest.raises(ValueError, match=f"event 1: .*{message}"):
+        replay([("a", 0), event], VECTORS)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("vectors.npy", VECTORS)
+    np.save("short.npy", VECTORS[:3])
+    np.save("zeros.npy", VECTORS * (np.arange(40) != 2)[:, None])
+    (tmp_path / "items.csv").write_text("id,price\n" + "".join(f"n{row},1\n" for row in range(40)))
+    (tmp_path / "named.csv").write_text("user,item,time\nann,n3,2\nann,n5,1\nbob,n99,3\n")
+    (tmp_path / "rows.csv").write_text("user,item,time\nann,3,2\nann,5,1\n")
+    return tmp_path
+
+
+def test_the_command_saves_what_it_learned(folder, capsys):
+    flags = "--items items.csv --vectors vectors.npy --skip-unknown --k 40 --model model --no-progress"
+    assert main(["replay", "named.csv", *flags.split()]) == 0
+    output = capsys.readouterr().out
+    assert "Rows skipped for unknown items: 1." in output
+    assert next(line for line in output.splitlines() if line.startswith("pyrec")).split()[1] == "1.0000"
+    model = Recommender.load("model")
+    assert np.isinf(model.score("ann", ["n3", "n4", "n5"])).tolist() == [True, False, True]
+    assert model.exploration == Recommender(VECTORS).exploration
+
+
+def test_vectors_alone_are_a_catalogue(folder, capsys):
+    assert main(["replay", "rows.csv", "--items", "vectors.npy", "--no-progress"]) == 0
+    assert "40 items; 2 of 2 clicks scored" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("named.csv --items items.csv --vectors vectors.npy", "line 4: item 'n99'"),
+        ("named.csv --items items.csv --vectors short.npy", "each of the 40 articles"),
+        ("named.csv --items items.csv --vectors zeros.npy", "row 2 (item 'n2') holds only zeros"),
+        ("rows.csv --items vectors.npy --model rows.csv", "would overwrite"),
+        ("rows.csv --items vectors.npy --model no/model", "no folder"),
+        ("rows.csv --items vectors.npy --k 1001", "from 1 to 1000"),
+        ("rows.csv --items vectors.npy --time-column item", "only one of"),
+    ],
+)
+def test_the_command_names_a_fault(folder, capsys, flags, message):
+    assert main(["replay", *flags.split()]) == 1
+    assert message in capsys.readouterr().err
