@@ -101,7 +101,9 @@ void Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
 
 void Catalogue::remove(Slot slot) {
   removed_at_.resize(ids_.extent());
-  if (expired_.size() >= kExpiredKept) expired_.erase(expired_.begin(), expired_.begin() + kExpiredKept / 4);
+  // One turnover's worth, so that later ones take no more memory.
+  if (expired_.size() >= std::clamp<size_t>(ids_.extent(), kFewestExpiredKept, kMostExpiredKept))
+    expired_.erase(expired_.begin());
   expired_.push_back(ids_[slot].hash());
   ids_.remove(slot);
   labels_.set_tags(slot, {});

@@ -24,7 +24,7 @@ struct Space {
 
 class Catalogue {
  public:
-  static constexpr size_t kChangesKept = 2048, kExpiredKept = 65536;
+  static constexpr size_t kChangesKept = 2048, kFewestExpiredKept = 1024, kMostExpiredKept = 65536;
 
   Catalogue() = default;
   // `links` has the same number of links for each item, from an HNSW index over the vectors or an approximation.
