@@ -211,10 +211,11 @@ class Recommender(_pyrec.Engine):
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return self.copy()
 
-    def __getstate__(self) -> bytes:
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Left to themselves, protocols 0 and 1 would instantiate pybind11's base class, which aborts the process.
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "model"))
-            return path.read_bytes()
+            return _blank, (type(self),), path.read_bytes()
 
     def __setstate__(self, state: bytes) -> None:
         with tempfile.TemporaryDirectory() as folder:
@@ -223,6 +224,11 @@ class Recommender(_pyrec.Engine):
 
     def __repr__(self) -> str:
         return f"<Recommender: {self.n_items} items of dimension {self.dimension}, {self.n_users} users>"
+
+
+def _blank(cls: type[Recommender]) -> Recommender:
+    """Pickles name this function."""
+    return cls.__new__(cls)
 
 
 def _in_order(ids: Iterable[Id]) -> Iterable[Id]:
