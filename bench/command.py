@@ -3,12 +3,16 @@
 import argparse
 import json
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+from bench.cache import Cache
 from bench.measure import Record, WrongResult
-from bench.workload import HISTORY_KINDS
+from bench.workload import HISTORY_KINDS, Vectors, read_vectors
+from pyrec.sim import generate_catalogue
 
 _STARTED = time.monotonic()
 
@@ -30,6 +34,31 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     add("--quick", action="store_true", help="tiny sizes: checks the answers, and its times mean nothing")
 
 
+def add_cache_options(parser: argparse.ArgumentParser, kept: str) -> None:
+    parser.add_argument("--cache", type=Path, metavar="DIR", help=f"keeps {kept} for the next run")
+    parser.add_argument("--prepare", action="store_true", help="only fill the cache")
+
+
+@contextmanager
+def open_cache(arguments: argparse.Namespace) -> Iterator[Cache]:
+    if arguments.prepare and not arguments.cache:
+        raise ValueError("--prepare needs --cache")
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Cache(arguments.cache or Path(scratch))
+
+
+def catalogue(arguments: argparse.Namespace) -> Vectors:
+    """The first `--items` of the given vectors, or generated ones."""
+    n_items = arguments.items or (2000 if arguments.quick else None)
+    if arguments.vectors:
+        return read_vectors(arguments.vectors)[:n_items]
+    return generate_catalogue(n_items or 100_000, 64 if arguments.quick else 384, arguments.seed)
+
+
+def source(arguments: argparse.Namespace) -> str:
+    return arguments.vectors.name if arguments.vectors else "generated"
+
+
 def fill_sizes(arguments: argparse.Namespace, **usual_and_quick: tuple[int, int]) -> None:
     for name, (usual, quick) in usual_and_quick.items():
         if getattr(arguments, name) is None:
@@ -38,6 +67,14 @@ def fill_sizes(arguments: argparse.Namespace, **usual_and_quick: tuple[int, int]
 
 def progress(message: str) -> None:
     print(f"[{time.monotonic() - _STARTED:4.0f} s] {message}", file=sys.stderr, flush=True)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
+
+
+def mean_median_p99(times: Record) -> str:
+    return " / ".join(number(times[name]) for name in ("mean", "median", "p99"))
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], *notes: str) -> str:

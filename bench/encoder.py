@@ -4,16 +4,15 @@ python -m bench.encoder [ARTICLES] [--quick]
 """
 
 import argparse
-import platform
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from tokenizers import Padding, Tokenizer, Truncation
 
+from bench.machine import processor
 from pyrec.encoder import MAX_TOKENS, Encoder, usable_cores
 from pyrec.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
 from pyrec.tables import read_texts
@@ -60,12 +59,6 @@ def generated_texts(count: int, rng: np.random.Generator) -> list[str]:
         ["on Monday.", "after weeks of talks.", "despite strong opposition.", "as prices keep rising."],
     ]
     return [" ".join(rng.choice(part) for _ in range(rng.integers(1, 6)) for part in parts) for _ in range(count)]
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    return next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), platform.machine())
 
 
 def compare(texts: list[str], rounds: int) -> None:

@@ -26,9 +26,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0))
 
 
+def processor() -> str:
+    return _field("/proc/cpuinfo", "model name") or platform.machine()
+
+
 def describe(packages: Iterable[str] = ()) -> dict[str, Any]:
     return {
-        "cpu": _field("/proc/cpuinfo", "model name") or platform.machine(),
+        "cpu": processor(),
         "cores": cores(),
         "load_at_start": os.getloadavg()[0],
         "simd": pyrec.simd_level(),
@@ -43,7 +47,7 @@ def _version(package: str) -> str:
     try:
         return version(package)
     except ModuleNotFoundError:
-        return "not installed by pip"
+        return "(checkout)"
 
 
 def _field(path: str, name: str) -> str:

@@ -35,11 +35,13 @@ class System(Protocol):
 def one_thread() -> Iterator[None]:
     """Hold BLAS and OpenMP to one thread, and keep Python's garbage collector out of the times."""
     with require("threadpoolctl", "bench").threadpool_limits(1):
+        collecting = gc.isenabled()
         gc.disable()
         try:
             yield
         finally:
-            gc.enable()
+            if collecting:
+                gc.enable()
 
 
 def spread(times: Microseconds) -> Record:

@@ -9,17 +9,15 @@ import numpy as np
 from bench import command, machine
 from bench.command import count_from, progress
 from bench.measure import Record, WrongResult
+from bench.peers import PEERS
 from bench.speed import footprint, pyrec_runs, tables, verdict
 from bench.speed.peer_runs import PeerRuns
-from bench.speed.peers import PEERS
 from bench.speed.store import Store
 from bench.speed.study import Study
-from bench.workload import FEWEST_ITEMS, STEPS, read_vectors
+from bench.workload import FEWEST_ITEMS, STEPS
 from pyrec import Recommender
 from pyrec.extras import require
-from pyrec.sim import generate_catalogue
 
-_GENERATED_ITEMS, _QUICK_ITEMS, _QUICK_DIMENSION = 100_000, 2000, 64
 _EFFORTS, _QUICK_EFFORTS = (0.5, 0.7, 1.4, 2, 4, 8), (0.5, 4)
 _QUICK_SECONDS_SCALE = 0.02
 
@@ -30,30 +28,23 @@ def _parser() -> argparse.ArgumentParser:
     add("vectors", nargs="?", type=Path, help=".npy, or .npz with `vectors` (default: generated)")
     add("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="default: all")
     add("--efforts", nargs="*", type=float, metavar="X", help="pyrec's, beside its default")
-    add("--cache", type=Path, metavar="DIR", help="keeps the peers' indexes and tuned settings for the next run")
     add("--items", type=count_from(FEWEST_ITEMS), metavar="N", help="use only the first N vectors, or generate N")
     add("--users", type=count_from(10), metavar="N", help="default: 2,000")
     add("--checks", type=count_from(40), metavar="N", help="steps on which recall is measured (default: 2,000)")
     add("--build-threads", type=count_from(1), default=machine.cores(), metavar="N", help="default: all cores")
+    command.add_cache_options(parser, "the peers' indexes and tuned settings")
     command.add_common_options(parser)
     return parser
-
-
-def _study(arguments: argparse.Namespace) -> Study:
-    n_items = arguments.items or (_QUICK_ITEMS if arguments.quick else None)
-    if arguments.vectors:
-        vectors = np.ascontiguousarray(read_vectors(arguments.vectors)[:n_items])
-    else:
-        dimension = _QUICK_DIMENSION if arguments.quick else 384
-        vectors = generate_catalogue(n_items or _GENERATED_ITEMS, dimension, arguments.seed)
-    return Study.draw(vectors, arguments.users, arguments.history, arguments.checks, arguments.seed)
 
 
 def _measure_pyrec(arguments: argparse.Namespace, study: Study, scratch: Path) -> Record:
     progress("building pyrec")
     vectors_file, model_file = scratch / "vectors.npy", scratch / "model.pyrec"
     np.save(vectors_file, study.vectors)
-    built = machine.in_fresh_process(footprint.build_pyrec, vectors_file, model_file, arguments.build_threads)
+    threads = arguments.build_threads
+    built = machine.in_fresh_process(
+        footprint.build_pyrec, vectors_file, model_file, threads, PYREC_THREADS=str(threads)
+    )
     loaded = machine.in_fresh_process(footprint.load, None, model_file, *study.vectors.shape)
     rec = Recommender.load(model_file)
     efforts = list(pyrec_runs.efforts(rec, study, arguments.efforts))
@@ -79,17 +70,24 @@ def _measure(arguments: argparse.Namespace) -> None:
     from bench.speed.plot import write_plot
 
     results: Record = {"machine": machine.describe(["hnswlib", *(peer.package for peer in peers)])}
-    study = _study(arguments)
+    study = Study.draw(
+        command.catalogue(arguments), arguments.users, arguments.history, arguments.checks, arguments.seed
+    )
     results["workload"] = {
-        "source": arguments.vectors.name if arguments.vectors else "generated",
+        "source": command.source(arguments),
         "items": len(study.vectors),
         "dimension": study.vectors.shape[1],
         "steps": STEPS,
     } | {name: getattr(arguments, name) for name in ("users", "history", "checks", "seed", "quick")}
-    with tempfile.TemporaryDirectory() as scratch:
-        store = Store(arguments.cache or Path(scratch), study.vectors, arguments.build_threads)
-        results |= _measure_pyrec(arguments, study, Path(scratch))
+    with command.open_cache(arguments) as cache, tempfile.TemporaryDirectory() as scratch:
+        store = Store(cache, study.vectors, arguments.build_threads)
         runs = PeerRuns(store, study, _QUICK_SECONDS_SCALE if arguments.quick else 1)
+        for peer in peers:
+            runs.plan(peer)
+            store.unload()
+        if arguments.prepare:
+            return
+        results |= _measure_pyrec(arguments, study, Path(scratch))
         results["peers"] = [row for peer in peers for row in runs.rows(peer)]
         progress("loading the peers' indexes")
         results["footprints"] += [row for peer in peers for row in runs.footprints(peer)]

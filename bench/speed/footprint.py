@@ -1,29 +1,36 @@
-"""Building and loading an index. Each function is meant to run in a process of its own."""
+"""Building and loading an index. Memory is read in a process that does nothing else."""
 
 import importlib
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from bench.machine import resident_bytes
 from bench.measure import Record
-from bench.speed.peers import Peer
+from bench.peers import Peer
 from pyrec import Recommender
 from pyrec.extras import require
+
+
+def timed_build(build: Callable[[], Any], threads: int) -> tuple[Any, Record]:
+    with require("threadpoolctl", "bench").threadpool_limits(threads):
+        start, cpu_start = time.perf_counter(), time.process_time()
+        index = build()
+        seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
+    return index, {"build_seconds": seconds, "build_cpu_seconds": cpu_seconds, "build_threads": threads}
 
 
 def build_pyrec(vectors_file: Path, model_file: Path, threads: int) -> Record:
     importlib.import_module("hnswlib")  # so that its import counts for neither time nor memory
     vectors = np.load(vectors_file)
     before = resident_bytes()
-    with require("threadpoolctl", "bench").threadpool_limits(threads):
-        start = time.perf_counter()
-        rec = Recommender(vectors)
-        seconds = time.perf_counter() - start
+    rec, times = timed_build(lambda: Recommender(vectors), threads)
     built_bytes = resident_bytes() - before
     rec.save(model_file)
-    return {"build_seconds": seconds, "build_threads": threads, "bytes_an_item_as_built": built_bytes / len(vectors)}
+    return times | {"bytes_an_item_as_built": built_bytes / len(vectors)}
 
 
 def load(peer: type[Peer] | None, path: Path, n_items: int, dimension: int) -> Record:

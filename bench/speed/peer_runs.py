@@ -6,12 +6,13 @@ import pickle
 from dataclasses import asdict, replace
 from functools import partial
 
-from bench import measure, workload
+from bench import measure, peers, workload
+from bench.cache import code_of
 from bench.command import progress
 from bench.machine import in_fresh_process
 from bench.measure import Record, Timing, time_once, time_workload
-from bench.speed import footprint, peers, tuning
-from bench.speed.peers import OVERFETCH, Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.peers import OVERFETCH, Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.speed import footprint, tuning
 from bench.speed.store import Store
 from bench.speed.study import TARGETS, Study, phase_figures
 from bench.speed.tuning import Tuner, peer_recall
@@ -25,35 +26,33 @@ _FEWEST_USERS = 2
 class PeerRuns:
     def __init__(self, store: Store, study: Study, seconds_scale: float) -> None:
         self.store, self.study, self.seconds_scale = store, study, seconds_scale
-        code = [inspect.getsource(each) for each in (measure, workload, peers, tuning, Study, PeerRuns)]
+        code = code_of(measure, workload, peers, tuning), inspect.getsource(Study), inspect.getsource(PeerRuns)
         asked = [(each.histories, each.users, each.positions) for each in (study.usual, study.long)]
         self._key = hashlib.sha256(pickle.dumps((code, asked, study.n_checks, TARGETS))).hexdigest()
 
     def rows(self, peer: type[Peer]) -> list[Record]:
-        plan = self._plan(peer)
+        plan = self.plan(peer)
         progress(f"timing {peer.name}")
         rows = [self._row(peer, point) for point in plan]
         self.store.unload()
         return sorted(rows, key=lambda row: row["recall"])
 
     def footprints(self, peer: type[Peer]) -> list[Record]:
-        """Of the indexes that the tuning chose."""
         if peer in (Exact, VowpalWabbit):
             return []
-        recipes = {repr(point["recipe"]): point["recipe"] for point in self._plan(peer)}
         rows = []
-        for recipe in recipes.values():
+        for recipe in peer.recipes(*self.store.vectors.shape):
             path, build = self.store.built(peer, recipe)
             loaded = in_fresh_process(footprint.load, peer, path, *self.store.vectors.shape)
             rows.append({"system": peer.name, "setting": _words(recipe)} | build | loaded)
         return rows
 
-    def _plan(self, peer: type[Peer]) -> list[Record]:
+    def plan(self, peer: type[Peer]) -> list[Record]:
         """The settings to time, with their recalls. Given the indexes, these do not change from run to run."""
         if peer is Exact:
             return self.store.remembered(peer, self._key, lambda: [self._untuned(peer, Setting({}, {}, 0), 20)])
         if peer is VowpalWabbit:
-            base = min(self._plan(Hnswlib), key=lambda point: min(point["targets"], default=1))
+            base = min(self.plan(Hnswlib), key=lambda point: min(point["targets"], default=1))
             setting = Setting(base["recipe"], {"clicked": OVERFETCH}, base["breadth"])
             key = self._key, setting
             return self.store.remembered(peer, key, lambda: [self._untuned(peer, setting, self.study.n_checks // 4)])

@@ -1,26 +1,21 @@
 """The mean time of a step against recall."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bench.measure import Record
-from bench.speed.peers import PEERS
+from bench.peers import PEERS
 from bench.speed.study import TARGETS
 from bench.speed.tables import workload_line
 from bench.speed.verdict import default_row, fastest
 
 _OWN_COLOUR = "#d55e00"
-_COLOURS = (
-    "#0072b2",
-    "#009e73",
-    "#56b4e9",
-    "#cc79a7",
-    "#e69f00",
-    "#555555",
-)  # Okabe and Ito's, safe for colour blindness
+# Okabe and Ito's, safe for colour blindness.
+_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#e69f00", "#555555")
 _MARKERS = "s^vDP*"
 _LEAST_RECALL = 0.75
 
@@ -40,6 +35,7 @@ def write_plot(path: Path, results: Record) -> None:
     axes.set(yscale="log", xlim=(left, 1.005), xlabel="Recall of the exact best five")
     axes.set_ylabel("Mean step in µs (log scale; lower is better)")
     axes.margins(y=0.1)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
     axes.grid(color="0.9")
@@ -53,18 +49,17 @@ def write_plot(path: Path, results: Record) -> None:
     figure.savefig(path)
 
 
-def _curve(axes: Axes, rows: list[Record], **style: object) -> None:
+def _curve(axes: Axes, rows: list[Record], **style: Any) -> None:
     rows = sorted(rows, key=lambda row: row["recall"])
-    axes.plot([row["recall"] for row in rows], [row["step"]["mean"] for row in rows], **dict(style))  # type: ignore[arg-type]
+    axes.plot([row["recall"] for row in rows], [row["step"]["mean"] for row in rows], **style)
 
 
 def _mark_default(axes: Axes, results: Record) -> None:
     own = default_row(results)
     point = own["recall"], own["step"]["mean"]
-    text = f"default: {point[1]:.1f} µs"
+    text = f"default: {point[1]:.1f} µs at recall {point[0]:.3f}"
     if own["recall"] >= TARGETS[0] and (peer := fastest(results["peers"], TARGETS[0])):
-        text += (
-            f"\nfastest peer at {TARGETS[0]:.2f}: {peer['step']['mean'] / point[1]:.1f}\N{MULTIPLICATION SIGN} as long"
-        )
+        ratio = peer["step"]["mean"] / point[1]
+        text += f"\nfastest peer at ≥ {TARGETS[0]:.2f}: {ratio:.1f}\N{MULTIPLICATION SIGN} as long"
     axes.plot(*point, marker="o", markersize=13, markerfacecolor="none", color=_OWN_COLOUR)
     axes.annotate(text, point, xytext=(-4, 11), textcoords="offset points", ha="right", color=_OWN_COLOUR, fontsize=9)

@@ -1,53 +1,45 @@
-"""The peers' built indexes and tuned settings, kept in a folder under names that change with what they depend on."""
+"""The peers' built indexes and tuned settings."""
 
 import hashlib
-import json
-import time
+import inspect
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bench.cache import Cache
 from bench.measure import Record
-from bench.speed.peers import Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.peers import Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.speed.footprint import timed_build
 from bench.workload import Vectors
-from pyrec.extras import require
 from pyrec.files import replacing
 
 
 class Store:
-    def __init__(self, folder: Path, vectors: Vectors, threads: int) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.vectors, self.threads = folder, vectors, threads
-        self._catalogue = hashlib.sha256(vectors.data).hexdigest(), vectors.shape
+    def __init__(self, cache: Cache, vectors: Vectors, threads: int) -> None:
+        self.cache, self.vectors, self.threads = cache, vectors, threads
+        self._catalogue = hashlib.sha256(vectors.tobytes()).hexdigest(), vectors.shape
         self._loaded: dict[Path, Any] = {}
 
-    def _path(self, peer: type[Peer], suffix: str, *key: object) -> Path:
-        digest = hashlib.sha256(repr((self._catalogue, version(peer.package), key)).encode()).hexdigest()
-        return self.folder / f"{peer.__name__}-{digest[:16]}{suffix}"
+    def _key(self, peer: type[Peer], key: object) -> object:
+        return self._catalogue, version(peer.package), key
 
     def remembered(self, peer: type[Peer], key: object, compute: Callable[[], Any]) -> Any:
-        path = self._path(peer, ".json", key)
-        if not path.exists():
-            text = json.dumps(compute())
-            with replacing(path) as temporary:
-                temporary.write_text(text)
-        return json.loads(path.read_text())
+        return self.cache.record(peer.__name__, self._key(peer, key), compute)
 
     def built(self, peer: type[Peer], recipe: Record) -> tuple[Path, Record]:
         """The index's file, and how long it took to build."""
-        path = self._path(peer, ".index", recipe)
-        note = path.with_suffix(".json")
-        if not (path.exists() and note.exists()):
+        key = recipe, inspect.getsource(peer.build)
+        path = self.cache.path(f"{peer.__name__}.index", self._key(peer, key))
+
+        def build() -> Record:
             peer.library()  # thread limits reach only the libraries that are loaded
-            with require("threadpoolctl", "bench").threadpool_limits(self.threads):
-                start = time.perf_counter()
-                index = peer.build(recipe, self.vectors, self.threads)
-                seconds = time.perf_counter() - start
+            index, times = timed_build(lambda: peer.build(recipe, self.vectors, self.threads), self.threads)
             with replacing(path) as temporary:
                 peer.save(index, temporary)
-            note.write_text(json.dumps({"build_seconds": seconds, "build_threads": self.threads}))
-        return path, json.loads(note.read_text())
+            return times
+
+        return path, self.remembered(peer, key, build)
 
     def system(self, peer: type[Peer], setting: Setting) -> Peer:
         """A peer with no users yet. It shares its index, so it is good only until the next call."""

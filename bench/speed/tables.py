@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bench.command import table
+from bench.command import mean_median_p99, number, table
 from bench.measure import Record
-from bench.speed.peers import VowpalWabbit
+from bench.peers import VowpalWabbit
 from bench.speed.study import PHASES
 from bench.speed.verdict import default_row
 
@@ -19,16 +19,8 @@ def workload_line(asked: Record) -> str:
     )
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
-
-
-def _three(times: Record) -> str:
-    return " / ".join(_number(times[name]) for name in ("mean", "median", "p99"))
-
-
 def _times(row: Record) -> list[str]:
-    return [_three(row[name.lower()]) for name in _TIMES]
+    return [mean_median_p99(row[name.lower()]) for name in _TIMES]
 
 
 def _name(row: Record) -> str:
@@ -58,7 +50,12 @@ def sections(results: Record) -> Iterator[str]:
         "Adding users",
         ["System", "add_user", "Mean step", "With add_user spread over it"],
         [
-            [_name(row), _three(row["add_user"]), _number(row["step"]["mean"]), _number(row["step_with_add_user"])]
+            [
+                _name(row),
+                mean_median_p99(row["add_user"]),
+                number(row["step"]["mean"]),
+                number(row["step_with_add_user"]),
+            ]
             for row in (*results["pyrec"], *(row for row in results["peers"] if row["targets"]))
         ],
     )
@@ -73,7 +70,7 @@ def sections(results: Record) -> Iterator[str]:
         [
             [
                 str(row["threads"]),
-                *(_number(row[name.lower()]) for name in _TIMES),
+                *(number(row[name.lower()]) for name in _TIMES),
                 f"{1e6 / row['step']:,.0f}",
                 _yes(row["same_slates"]),
             ]
@@ -108,7 +105,7 @@ def _footprints(results: Record) -> str:
             f"{row['bytes_an_item']:,.0f}",
             f"{row['file_bytes_an_item']:,.0f}",
             f"{row['build_seconds']:.1f}",
-            str(row["build_threads"]),
+            f"{row['build_cpu_seconds']:.1f}",
             f"{row['load_seconds']:.3f}",
             row["setting"],
         ]
@@ -116,7 +113,7 @@ def _footprints(results: Record) -> str:
     ]
     return table(
         "Memory, building and loading",
-        ["System", "Resident bytes an item", "In the file", "Build, s", "Threads allowed", "Load, s", "Index"],
+        ["System", "Resident bytes an item", "In the file", "Build, s", "CPU s", "Load, s", "Index"],
         rows,
         f"Memory is as loaded; pyrec as built holds {results['footprints'][0]['bytes_an_item_as_built']:,.0f} bytes "
         f"an item. A peer's figure leaves out the {4 * results['workload']['dimension']:,} that its update reads.",

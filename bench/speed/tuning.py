@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench.measure import fifth_best, one_thread, replay, share_found
-from bench.speed.peers import Peer, Setting
+from bench.peers import Peer, Setting
 from bench.speed.store import Store
 from bench.workload import Mask, Vectors, Workload, score_blocks
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.measure import Record
-from bench.speed.peers import Exact, Hnswlib, VowpalWabbit
+from bench.peers import Exact, Hnswlib, VowpalWabbit
 from bench.speed.study import TARGETS
 
 

@@ -1,0 +1,1 @@
+"""A catalogue that turns over while it is served. See docs/benchmarks.md."""

@@ -1,0 +1,106 @@
+"""What the peers share: one lean NumPy user model, on top of each library's search."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bench.measure import Record
+from bench.workload import SLATE, Vectors
+from pyrec.extras import require
+
+# Rocchio's update: a clicked item joins the user's vector as one more item of history, and the others push a little.
+_PASSED_OVER = -0.02
+_WEIGHTS = {
+    (length, position): np.where(np.arange(length) == position, 1, _PASSED_OVER).astype(np.float32)
+    for length in range(SLATE + 1)
+    for position in range(-1, length)
+}
+
+OVERFETCH, FILTER = "ask for more", "filter"
+
+
+@dataclass(frozen=True)
+class Setting:
+    recipe: Record  # how the index is built
+    options: Record  # how it is searched
+    breadth: int  # ef or nprobe
+
+
+@dataclass(slots=True)
+class User:
+    query: Vectors  # one row; never normalised, as its length changes no ranking
+    seen: set[int]
+    handle: Any = None  # whatever the library can prepare once for a user
+
+
+class Peer:
+    name: ClassVar[str]
+    module: ClassVar[str]
+    package: ClassVar[str]
+    breadth_name: ClassVar[str] = "ef"
+    usual_breadth: ClassVar[int] = 32
+
+    def __init__(self, index: Any, vectors: Vectors, setting: Setting) -> None:
+        self.index, self.vectors = index, vectors
+        self.filters = setting.options.get("clicked") == FILTER
+        self.users: dict[int, User] = {}
+        self.configure(setting)
+
+    def __repr__(self) -> str:
+        return self.name
+
+    @classmethod
+    def library(cls) -> ModuleType:
+        return require(cls.module, "bench")
+
+    @classmethod
+    def recipes(cls, n_items: int, dimension: int) -> list[Record]:
+        """The indexes to choose from."""
+        raise NotImplementedError
+
+    @classmethod
+    def options(cls) -> list[Record]:
+        """The ways of searching to choose from, the likeliest first."""
+        return [{"clicked": OVERFETCH}, {"clicked": FILTER}]
+
+    @classmethod
+    def build(cls, recipe: Record, vectors: Vectors, threads: int) -> Any:
+        raise NotImplementedError
+
+    @classmethod
+    def save(cls, index: Any, path: Path) -> None:
+        raise NotImplementedError
+
+    @classmethod
+    def load(cls, path: Path, dimension: int) -> Any:
+        raise NotImplementedError
+
+    def configure(self, setting: Setting) -> None:
+        """Set the index's search parameters, which every user of that index shares."""
+
+    def recommend(self, user: int) -> list[int]:
+        raise NotImplementedError
+
+    def candidates(self, user: int) -> list[int]:
+        """What recall is measured on."""
+        return self.recommend(user)
+
+    def add_user(self, user: int, history: list[int]) -> None:
+        self.restore_user(user, self.vectors.take(history, 0).sum(0, keepdims=True), set(history))
+
+    def restore_user(self, user: int, query: Vectors, seen: set[int]) -> None:
+        self.users[user] = User(query, seen)
+
+    def update(self, user: int, slate: list[int], clicked: int | None) -> None:
+        state, position = self.users[user], -1
+        if clicked is not None:
+            position = slate.index(clicked)
+            self.bar(state, clicked)
+        row = state.query[0]
+        row += _WEIGHTS[len(slate), position].dot(self.vectors.take(slate, 0))
+
+    def bar(self, state: User, item: int) -> None:
+        state.seen.add(item)

@@ -1,0 +1,1 @@
+"""How pyrec scales with users and with items. See docs/benchmarks.md."""

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from bench.cache import Cache
+from bench.measure import replay
+from bench.peers import PEERS, Exact, Hnswlib, Setting
+from bench.speed.store import Store
+from bench.speed.tuning import BREADTHS, lowest_passing, peer_recall
+from bench.speed.verdict import fastest
+from bench.workload import Workload, draw_histories
+from pyrec.sim import generate_catalogue
+
+VECTORS = generate_catalogue(600, 32)
+WORKLOAD = Workload.draw(draw_histories(VECTORS, 6, "near", np.random.default_rng(0)), 25, np.random.default_rng(0))
+EVERY_STEP = np.ones(len(WORKLOAD.users), bool)
+
+
+@pytest.mark.parametrize("name", [name for name in PEERS if name != "numpy"])
+def test_every_way_of_searching_finds_the_best_when_wide(tmp_path, name):
+    peer, store = PEERS[name], Store(Cache(tmp_path), VECTORS, threads=1)
+    recipe = peer.recipes(*VECTORS.shape)[-1]
+    for options in {each["clicked"]: each for each in reversed(peer.options())}.values():
+        assert peer_recall(store.system(peer, Setting(recipe, options, 200)), WORKLOAD, EVERY_STEP) > 0.9
+
+
+def test_measured_recall_is_the_overlap_with_the_exact_five():
+    recipe = {"M": 3, "ef_construction": 8}
+    index, setting = Hnswlib.build(recipe, VECTORS, 1), Setting(recipe, {}, 1)
+    peer, overlaps = Hnswlib(index, VECTORS, setting), []
+    for user, slate in replay(peer, WORKLOAD, EVERY_STEP):
+        state = peer.users[user]
+        best = [item for item in np.argsort(-VECTORS @ state.query[0]) if item not in state.seen][:5]
+        overlaps.append(len(set(best) & set(slate)) / 5)
+    assert np.mean(overlaps) < 0.9
+    assert peer_recall(Hnswlib(index, VECTORS, setting), WORKLOAD, EVERY_STEP) == pytest.approx(np.mean(overlaps))
+    assert peer_recall(Exact(None, VECTORS, setting), WORKLOAD, EVERY_STEP) == 1
+
+
+@pytest.mark.parametrize("start", [1, 32, 5000])
+@pytest.mark.parametrize("needed", [1, 2, 17, 300, 5000])
+def test_tuning_finds_the_lowest_breadth(start, needed):
+    expected = min((breadth for breadth in BREADTHS if breadth >= needed), default=None)
+    assert lowest_passing(lambda breadth: breadth >= needed, start) == expected
+
+
+def test_the_fastest_peer_must_reach_the_recall():
+    rows = [{"recall": recall, "step": {"mean": step}} for recall, step in [(0.89, 1), (0.99, 3), (0.9, 2)]]
+    assert fastest(rows, 0.9) is rows[2]
+    assert fastest(rows, 1) is None
