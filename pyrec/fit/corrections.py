@@ -9,7 +9,8 @@ from pyrec.fit.likelihood import dot, kernel, segment_fit
 from pyrec.fit.state import Fit, is_better
 
 EPOCHS = 8
-RATES = (0.016, 0.064)
+SLATE_RATES = (0.016, 0.064)
+BARE_RATES = (0.064, 0.25)  # random rivals are easier to tell from a click than a slate's are
 
 
 def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: Floats) -> Floats:
@@ -26,11 +27,12 @@ def learn_corrections(fit: Fit, tastes_of: Callable[[Floats], Floats], vectors: 
         )  # fmt: skip
         return moved
 
+    rates = BARE_RATES if fit.examples.mostly_bare else SLATE_RATES
     tastes = tastes_of(vectors)
     fit.compare(fit.all, tastes, vectors)
     best_fit, best_rate = (first_fit := fit.evaluate(fit.held_out)), 0.0
     for epoch in range(EPOCHS):
-        rate = RATES[min(epoch, len(RATES) - 1)]
+        rate = rates[min(epoch, len(rates) - 1)]
         before = fit.cosines.copy(), fit.appeal.copy(), fit.sharpness
         moved = descend(fit.training, tastes, rate)
         moved_tastes = tastes_of(moved)

@@ -17,8 +17,10 @@ Indices = NDArray[np.int64]
 CLICKED, BARE_CLICK = 1, 2  # kinds of event; 0 is an ignored item and 3 an item of the history
 MAX_TASTES = 8
 FEWEST_PAIRS = 25  # in a segment of slates
-BARE_CLICKS = 3  # in a segment of bare clicks, at most
-NEGATIVES = 48  # random items that stand for what a segment of bare clicks passed over
+BARE_SEGMENTS, MOST_BARE_CLICKS = 300_000, 3  # past this many segments, a few bare clicks share one
+# Random items stand for what a bare click passed over: this many in all, within limits for a click and for a segment.
+NEGATIVES, FEWEST_NEGATIVES, MOST_NEGATIVES = 300_000, 16, 48
+POPULAR_NEGATIVES = 0.75  # the power of an item's clicks to which its chance of being drawn is proportional
 
 
 class Events(NamedTuple):
@@ -42,17 +44,25 @@ class Examples(NamedTuple):
     slots: Indices  # for each pair
     clicks: Floats
     exposures: Floats
+    mostly_bare: bool  # more clicks came without a slate than with one
 
 
 def make_examples(events: Events, live: Indices, n_slots: int) -> Examples:
     """``live`` lists the slots that negatives are drawn from."""
-    segments, owners, slots, clicks, exposures = _cut(events, n_slots)
+    bare_clicks = events.slots[events.kinds == BARE_CLICK]
+    per_segment = min(1 + np.count_nonzero(events.kinds >= BARE_CLICK) // BARE_SEGMENTS, MOST_BARE_CLICKS)
+    segments, owners, slots, clicks, exposures = _cut(events, n_slots, per_segment)
     bare = np.flatnonzero(segments[:, 3])
-    owners = np.concatenate([owners, np.repeat(bare, NEGATIVES)])
-    negatives = np.random.default_rng(0).choice(live, NEGATIVES * len(bare))
+    draws = np.clip(NEGATIVES // max(len(bare), 1), FEWEST_NEGATIVES * per_segment, MOST_NEGATIVES)
+    owners = np.concatenate([owners, np.repeat(bare, draws)])
+    # Popular items are the telling rivals, so they are drawn more often and each draw stands for fewer items.
+    odds = (1 + np.bincount(bare_clicks, minlength=n_slots)) ** POPULAR_NEGATIVES
+    odds /= odds[live].mean()
+    negatives = np.random.default_rng(0).choice(live, draws * len(bare), p=odds[live] / len(live))
     slots = np.concatenate([slots, negatives])
     clicks = np.concatenate([clicks, np.zeros(len(negatives), np.float32)])
     exposures = np.concatenate([exposures, np.ones(len(negatives), np.float32)])
+    exposures /= np.where(segments[owners, 3], odds[slots], 1)
 
     # Each segment has a level of its own, so one without a click says nothing about its items.
     useful = np.bincount(owners, clicks, len(segments)) > 0
@@ -60,11 +70,12 @@ def make_examples(events: Events, live: Indices, n_slots: int) -> Examples:
     order = order[np.argsort(owners[order], kind="stable")]
     starts = np.concatenate([[0], np.cumsum(np.bincount(owners, minlength=len(segments))[useful])])
     users, first_events, tastes = (np.ascontiguousarray(column) for column in segments[useful].T[:3])
-    return Examples(users, first_events, tastes, starts, slots[order], clicks[order], exposures[order])
+    mostly_bare = bool(len(bare_clicks) > np.count_nonzero(events.kinds == CLICKED))
+    return Examples(users, first_events, tastes, starts, slots[order], clicks[order], exposures[order], mostly_bare)
 
 
 @numba.njit(cache=True, nogil=True)
-def _cut(events: Events, n_slots: int) -> tuple[Indices, Indices, Indices, Floats, Floats]:
+def _cut(events: Events, n_slots: int, per_segment: int) -> tuple[Indices, Indices, Indices, Floats, Floats]:
     """Segments as rows of (user, first event, taste, bare), then each pair's segment, slot, clicks and exposure."""
     n = len(events.slots)
     segments = np.empty((n, 4), np.int64)
@@ -83,7 +94,7 @@ def _cut(events: Events, n_slots: int) -> tuple[Indices, Indices, Indices, Float
                 lane = MAX_TASTES if bare else events.tastes[event]
                 if room[lane] == 0:
                     seen = n_pairs - first_pair
-                    room[lane] = min(1 + seen // 4, BARE_CLICKS) if bare else max(FEWEST_PAIRS, seen // 8)
+                    room[lane] = min(1 + seen // 4, per_segment) if bare else max(FEWEST_PAIRS, seen // 8)
                     current[lane] = n_segments
                     segments[n_segments, 0], segments[n_segments, 1] = user, slate_start
                     segments[n_segments, 2], segments[n_segments, 3] = -1 if bare else lane, bare
@@ -106,7 +117,7 @@ def contexts(events: Events, examples: Examples, vectors: Floats, slate_decay: f
 
     Which taste a bare click belongs to is known only afterwards, so their segments get the sum of all tastes.
     """
-    width = vectors.shape[1]
+    width, bare_mass = vectors.shape[1], 1 / (1 - bare_decay)
     result = np.empty((len(examples.users), width), np.float32)
     sums = np.zeros((MAX_TASTES + 1, width), np.float32)  # the last row, which taste -1 selects, takes every event
     event = 0
@@ -118,11 +129,15 @@ def contexts(events: Events, examples: Examples, vectors: Floats, slate_decay: f
         while event < examples.first_events[segment]:
             kind, weight, row = events.kinds[event], events.weights[event], vectors[events.slots[event]]
             if abs(weight) > 0.01:
-                decay = np.float32(1 if kind == 0 else slate_decay if kind == CLICKED else bare_decay)
-                own, whole = sums[events.tastes[event]], sums[MAX_TASTES]
-                for i in range(width):
-                    own[i] = decay * own[i] + weight * row[i]
-                    whole[i] = decay * whole[i] + weight * row[i]
+                for total in (sums[events.tastes[event]], sums[MAX_TASTES]):
+                    decay = np.float32(slate_decay if kind == CLICKED else 1)
+                    if kind == BARE_CLICK:  # the engine adds the item over the mass to a unit vector
+                        square = np.float32(0)
+                        for i in range(width):
+                            square += total[i] * total[i]
+                        decay = np.float32(bare_mass / max(np.sqrt(square), bare_mass))
+                    for i in range(width):
+                        total[i] = decay * total[i] + weight * row[i]
             event += 1
         for i in range(width):
             result[segment, i] = sums[examples.tastes[segment], i]

@@ -1,5 +1,7 @@
 """The parameters that the stages of a refit improve in turn."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pyrec.fit.examples import Examples, Floats, Indices
@@ -7,6 +9,7 @@ from pyrec.fit.likelihood import fit_of, pair_dots
 
 HELD_OUT = 8  # one user in this many judges what the others taught
 APPEAL_VARIANCES = (0.02, 0.06, 0.2, 0.5, 1.2, 3.0)
+BARE_MASSES = (20.0, 6.0, 3.0, 1.5)  # from lasting tastes to following the last click or two
 SHARPNESS_PRIOR = 1.0  # the precision of the belief that it stays as it was
 
 
@@ -85,3 +88,16 @@ class Fit:
                 break
             best, best_appeal, best_variance = fit, self.appeal.copy(), self.appeal_variance
         self.appeal, self.appeal_variance = best_appeal, best_variance
+
+    def choose_bare_mass(self, tastes_with: Callable[[float], Floats], vectors: Floats) -> float:
+        """How long to remember bare clicks. A shorter memory must predict the held-out users clearly better."""
+        best_mass, best_fit, best_sharpness = BARE_MASSES[0], None, self.sharpness
+        for mass in BARE_MASSES:
+            self.compare(self.held_out, tastes_with(mass)[self.held_out], vectors)
+            for _ in range(2):
+                self.step_sharpness(self.held_out)
+            fit = self.evaluate(self.held_out)
+            if best_fit is None or is_better(fit, best_fit):
+                best_mass, best_fit, best_sharpness = mass, fit, self.sharpness
+        self.sharpness = best_sharpness
+        return best_mass
