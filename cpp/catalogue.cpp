@@ -9,6 +9,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kRowsPerTask = 1024, kAppealing = 64;
+constexpr float kLeastSpread = 1e-3f;  // below any that Codes::spread gives; scores are divided by it
 
 void check_size(size_t n) {
   if (n > kMaxItems) throw BadInput(std::to_string(n) + " items are past the limit of " + std::to_string(kMaxItems));
@@ -155,7 +156,8 @@ void Catalogue::transfer(Archive& archive) {
   archive.require(codes().size() == n && graph().size() == n && plain_codes().size() == n && removed_at_.size() <= n,
                   "the catalogue's tables differ in length");
   archive.require((space_.metric.empty() || space_.metric.size() == width * width) &&
-                      std::ranges::all_of(space_.metric, moderate) && space_.spread > 0 && moderate(space_.spread),
+                      std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&
+                      moderate(space_.spread),
                   "the metric is wrong");
   archive.require(
       changes_.size() == kChangesKept && std::ranges::all_of(space_.appealing, is_slot) &&
