@@ -14,7 +14,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import rankdata
 
 from bench.logs import generated_catalogue, read_movielens
 from pyrec import Recommender
@@ -72,9 +71,9 @@ def judge(scores: np.ndarray, case: Case) -> tuple[float, float]:
     """The AUC of the held-out items against the rest of the catalogue, and their share of the top K."""
     history, held_out = case
     scores[history] = -np.inf
-    n, others = len(held_out), len(scores) - len(history) - len(held_out)
-    auc = ((rankdata(scores)[held_out] - len(history)).sum() - n * (n + 1) / 2) / (n * others)
-    return auc, np.isin(best_items(scores, K), held_out).mean()
+    others = np.sort(np.delete(scores, np.concatenate(case)))
+    auc = np.mean([others.searchsorted(scores[held_out], side) for side in ("left", "right")]) / len(others)
+    return float(auc), np.isin(best_items(scores, K), held_out).mean()
 
 
 def compare(vectors: np.ndarray, scenarios: Iterator[Scenario]) -> Iterator[np.ndarray]:

@@ -11,6 +11,8 @@ namespace pyrec {
 namespace {
 
 constexpr float kFirstLevelVariance = 1.5f;
+constexpr float kShortMemory = 4;
+constexpr float kFamiliarity = 0.3f;  // how fast optimism about an item wears off
 constexpr uint32_t kLastingSteps = 20;
 
 float highest_bias(const Beliefs& beliefs) { return std::ranges::max(beliefs.tastes, {}, &Taste::bias).bias; }
@@ -50,9 +52,9 @@ Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
     candidate.score += std::log((trust + clicks) / (trust + expected)) +
                        habits_.log_factor(situation::of(*trace, beliefs.step, beliefs.visit_start));
     // Optimism about the untried is a penalty on the rest, so that most items' scores need no change.
-    const float novelty = trust / (trust + settings_.nc * clicks + settings_.ne * expected);
+    const float novelty = trust / (trust + kFamiliarity * (clicks + expected));
     candidate.score -= optimism_ * (1 - novelty);
-    candidate.mark.record = std::min(static_cast<int>(16 * expected / (trust + expected) + 0.5f), 15) & 15;
+    candidate.mark.record = std::clamp(static_cast<int>(16 * expected / (trust + expected) + 0.5f), 1, 15) & 15;
   }
   return candidate;
 }
@@ -125,7 +127,11 @@ size_t ClickModel::taste_for_click(Beliefs& beliefs, Slot slot, size_t best, Mot
 void ClickModel::learn_bare_click(User& user, Slot slot, Motion& motion) const {
   Beliefs& beliefs = user.beliefs;
   const Match matched = match(beliefs, slot);
-  const size_t index = taste_for_click(beliefs, slot, matched.taste, motion), width = codes_.width();
+  // With a short memory a taste reaches a new subject at once, and keeps a trace of the last.
+  const bool follows = settings_.bare_mass < kShortMemory && !beliefs.tastes.empty();
+  const size_t index = follows ? matched.taste : taste_for_click(beliefs, slot, matched.taste, motion);
+  const size_t width = codes_.width();
+  motion.clicked_taste = index;
   if (!motion.shifts[index].replaced) {
     Taste& taste = beliefs.tastes[index];
     const int8_t* code = codes_.code(slot);
@@ -196,6 +202,7 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
   if (any_click) {
     Match& matched = shown[feedback.clicked].match;
     matched.taste = static_cast<uint8_t>(taste_for_click(beliefs, slate[feedback.clicked], matched.taste, motion));
+    motion.clicked_taste = matched.taste;
   }
   std::array<float, kMaxTastes> surprise{}, chance{};
   for (size_t i = 0; i < n; ++i) {

@@ -33,6 +33,7 @@ class Motion {
 
   std::array<Shift, kMaxTastes> shifts;
   float level = 0;
+  size_t clicked_taste = 0;
   int16_t* change(size_t taste, size_t width) { return changes_ + taste * width; }
   const int16_t* change(size_t taste, size_t width) const { return changes_ + taste * width; }
 

@@ -106,8 +106,10 @@ void Engine::catch_up(User& user) const {
   if (std::ranges::any_of(changed,
                           [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
     user.forget(gone);
-  if (user.pool.size())
-    Search(model(), catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_)).reconsider(changed);
+  const size_t candidates = user.pool.size();
+  if (candidates == 0) return;
+  Search(model(), catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_, user)).reconsider(changed);
+  if (4 * user.pool.size() < 3 * candidates) user.pool.clear();  // too few are left to resume from
 }
 
 std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items) {

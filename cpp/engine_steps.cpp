@@ -132,7 +132,7 @@ void Engine::learn(User& user, const Feedback& feedback, Tally& tally) const {
   }
   user.log.fetch();
   const Slot clicked = feedback.clicked == Feedback::kNoClick ? kNoSlot : feedback.slate[feedback.clicked];
-  if (clicked != kNoSlot) catalogue_.graph().fetch(clicked);
+
   if (repeat_ == Repeat::kLearn) {
     const size_t place = (user.beliefs.step - user.beliefs.visit_start) % kRecentSteps;
     if (place >= user.recent_clicks.size()) user.recent_clicks.resize(place + 1, kNoSlot);
@@ -142,7 +142,8 @@ void Engine::learn(User& user, const Feedback& feedback, Tally& tally) const {
   Motion motion;
   learner.learn(user, feedback, tally, motion);
   if (user.pool.size())
-    Search(learner, catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_)).follow(motion, feedback);
+    Search(learner, catalogue_.graph(), user, user.pool, Search::usual_capacity(settings_, user))
+        .follow(motion, feedback);
   user.log.add(feedback);
 }
 

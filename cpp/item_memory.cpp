@@ -58,7 +58,7 @@ void ItemMemory::transfer(Archive& archive, size_t extent) {
   if (!archive.reading()) return;
   for (const Trace& trace : cells_) {
     if (trace.slot == kNoSlot) continue;
-    archive.require(trace.slot < extent && trace.exposure >= 0 && std::isfinite(trace.exposure), "a memory is wrong");
+    archive.require(trace.slot < extent && trace.exposure >= 0 && moderate(trace.exposure), "a memory is wrong");
     ++size_;
   }
   archive.require(cells_.size() <= kMostCells && size_ <= cells_.size() * 4 / 5, "a memory is overfull");

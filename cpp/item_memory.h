@@ -47,6 +47,7 @@ class ItemMemory {
   // Empty cells have kNoSlot.
   std::span<Trace> cells() { return cells_; }
   std::span<const Trace> cells() const { return cells_; }
+  size_t size() const { return size_; }
   bool has_forgotten() const { return has_forgotten_; }
   size_t bytes() const { return bytes_of(cells_); }
   void transfer(Archive& archive, size_t extent);

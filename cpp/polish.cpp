@@ -8,7 +8,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kRounds = 8, kFewestTraces = 50;
-constexpr float kGainPrecision = 4;
+constexpr float kGainPrecision = 4, kMaxGain = 3;
 
 struct Record {
   const Trace* trace;
@@ -75,8 +75,7 @@ void ClickModel::polish(Beliefs& beliefs) const {
     for (Taste& taste : beliefs.tastes) taste.bias = std::max(taste.bias - highest_bias, -kMaxBias);
     beliefs.level += highest_bias;
     if (round == kRounds) break;
-    const float gain =
-        std::clamp(beliefs.gain + std::clamp(gain_slope / gain_curvature, -0.5f, 0.5f), 0.5f, settings_.max_gain);
+    const float gain = std::clamp(beliefs.gain + std::clamp(gain_slope / gain_curvature, -0.5f, 0.5f), 0.5f, kMaxGain);
     beliefs.level -= (gain - beliefs.gain) * sharpness_ * all_cosine / all_curvature;
     beliefs.gain = gain;
   }

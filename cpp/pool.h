@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 
 #include "archive.h"
 #include "pages.h"
@@ -9,10 +10,12 @@
 
 namespace pyrec {
 
+constexpr size_t kMaxTastes = 8;
+
 struct Mark {
   uint8_t taste : 3;     // the taste that the item suits best
   uint8_t expanded : 1;  // its links have been followed
-  uint8_t record : 4;    // in sixteenths, the share of the score that the user's record of the item fixes
+  uint8_t record : 4;    // in sixteenths, the share of the score that the user's record fixes; 0 only if there is none
 };
 
 struct Candidate {
@@ -52,6 +55,7 @@ struct Pool {
   }
   void clear() {
     each_column([](auto& column) { column.clear(); });
+    anchors.fill(kNoSlot);
   }
   void fetch() {
     each_column([](auto& column) { prefetch(column.data(), column.size() * sizeof column[0]); });
@@ -59,7 +63,9 @@ struct Pool {
   size_t bytes() const { return bytes_of(slots, scores, variances, marks); }
 
   void transfer(Archive& archive, size_t extent, size_t n_tastes) {
-    archive(slots, scores, variances, marks, optimism);
+    archive(slots, scores, variances, marks, optimism, anchors, due);
+    archive.require(std::ranges::all_of(anchors, [=](Slot slot) { return slot == kNoSlot || slot < extent; }),
+                    "an anchor is wrong");
     each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
     archive.require(size() <= kMaxRanked, "a pool is too long");
     for (size_t i = 0; archive.reading() && i < size(); ++i)
@@ -72,6 +78,9 @@ struct Pool {
   Array<float> scores, variances;
   Array<Mark> marks;
   float optimism = 0;  // the scores include this much
+  // An item that the user clicked, for each taste. Its links lead back to a taste that has lost its candidates.
+  std::array<Slot, kMaxTastes> anchors{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};
+  uint8_t due = 0;  // a bit for each anchor whose links the next slate should follow
 
  private:
   template <class Action>

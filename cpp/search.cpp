@@ -2,91 +2,140 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "scratch.h"
 
 namespace pyrec {
 namespace {
 
-constexpr size_t kExpandedTogether = 8, kOfferedTogether = kExpandedTogether * Graph::kDegree;
+constexpr size_t kExpandedTogether = 8, kOfferedTogether = (kExpandedTogether + 1) * Graph::kDegree;
 constexpr size_t kEntryPoints = 512, kHistoryRepeated = 64, kMemoriesPerStep = 8;
 constexpr float kLeastVariance = 1e-4f;
+
+// At effort 1: the pool's size, the doubtful candidates that a slate scores exactly, and the deviations within which
+// an estimate is doubtful.
+constexpr float kPool = 128, kSettled = 72, kReach = 2.2f;
+// A sign estimate that passes is too high by this many deviations on average, and has this share of its variance left.
+constexpr float kLuck = 0.2f, kVarianceLeft = 0.7f;
+constexpr float kRecordError = 0.1f;  // in following an item with a record, as a share of the change
+constexpr size_t kStarved = 16;       // a taste with fewer candidates goes back to its anchor
+constexpr size_t kExpansionPeriod = 16;
 
 }  // namespace
 
 Search::Search(const ClickModel& model, const Graph& graph, const User& user, Pool& pool, size_t capacity)
     : model_(model), codes_(model.codes()), graph_(graph), user_(user), pool_(pool), capacity_(capacity) {
   while (pool_.size() > capacity_) pool_.erase(pool_.worst());
+  pool_.reserve(std::min(capacity_, codes_.size()));
 }
 
-size_t Search::usual_capacity(const Settings& settings) {
-  return std::clamp<size_t>(static_cast<size_t>(settings.pool * settings.effort) / 16 * 16, 32, kMaxRanked);
+// Each showing lowers an item's score a little, so the items that a user has seen gather just below their slate and
+// need room of their own.
+size_t Search::usual_capacity(const Settings& settings, const User& user) {
+  const size_t fresh = std::max<size_t>(static_cast<size_t>(kPool * settings.effort) / 16 * 16, 32);
+  const size_t seen = user.beliefs.memory.size() / 48 * 48;
+  return std::min(fresh + std::min(seen, 4 * fresh), kMaxRanked);
 }
 
-void Search::find_floor() {
+float Search::floor() {
+  if (!floor_known_) floor_ = pool_.size() < capacity_ ? kBarred : pool_.scores[pool_.worst()];
   floor_known_ = true;
-  floor_ = kBarred;
-  if (pool_.size() == capacity_) floor_ = pool_.scores[worst_ = pool_.worst()];
+  return floor_;
 }
 
-// The candidate must not be in the pool already.
-void Search::admit(const Candidate& candidate) {
-  if (!floor_known_) find_floor();
-  if (!(candidate.score > floor_)) return;
-  if (pool_.size() < capacity_) {
-    pool_.push(candidate);
-  } else {
-    pool_.set(worst_, candidate);
+size_t Search::find(Slot slot) {
+  if (!hinted_) return pool_.find(slot);
+  const size_t hint = hints_[hint_cell(slot)];
+  if (hint == 0) return pool_.size();
+  return hint <= pool_.size() && pool_.slots[hint - 1] == slot ? hint - 1 : pool_.find(slot);
+}
+
+void Search::make_hints() {
+  if (std::exchange(hinted_, true)) return;
+  hints_.fill(0);
+  const Slot* slots = pool_.slots.data();
+  for (size_t i = 0, n = pool_.size(); i < n; ++i) hints_[hint_cell(slots[i])] = static_cast<uint16_t>(i + 1);
+}
+
+// The candidates must not be in the pool already. They take the places of the worst, if they are better.
+void Search::admit(std::span<const Candidate> candidates) {
+  const auto hint = [this](Slot slot, size_t index) { hints_[hint_cell(slot)] = static_cast<uint16_t>(index + 1); };
+  floor_known_ &= candidates.empty();
+  for (; !candidates.empty() && pool_.size() < capacity_; candidates = candidates.subspan(1)) {
+    hint(candidates[0].slot, pool_.size());
+    pool_.push(candidates[0]);
   }
-  find_floor();
+  const size_t n = pool_.size(), m = std::min(candidates.size(), n);
+  if (m == 0) return;
+  Scratch<float, 512> negated(n), scores(candidates.size());
+  Scratch<uint32_t, 512> worst(m), best(m);
+  std::ranges::transform(pool_.scores, negated.begin(), std::negate{});
+  std::ranges::transform(candidates, scores.begin(), &Candidate::score);
+  kernels().largest(negated.data(), n, m, worst.data());
+  kernels().largest(scores.data(), scores.size(), m, best.data());
+  for (size_t i = 0; i < m && scores[best[i]] > pool_.scores[worst[i]]; ++i) {
+    hint(candidates[best[i]].slot, worst[i]);
+    pool_.set(worst[i], candidates[best[i]]);
+  }
 }
 
 // Estimates the items from their signs and admits those that may belong in the pool.
-void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots) {
-  const float sharpness = model_.sharpness(user_.beliefs), slope = sharpness * query.slope();
-  const float offset = sharpness * query.offset() + user_.beliefs.tastes[taste].bias;
-  const float variance = sharpness * sharpness * query.variance();
-  // Narrow vectors are cheap to score, and their signs say too little.
-  const bool exact = codes_.width() == kBlock, several_tastes = user_.beliefs.tastes.size() > 1;
-  const float margin = exact ? std::sqrt(variance) : 0;
-  if (!floor_known_) find_floor();
-
+void Search::offer(size_t taste, std::span<const Slot> slots) {
+  const Beliefs& beliefs = user_.beliefs;
+  make_hints();
   for (size_t at = 0; at < slots.size(); at += kOfferedTogether) {
-    const auto batch = slots.subspan(at, std::min(kOfferedTogether, slots.size() - at));
+    Slot batch[kOfferedTogether];
+    size_t size = 0;
+    for (const Slot slot : slots.subspan(at, std::min(kOfferedTogether, slots.size() - at))) {
+      // Passes over what this taste has in the pool, but for the rare item whose hint another has taken.
+      const size_t held = std::min<size_t>(hints_[hint_cell(slot)] - 1u, pool_.size() - 1);
+      batch[size] = slot;
+      size += pool_.size() == 0 || (pool_.slots[held] != slot) | (pool_.marks[held].taste != taste);
+    }
+    for (size_t i = 0; i < std::min<size_t>(size, 16); ++i) codes_.fetch_head(batch[i]);
+
+    const CoarseQuery query(model_.query(beliefs, taste), codes_.width(), 1);
+    const float sharpness = model_.sharpness(beliefs), slope = sharpness * query.slope();
+    const float error = sharpness * std::sqrt(query.variance()), least = floor();
+    // Narrow vectors are cheap to score, and their signs say too little.
+    const bool exact = codes_.width() == kBlock;
+    const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : -kLuck * error);
     int32_t sums[kOfferedTogether];
     float utilities[kOfferedTogether];
-    uint16_t passed[kOfferedTogether];
-    codes_.sign_sums(query, batch, sums);
-    size_t n = 0;
-    for (size_t i = 0; i < batch.size(); ++i) {
-      utilities[i] = slope * static_cast<float>(sums[i]) + offset + codes_.appeal(batch[i]);
-      passed[n] = static_cast<uint16_t>(i);
-      n += utilities[i] + margin > floor_;
+    codes_.sign_sums(query, {batch, size}, sums);
+    size_t passed = 0;
+    for (size_t i = 0; i < size; ++i) {
+      const float utility = slope * static_cast<float>(sums[i]) + offset + codes_.appeal(batch[i]);
+      batch[passed] = batch[i];
+      utilities[passed] = utility;
+      passed += utility > least;
     }
-    size_t fresh = 0;
-    for (const uint16_t i : std::span(passed, n)) {
-      const size_t index = pool_.find(batch[i]);
-      passed[fresh] = i;
-      fresh += index == pool_.size();
-      if (several_tastes && index < pool_.size() && pool_.marks[index].taste != taste &&
-          utilities[i] > pool_.scores[index])
-        reconsider(batch.subspan(i, 1));  // it may suit this taste better
+    for (const Slot slot : std::span(batch, passed)) exact ? codes_.fetch(slot) : beliefs.memory.fetch(slot);
+
+    Candidate candidates[kOfferedTogether];
+    size_t count = 0;
+    for (size_t i = 0; i < passed; ++i) {
+      const Slot slot = batch[i];
+      if (kernels().find(batch, i, slot) < i) continue;
+      const size_t index = find(slot);
+      if (index < pool_.size() && pool_.marks[index].taste == taste) continue;
+      Candidate& candidate = candidates[count] =
+          exact ? model_.score(user_, slot) : model_.recall(user_, slot, {utilities[i], static_cast<uint8_t>(taste)});
+      candidate.variance = exact ? 0 : kVarianceLeft * error * error;
+      if (index == pool_.size()) {
+        count += candidate.score > least;
+      } else if (candidate.score > pool_.scores[index]) {  // it suits this taste better
+        pool_.set(index, candidate);
+      }
     }
-    for (const uint16_t i : std::span(passed, fresh))
-      exact ? codes_.fetch(batch[i]) : user_.beliefs.memory.fetch(batch[i]);
-    for (const uint16_t i : std::span(passed, fresh)) {
-      if (utilities[i] + margin <= floor_ || pool_.find(batch[i]) < pool_.size()) continue;
-      Candidate candidate = exact ? model_.score(user_, batch[i])
-                                  : model_.recall(user_, batch[i], {utilities[i], static_cast<uint8_t>(taste)});
-      candidate.variance = exact ? 0 : variance;
-      admit(candidate);
-    }
+    admit({candidates, count});
   }
 }
 
 void Search::offer_to_all_tastes(std::span<const Slot> slots) {
-  for (size_t taste = 0; taste < user_.beliefs.tastes.size(); ++taste)
-    offer(taste, CoarseQuery(model_.query(user_.beliefs, taste), codes_.width(), 1), slots);
+  for (size_t taste = 0; taste < user_.beliefs.tastes.size(); ++taste) offer(taste, slots);
 }
 
 void Search::reconsider(std::span<const Slot> slots) {
@@ -94,33 +143,44 @@ void Search::reconsider(std::span<const Slot> slots) {
   for (size_t i = 0; i < slots.size(); ++i) {
     if (i + 4 < slots.size()) codes_.fetch(slots[i + 4]);
     Candidate candidate = model_.score(user_, slots[i]);
-    if (const size_t index = pool_.find(slots[i]); index < pool_.size()) {
+    if (const size_t index = find(slots[i]); index < pool_.size()) {
       candidate.mark.expanded = pool_.marks[index].expanded;
       candidate.score == kBarred ? pool_.erase(index) : pool_.set(index, candidate);
       floor_known_ = false;
-    } else {
-      admit(candidate);
+    } else if (candidate.score > floor()) {
+      admit({&candidate, 1});
     }
   }
 }
 
+// Follows the links of these candidates, and of the anchors that are due.
 void Search::expand(std::span<const uint32_t> indices) {
-  Slot nodes[kExpandedTogether];
-  uint8_t tastes[kExpandedTogether];
-  uint32_t wanted = 0;
-  for (size_t i = 0; i < indices.size(); ++i) {
-    graph_.fetch(nodes[i] = pool_.slots[indices[i]]);
-    wanted |= 1u << (tastes[i] = pool_.marks[indices[i]].taste);
-    pool_.marks[indices[i]].expanded = true;
+  Slot nodes[kExpandedTogether + kMaxTastes];
+  uint8_t tastes[kExpandedTogether + kMaxTastes];
+  size_t n = 0;
+  for (const uint32_t index : indices) {
+    nodes[n] = pool_.slots[index];
+    tastes[n++] = pool_.marks[index].taste;
+    pool_.marks[index].expanded = true;
   }
+  for (uint8_t taste = 0, due = std::exchange(pool_.due, 0); taste < user_.beliefs.tastes.size(); ++taste) {
+    nodes[n] = pool_.anchors[taste];
+    tastes[n] = taste;
+    n += due >> taste & 1 && nodes[n] != kNoSlot;
+  }
+  uint32_t wanted = 0;
+  for (size_t i = 0; i < n; ++i) {
+    graph_.fetch(nodes[i]);
+    wanted |= 1u << tastes[i];
+  }
+  make_hints();
   for (; wanted; wanted &= wanted - 1) {
     const auto taste = static_cast<size_t>(std::countr_zero(wanted));
-    const CoarseQuery query(model_.query(user_.beliefs, taste), codes_.width(), 1);
     Slot neighbours[kOfferedTogether];
     Slot* end = neighbours;
-    for (size_t i = 0; i < indices.size(); ++i)
+    for (size_t i = 0; i < n; ++i)
       if (tastes[i] == taste) end = std::ranges::copy(graph_.links(nodes[i]), end).out;
-    offer(taste, query, {neighbours, end});
+    offer(taste, {neighbours, end});
   }
 }
 
@@ -134,7 +194,7 @@ void Search::explore(size_t depth, size_t budget) {
       leaders[count] = leaders[i];
       count += !pool_.marks[leaders[i]].expanded;
     }
-    if (count == 0) return;
+    if (count == 0 && !pool_.due) return;
     expand(leaders.first(count));
     budget -= count;
   }
@@ -142,7 +202,6 @@ void Search::explore(size_t depth, size_t budget) {
 
 void Search::open(size_t depth) {
   if (user_.beliefs.tastes.empty()) return;
-  pool_.reserve(std::min(capacity_, codes_.size()));
   if (codes_.size() <= capacity_) return reconsider(entry_points(codes_.size(), capacity_));
 
   std::vector<Slot> clicked;
@@ -150,68 +209,76 @@ void Search::open(size_t depth) {
     if (trace.slot != kNoSlot && trace.ever_clicked) clicked.push_back(trace.slot);
   if (model_.repeat() == Repeat::kLearn) reconsider(clicked);
   std::vector<Slot> starts = entry_points(codes_.size(), clicked.empty() ? kEntryPoints : 0);
-  for (const Slot i : entry_points(clicked.size(), kEntryPoints / Graph::kDegree))
+  for (const Slot i : entry_points(clicked.size(), kEntryPoints / Graph::kDegree)) {
     starts.insert(starts.end(), graph_.links(clicked[i]).begin(), graph_.links(clicked[i]).end());
+    pool_.anchors[model_.match(user_.beliefs, clicked[i]).taste] = clicked[i];
+  }
   offer_to_all_tastes(starts);
-  if (pool_.size() < Graph::kChosen) offer_to_all_tastes(entry_points(codes_.size(), kEntryPoints));
+  explore(depth, 8 * depth);
+  if (pool_.size() == capacity_) return;
+  offer_to_all_tastes(entry_points(codes_.size(), kEntryPoints));  // the links led to a dead end
   explore(depth, 8 * depth);
 }
 
-void Search::follow(const Motion& motion, const Feedback& feedback) {
+// Estimates what an update added to each candidate's score, and the variance of that estimate.
+void Search::estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts) {
   const size_t n = pool_.size(), width = codes_.width(), n_tastes = user_.beliefs.tastes.size();
   const float sharpness = model_.sharpness(user_.beliefs);
-  Scratch<float, 512> gains(n), doubts(n);
-  std::ranges::fill(gains, 0);
-  std::ranges::fill(doubts, kLeastVariance);
-  bool replaced = false;
-
+  Scratch<int32_t, 512> sums(n);
+  Scratch<uint32_t, 512> members(n), slots(n);
   for (size_t taste = 0; taste < n_tastes; ++taste) {
+    size_t count = n;
+    if (n_tastes > 1) {
+      count = kernels().matching(reinterpret_cast<const uint8_t*>(pool_.marks.data()), n, 7,
+                                 static_cast<uint8_t>(taste), members.data());
+      if (count < kStarved && (user_.beliefs.step + taste) % 2 == 0) pool_.due |= static_cast<uint8_t>(1 << taste);
+    }
     const Motion::Shift& shift = motion.shifts[taste];
-    replaced |= shift.replaced;
+    float slope = 0, offset = shift.bias, variance = kLeastVariance;
     if (shift.length == 0) {
-      for (size_t i = 0; i < n && shift.bias != 0; ++i) gains[i] += pool_.marks[i].taste == taste ? shift.bias : 0;
-      continue;
+      std::fill_n(sums.begin(), count, 0);
+    } else {
+      for (size_t i = 0; n_tastes > 1 && i < count; ++i) slots[i] = pool_.slots[members[i]];
+      const CoarseQuery change(motion.change(taste, width), width, shift.length);
+      codes_.sign_sums(change, {n_tastes > 1 ? slots.data() : pool_.slots.data(), count}, sums.data());
+      slope = sharpness * change.slope();
+      offset += sharpness * change.offset();
+      variance += sharpness * sharpness * change.variance();
     }
-    const CoarseQuery change(motion.change(taste, width), width, shift.length);
-    const float slope = sharpness * change.slope(), offset = sharpness * change.offset() + shift.bias;
-    const float variance = sharpness * sharpness * change.variance() + kLeastVariance;
-    Scratch<int32_t, 512> sums(n);
-    if (n_tastes == 1) {
-      codes_.sign_sums(change, pool_.slots, sums.data());
-      for (size_t i = 0; i < n; ++i) gains[i] = slope * static_cast<float>(sums[i]) + offset;
-      std::ranges::fill(doubts, variance);
-      continue;
-    }
-    Scratch<uint32_t, 512> members(n), slots(n);
-    size_t count = 0;
-    for (uint32_t i = 0; i < n; ++i) {
-      members[count] = i;
-      slots[count] = pool_.slots[i];
-      count += pool_.marks[i].taste == taste;
-    }
-    codes_.sign_sums(change, slots.first(count), sums.data());
-    for (size_t i = 0; i < count; ++i) {
-      gains[members[i]] = slope * static_cast<float>(sums[i]) + offset;
-      doubts[members[i]] = variance;
-    }
+    const auto write = [&](auto place) {
+      for (size_t i = 0; i < count; ++i) {
+        gains[place(i)] = slope * static_cast<float>(sums[i]) + offset;
+        doubts[place(i)] = variance;
+      }
+    };
+    n_tastes > 1 ? write([&](size_t i) { return members[i]; }) : write(std::identity{});
   }
+}
+
+void Search::follow(const Motion& motion, const Feedback& feedback) {
+  if (std::ranges::any_of(motion.shifts, &Motion::Shift::replaced))
+    return pool_.clear();  // the next slate starts afresh
+  const size_t n = pool_.size();
+  Scratch<float, 512> gains(n), doubts(n);
+  estimate_gains(motion, gains, doubts);
+
   // The part of an item's odds that its record fixes follows neither the taste nor the level.
   float* __restrict scores = pool_.scores.data(), * __restrict variances = pool_.variances.data();
   const auto* marks = reinterpret_cast<const uint8_t*>(pool_.marks.data());
   const float level = motion.level;
   for (size_t i = 0; i < n; ++i) {
-    const float held = static_cast<float>(marks[i] >> 4) / 16 * (gains[i] + level);
-    scores[i] += gains[i] - held;
-    variances[i] += doubts[i] + held * held / 16;
+    const float record = static_cast<float>(marks[i] >> 4), change = gains[i] + level;
+    scores[i] += gains[i] - record / 16 * change;
+    variances[i] += doubts[i] + (record > 0 ? kRecordError * kRecordError * (change * change + 0.25f) : 0);
   }
   floor_known_ = false;
-  if (replaced) return pool_.clear();  // the next slate starts afresh
+  // What a candidate's links led to was judged by an older taste and a higher floor, so each gets its turn again.
+  for (size_t i = user_.beliefs.step % kExpansionPeriod; i < n; i += kExpansionPeriod) pool_.marks[i].expanded = false;
 
   reconsider(feedback.slate);
   if (feedback.clicked != Feedback::kNoClick) {  // the taste moved toward this item, so its neighbours gained most
-    const Slot clicked = feedback.slate[feedback.clicked];
-    const size_t taste = n_tastes == 1 ? 0 : model_.match(user_.beliefs, clicked).taste;
-    offer(taste, CoarseQuery(model_.query(user_.beliefs, taste), width, 1), graph_.links(clicked));
+    pool_.anchors[motion.clicked_taste] = feedback.slate[feedback.clicked];
+    pool_.due |= static_cast<uint8_t>(1 << motion.clicked_taste);
   }
   if (model_.repeat() == Repeat::kLearn) reconsider_repeats();
 }
@@ -248,11 +315,16 @@ void Search::reconsider_repeats() {
 }
 
 void Search::settle(std::span<const uint32_t> indices) {
-  for (const uint32_t index : indices) {
-    codes_.fetch(pool_.slots[index]);
-    user_.beliefs.memory.fetch(pool_.slots[index]);
-  }
-  for (const uint32_t index : indices) {
+  constexpr size_t kAhead = 6;
+  const auto fetch = [&](size_t i) {
+    if (i >= indices.size()) return;
+    codes_.fetch(pool_.slots[indices[i]]);
+    user_.beliefs.memory.fetch(pool_.slots[indices[i]]);
+  };
+  for (size_t i = 0; i < kAhead; ++i) fetch(i);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    fetch(i + kAhead);
+    const uint32_t index = indices[i];
     Candidate candidate = model_.score(user_, pool_.slots[index]);
     candidate.mark.expanded = pool_.marks[index].expanded;
     pool_.set(index, candidate);
@@ -267,12 +339,18 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
   Scratch<float, 512> boosted(bonus ? n : 0);
   Scratch<uint32_t, 512> doubtful(n);
   const float* values = bonus ? boosted.data() : pool_.scores.data();
-  const float reach = model_.settings().reach * std::sqrt(std::sqrt(model_.settings().effort));
+  float reach = kReach * std::sqrt(std::sqrt(model_.settings().effort));
+  size_t budget = k + static_cast<size_t>(kSettled * model_.settings().effort);
   for (size_t count = 1; count;) {
     for (size_t i = 0; i < boosted.size(); ++i) boosted[i] = pool_.scores[i] + bonus[i];
     kernels().largest(values, n, k, indices);
     const float bar = std::max(values[indices[k - 1]], -1e9f);
-    count = kernels().contenders(values, pool_.variances.data(), n, reach, bar - 1e-3f, doubtful.data());
+    // Where many candidates all but tie, which of them wins matters little.
+    while ((count = kernels().contenders(values, pool_.variances.data(), n, reach, bar - 1e-3f, doubtful.data())) >
+               budget &&
+           reach > 0)
+      reach = reach > 0.5f && budget ? 0.7f * reach : 0;
+    budget -= std::min(count, budget);
     settle(doubtful.first(count));
   }
   std::sort(indices, indices + k,

@@ -13,7 +13,7 @@ class Search {
   Search(const ClickModel& model, const Graph& graph, const User& user, Pool& pool, size_t capacity);
 
   // The pool size that the settings ask for.
-  static size_t usual_capacity(const Settings& settings);
+  static size_t usual_capacity(const Settings& settings, const User& user);
 
   // Fills an empty pool: from the user's own items, or from all over the graph if those lead nowhere.
   void open(size_t depth);
@@ -31,22 +31,30 @@ class Search {
   bool trusts(float score) const;
 
  private:
-  void offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots);
+  static constexpr size_t kHintBits = 11;
+  static size_t hint_cell(Slot slot) { return slot * 0x9e3779b1u >> (32 - kHintBits); }
+
+  float floor();
+  size_t find(Slot slot);
+  void make_hints();
+  void admit(std::span<const Candidate> candidates);
+  void offer(size_t taste, std::span<const Slot> slots);
   void offer_to_all_tastes(std::span<const Slot> slots);
-  void admit(const Candidate& candidate);
   void expand(std::span<const uint32_t> indices);
+  void estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts);
   void settle(std::span<const uint32_t> indices);
   void reconsider_repeats();
-  void find_floor();
 
   const ClickModel& model_;
   const Codes& codes_;
   const Graph& graph_;
   const User& user_;
   Pool& pool_;
-  size_t capacity_, worst_ = 0;
-  float floor_ = kBarred;
-  bool floor_known_ = false;
+  size_t capacity_;
+  float floor_ = kBarred;  // the score that a candidate must beat
+  bool floor_known_ = false, hinted_ = false;
+  // By hash, one past an index at which a slot may be. 0 means that it is surely not in the pool.
+  std::array<uint16_t, 1 << kHintBits> hints_;
 };
 
 }  // namespace pyrec

@@ -10,29 +10,30 @@
 namespace pyrec {
 
 // name, default, least, most
-#define PYREC_SETTINGS(X)                                                                                           \
-  X(exploration, 0.1f, 0, 100)   /* scales optimism, noise and hedging */                                           \
-  X(effort, 1, 0.1f, 16)         /* scales the pool and the search */                                               \
-  X(sharpness, 0.85f, 0.01f, 10) /* logits for a cosine one spread higher */                                        \
-  X(pull, 0.15f, 0, 4)           /* how far a click draws a taste, beside a history item's 1 */                     \
-  X(push, 0.9f, 0, 8)            /* the same for the slate's gradient */                                            \
-  X(miss_mass, 0.2f, 0, 4)       /* how much a miss steadies a taste, beside a click's 1 */                         \
-  X(max_mass, 20, 1, 10000)      /* a taste never gets steadier than this, so it can drift */                       \
-  X(bare_mass, 20, 1, 10000)     /* the same for clicks that come without a slate */                                \
-  X(max_tastes, 8, 1, 8)                                                                                            \
-  X(split, 1.5f, -100, 100)     /* a click fewer spreads than this from every taste starts a new one */             \
-  X(blend, 0.2f, 0, 1)          /* the weight in a taste of history that belongs to the others */                   \
-  X(share, 1, 0, 10)            /* logits for a taste with e times the history */                                   \
-  X(bias_rate, 0.5f, 0, 10)     /* how fast tastes gain on each other */                                            \
-  X(item_trust, 1, 0.01f, 1e6f) /* the clicks' worth of trust in a prediction, against an item's own record */      \
-  X(level_drift, 0.002f, 0, 1)  /* the variance that a user's level gains in a step */                              \
-  X(polish, 0.3f, 0, 100)       /* how far a refit lets a user's memory move their tastes */                        \
-  X(optimism, 3, -10, 10)       /* logits for an item never shown, at exploration 1 */                              \
-  X(noise, 0.1f, 0, 10)         /* logits of noise on such an item, at exploration 1 */                             \
-  X(hedge, 0, 0, 10)                                                                                                \
-  X(drift_resets, 0, 0, 1) X(max_gain, 3, 1, 10) X(nc, 0.3f, 0, 100) X(ne, 0.3f, 0, 100) X(learn_position, 1, 0, 1) \
-      X(pool, 160, 16, 1024) X(frontier, 10, 0, 100) X(budget, 6, 0, 1000) X(reach, 2.2f, 0, 10)                    \
-          X(opening, 48, 0, 1000)
+// clang-format off
+#define PYREC_SETTINGS(X) \
+  X(exploration, 0.1f, 0, 100)   /* scales optimism, noise and hedging */ \
+  X(effort, 1, 0.1f, 16)         /* scales the pool and the search */ \
+  X(sharpness, 0.85f, 0.01f, 10) /* logits for a cosine one spread higher */ \
+  X(pull, 0.15f, 0, 4)           /* how far a click draws a taste, beside a history item's 1 */ \
+  X(push, 0.9f, 0, 8)            /* the same for the slate's gradient */ \
+  X(miss_mass, 0.2f, 0, 4)       /* how much a miss steadies a taste, beside a click's 1 */ \
+  X(max_mass, 20, 1, 10000)      /* a taste never gets steadier than this, so it can drift */ \
+  X(bare_mass, 20, 1, 10000)     /* the same for clicks that come without a slate */ \
+  X(drift_resets, 0, 0, 1)       /* whether a new visit undoes the drift of the last */ \
+  X(max_tastes, 8, 1, 8) \
+  X(split, 1.5f, -100, 100)      /* a click fewer spreads than this from every taste starts a new one */ \
+  X(blend, 0.5f, 0, 1)           /* the weight in a taste of history that belongs to the others */ \
+  X(share, 1, 0, 10)             /* logits for a taste with e times the history */ \
+  X(bias_rate, 0.5f, 0, 10)      /* how fast tastes gain on each other */ \
+  X(item_trust, 1, 0.01f, 1e6f)  /* the clicks' worth of trust in a prediction, against an item's own record */ \
+  X(level_drift, 0.002f, 0, 1)   /* the variance that a user's level gains in a step */ \
+  X(learn_position, 1, 0, 1)     /* whether position bias is allowed for */ \
+  X(polish, 0.3f, 0, 100)        /* how far a refit lets a user's memory move their tastes */ \
+  X(optimism, 3, -10, 10)        /* logits for an item never shown, at exploration 1 */ \
+  X(noise, 0.1f, 0, 10)          /* logits of noise on such an item, at exploration 1 */ \
+  X(hedge, 0, 0, 10)             /* logits for each taste's best candidate, at exploration 1 */
+// clang-format on
 
 struct Settings {
 #define PYREC_FIELD(name, value, least, most) float name = value;

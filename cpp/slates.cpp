@@ -13,6 +13,9 @@ namespace {
 
 constexpr size_t kLongestSearched = 256;  // scanning is quicker for a longer slate
 constexpr size_t kColdSample = 48, kLongestVaried = 64;
+// At effort 1: the leaders beyond the slate whose links are followed, the most of them in one slate, and the leaders
+// whose links an opening search follows.
+constexpr float kFrontier = 10, kExpansions = 6, kOpeningDepth = 48;
 
 // Close to standard normal. A slate reads a window of it.
 const auto kNoise = [] {
@@ -62,7 +65,7 @@ class Chooser {
     user_.pool.optimism = model_.optimism();
     if (user_.pool.size() == 0) open_search(catalogue_, model_, user_);
 
-    const size_t usual = Search::usual_capacity(settings_);
+    const size_t usual = Search::usual_capacity(settings_, user_);
     if (6 * wishes_.k <= usual && search(user_.pool, usual, wishes_.k, false)) return wishes_.k;
     if (catalogue_.codes().size() > 4 * usual) {
       // A wider pool, for this slate alone, serves long slates, long exclusions and filters that many items pass.
@@ -86,12 +89,23 @@ class Chooser {
     return settings_.exploration / 16 * static_cast<float>(16 - mark.record) * settings_.noise * noise;
   }
 
+  // Favours each taste's best candidate, so that a slate does not stake all on one taste.
+  void hedge(const Pool& pool, std::span<float> bonus) const {
+    std::array<std::pair<float, size_t>, kMaxTastes> best;
+    best.fill({kBarred, 0});
+    for (size_t i = 0; i < pool.size(); ++i)
+      if (const float value = pool.scores[i] + bonus[i]; value > best[pool.marks[i].taste].first)
+        best[pool.marks[i].taste] = {value, i};
+    for (const auto& [value, index] : best)
+      if (value != kBarred) bonus[index] += settings_.hedge * settings_.exploration;
+  }
+
   // Returns whether the pool gave a full slate that can be trusted.
   bool search(Pool& pool, size_t capacity, size_t depth, bool thorough) {
     Search search(model_, catalogue_.graph(), user_, pool, capacity);
     const auto scaled = [this](float value) { return static_cast<size_t>(value * settings_.effort); };
     const size_t k = wishes_.k;
-    search.explore(depth + scaled(settings_.frontier), thorough ? 8 * depth : 1 + scaled(settings_.budget) + k / 8);
+    search.explore(depth + scaled(kFrontier), thorough ? 8 * depth : 1 + scaled(kExpansions) + k / 8);
 
     const bool restricted = test_ || !wishes_.excluded.empty(), plain = !restricted && settings_.exploration == 0;
     Scratch<float, 512> bonus(plain ? 0 : pool.size());
@@ -100,6 +114,7 @@ class Chooser {
       for (size_t i = 0; i < bonus.size(); ++i) bonus[i] = exploration_bonus(pool.marks[i], noise[i]);
       for (size_t i = 0; restricted && i < bonus.size(); ++i)
         if (!allowed(pool.slots[i])) bonus[i] = kBarred;
+      if (settings_.hedge * settings_.exploration > 0 && user_.beliefs.tastes.size() > 1) hedge(pool, bonus);
     }
     Scratch<uint32_t> indices(k);
     do {
@@ -199,8 +214,8 @@ size_t choose_slate(const Catalogue& catalogue, const ClickModel& model, User& u
 void open_search(const Catalogue& catalogue, const ClickModel& model, User& user) {
   const Settings& settings = model.settings();
   user.pool.optimism = model.optimism();
-  Search(model, catalogue.graph(), user, user.pool, Search::usual_capacity(settings))
-      .open(1 + static_cast<size_t>(settings.opening * settings.effort));
+  Search(model, catalogue.graph(), user, user.pool, Search::usual_capacity(settings, user))
+      .open(1 + static_cast<size_t>(kOpeningDepth * settings.effort));
 }
 
 }  // namespace pyrec

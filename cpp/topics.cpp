@@ -10,10 +10,11 @@ namespace {
 
 constexpr size_t kRounds = 4, kContrastSteps = 3;
 constexpr size_t kLongHistory = 6;  // a shorter one says too little to be refined
-constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 512;
-constexpr float kLeastLogits = 0.6f;     // for a cosine one spread higher, in sharing out an item
-constexpr float kContrastLogits = 0.9f;  // the same, in choosing from the catalogue
-constexpr float kAlike = 0.6f;           // the cosine at which two clusters are one
+constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 1024;
+constexpr float kLeastLogits = 0.6f;                     // for a cosine one spread higher, in sharing out an item
+constexpr float kContrastLogits = 0.9f;                  // the same, in choosing from the catalogue
+constexpr float kAlikeSpreads = 3, kAlikeCosine = 0.6f;  // at either, two clusters are one
+constexpr float kPriorItems = 4;  // added to each topic's size, so that a few items do not rank the topics
 
 void add_item(std::vector<float>& sum, const Codes& codes, Slot slot, float weight) {
   const int8_t* __restrict code = codes.code(slot);
@@ -113,11 +114,11 @@ float spread_of(const Codes& codes, std::span<const Slot> sample) {
 }
 
 // Joins clusters that point the same way, and drops those that hardly an item belongs to.
-void simplify(std::vector<Cluster>& clusters) {
+void simplify(std::vector<Cluster>& clusters, float alike) {
   for (size_t a = 0; a < clusters.size(); ++a) {
     for (size_t b = clusters.size() - 1; b > a; --b) {
       Cluster &kept = clusters[a], &other = clusters[b];
-      if (dot(kept.sum, other.sum) < kAlike * kept.length * other.length) continue;
+      if (dot(kept.sum, other.sum) < alike * kept.length * other.length) continue;
       for (size_t i = 0; i < kept.sum.size(); ++i) kept.sum[i] += other.sum[i];
       kept.topic.size += other.topic.size;
       kept.aim();
@@ -155,7 +156,7 @@ void soften(const Codes& codes, std::span<const Slot> history, float spread, std
     for (size_t at = 0; at < shares.size(); ++at) shares[at] = sharpness * cosines[at];
     for (size_t at = 0; at < shares.size(); at += n) softmax({&shares[at], n});
   }
-  simplify(clusters);
+  simplify(clusters, std::min(kAlikeSpreads * spread, kAlikeCosine));
 }
 
 // The others count as two items at most, so they matter only to a small cluster.
@@ -176,7 +177,7 @@ void lean_together(std::vector<Cluster>& clusters, size_t n_items, size_t width,
 void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cluster& cluster) {
   const std::vector<float> chosen = cluster.sum;
   const float length = cluster.length, sharpness = kContrastLogits / spread;
-  const float rate = 0.3f * cluster.topic.size / (cluster.topic.size + 15);  // few items, small steps
+  const float rate = 0.5f * cluster.topic.size / (cluster.topic.size + 15);  // few items, small steps
   std::vector<float> chances(sample.size()), expected(chosen.size());
   for (size_t step = 0; step < kContrastSteps; ++step) {
     // Capped, so that one close item of the sample does not stand for the whole catalogue.
@@ -205,9 +206,11 @@ std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history
   const float spread = refine ? spread_of(codes, sample) : 0;
   if (refine) soften(codes, history, spread, clusters);
   lean_together(clusters, history.size(), codes.width(), blend);
+  const float prior = kPriorItems * static_cast<float>(clusters.size()), n = static_cast<float>(history.size());
   std::vector<Topic> topics;
   for (Cluster& cluster : clusters) {
     if (refine) contrast(codes, sample, spread, cluster);
+    cluster.topic.size = (cluster.topic.size + kPriorItems) * n / (n + prior);
     topics.push_back(std::move(cluster.topic));
   }
   return topics;

@@ -10,7 +10,7 @@ namespace pyrec {
 
 struct Topic {
   std::vector<int16_t> query;
-  float size;  // how many items it has, counting shares of them
+  float size;  // how many of the items it stands for, drawn toward an equal share
   float mass;  // the length of their sum
 };
 

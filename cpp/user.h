@@ -8,7 +8,7 @@
 
 namespace pyrec {
 
-constexpr size_t kMaxTastes = 8, kMaxHistory = 1024, kRecentSteps = 256;
+constexpr size_t kMaxHistory = 1024, kRecentSteps = 256;
 
 struct Taste {
   float bias;  // logits, beside the user's other tastes

@@ -1,12 +1,34 @@
 #include <immintrin.h>
 
-#include "simd/loops.h"
+#include <cstdint>
 
 namespace pyrec {
 namespace {
 
+using Ints = int32_t __attribute__((vector_size(32)));
+using Floats = float __attribute__((vector_size(32)));
+
 inline __m128i load16(const void* at) { return _mm_loadu_si128(static_cast<const __m128i*>(at)); }
 inline __m256i load32(const void* at) { return _mm256_loadu_si256(static_cast<const __m256i*>(at)); }
+
+inline Ints widen(const int8_t* at) {
+  return Ints(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(at))));
+}
+inline Ints widen(const int16_t* at) { return Ints(_mm256_cvtepi16_epi32(load16(at))); }
+inline void narrow(Ints values, int16_t* at) {
+  const __m128i low = _mm256_castsi256_si128(__m256i(values)), high = _mm256_extracti128_si256(__m256i(values), 1);
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(at), _mm_packs_epi32(low, high));
+}
+inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a > b))); }
+inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a == b))); }
+
+}  // namespace
+}  // namespace pyrec
+
+#include "simd/loops.h"
+
+namespace pyrec {
+namespace {
 
 inline int32_t total(__m256i lanes) {
   __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
@@ -42,12 +64,12 @@ inline __m256i block_sums(const __m256i* levels, const uint8_t* row) {
 
 template <size_t kBlocks>
 void sum_in_groups(const __m256i* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, sums, [&](const uint8_t* row) {
+  over_rows(table, slots, n, [&](size_t i, const uint8_t* row) {
     __m256i lanes = block_sums<kBlocks>(levels, row);
     for (size_t block = kBlocks; block < table.width / kBlock; block += kBlocks)
       lanes = _mm256_add_epi64(lanes, block_sums<kBlocks>(levels + 4 * block, row + 16 * block));
     const __m128i half = _mm_add_epi64(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
-    return _mm_cvtsi128_si32(_mm_add_epi64(half, _mm_unpackhi_epi64(half, half)));
+    sums[i] = _mm_cvtsi128_si32(_mm_add_epi64(half, _mm_unpackhi_epi64(half, half)));
   });
 }
 
@@ -64,6 +86,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kAvx2Kernels{"avx2", dot, sign_sums, coarsen, move, find, largest, smallest, contenders};
+const Kernels kAvx2Kernels{"avx2", dot, sign_sums, coarsen, move, find, matching, largest, smallest, contenders};
 
 }  // namespace pyrec

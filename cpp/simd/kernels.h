@@ -36,6 +36,9 @@ struct Kernels {
   // The index of `value`, or n.
   size_t (*find)(const uint32_t* values, size_t n, uint32_t value);
 
+  // The indices at which `bytes & mask` is `value`. Returns how many.
+  size_t (*matching)(const uint8_t* bytes, size_t n, uint8_t mask, uint8_t value, uint32_t* indices);
+
   // These two tell values apart to 1/1024, between -500 and 500. `largest` needs m <= n and gives the best first.
   void (*largest)(const float* values, size_t n, size_t m, uint32_t* indices);
   size_t (*smallest)(const float* values, size_t n);

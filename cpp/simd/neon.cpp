@@ -1,5 +1,26 @@
 #include <arm_neon.h>
 
+#include <cstdint>
+
+namespace pyrec {
+namespace {
+
+using Ints = int32_t __attribute__((vector_size(16)));
+using Floats = float __attribute__((vector_size(16)));
+
+inline Ints widen(const int16_t* at) { return vmovl_s16(vld1_s16(at)); }
+inline Ints widen(const int8_t* at) {
+  uint32_t four;
+  __builtin_memcpy(&four, at, 4);
+  return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(four))));
+}
+inline void narrow(Ints values, int16_t* at) { vst1_s16(at, vmovn_s32(values)); }
+inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a > b) & Ints{1, 2, 4, 8})); }
+inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a == b) & Ints{1, 2, 4, 8})); }
+
+}  // namespace
+}  // namespace pyrec
+
 #include "simd/loops.h"
 
 namespace pyrec {
@@ -20,7 +41,7 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, sums, [&](const uint8_t* row) {
+  over_rows(table, slots, n, [&](size_t i, const uint8_t* row) {
     int16x8_t lanes = vdupq_n_s16(0);
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
       const uint8x16_t bits = vld1q_u8(row);
@@ -31,12 +52,12 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
       }
       lanes = vpadalq_s8(lanes, bytes);
     }
-    return vaddlvq_s16(lanes);
+    sums[i] = vaddlvq_s16(lanes);
   });
 }
 
 }  // namespace
 
-const Kernels kNeonKernels{"neon", dot, sign_sums, coarsen, move, find, largest, smallest, contenders};
+const Kernels kNeonKernels{"neon", dot, sign_sums, coarsen, move, find, matching, largest, smallest, contenders};
 
 }  // namespace pyrec

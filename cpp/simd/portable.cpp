@@ -1,3 +1,28 @@
+#include <cstdint>
+
+namespace pyrec {
+namespace {
+
+using Ints = int32_t __attribute__((vector_size(16)));
+using Floats = float __attribute__((vector_size(16)));
+
+template <class Narrow>
+inline Ints widen(const Narrow* at) {
+  return Ints{at[0], at[1], at[2], at[3]};
+}
+inline void narrow(Ints values, int16_t* at) {
+  for (int i = 0; i < 4; ++i) at[i] = static_cast<int16_t>(values[i]);
+}
+inline uint32_t bits_of(Ints lanes) {
+  lanes &= Ints{1, 2, 4, 8};
+  return static_cast<uint32_t>(lanes[0] | lanes[1] | lanes[2] | lanes[3]);
+}
+inline uint32_t greater(Ints a, Ints b) { return bits_of(a > b); }
+inline uint32_t equal(Ints a, Ints b) { return bits_of(a == b); }
+
+}  // namespace
+}  // namespace pyrec
+
 #include "simd/loops.h"
 
 namespace pyrec {
@@ -10,7 +35,7 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, sums, [&](const uint8_t* row) {
+  over_rows(table, slots, n, [&](size_t place, const uint8_t* row) {
     using Bytes = int8_t __attribute__((vector_size(16)));
     int32_t sum = 0;
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
@@ -19,16 +44,18 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
       for (int bit = 0; bit < 8; ++bit) {
         Bytes plane;
         __builtin_memcpy(&plane, levels + at + 16 * bit, 16);
-        lanes += plane & ((bits & static_cast<int8_t>(1 << bit)) != 0);
+        const auto mask = static_cast<int8_t>(1 << bit);
+        lanes += plane & ((bits & mask) != 0);
       }
       for (int i = 0; i < 16; ++i) sum += lanes[i];
     }
-    return sum;
+    sums[place] = sum;
   });
 }
 
 }  // namespace
 
-const Kernels kPortableKernels{"portable", dot, sign_sums, coarsen, move, find, largest, smallest, contenders};
+const Kernels kPortableKernels{"portable", dot,      sign_sums, coarsen,  move,
+                               find,       matching, largest,   smallest, contenders};
 
 }  // namespace pyrec

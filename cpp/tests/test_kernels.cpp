@@ -166,6 +166,21 @@ TEST(find_gives_each_index_or_the_length) {
   }
 }
 
+TEST(matching_lists_the_bytes_with_a_value) {
+  Random random(7);
+  for (const size_t n : kLengths) {
+    const auto bytes = random.integers<uint8_t>(n, 0, 255);
+    std::vector<uint32_t> expected;
+    for (uint32_t i = 0; i < n; ++i)
+      if (bytes[i] % 8 == 5) expected.push_back(i);
+    for (const Kernels& set : all_sets()) {
+      std::vector<uint32_t> indices(n);
+      indices.resize(set.matching(bytes.data(), n, 7, 5, indices.data()));
+      CHECK(indices == expected);
+    }
+  }
+}
+
 TEST(largest_and_smallest_agree_with_a_sort) {
   Random random(5);
   for (const size_t n : kLengths) {

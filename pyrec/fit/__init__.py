@@ -6,7 +6,7 @@ import _pyrec
 import numpy as np
 
 from pyrec.fit.corrections import learn_corrections
-from pyrec.fit.examples import BARE_CLICK, CLICKED, Events, Floats, contexts, make_examples
+from pyrec.fit.examples import Events, Floats, contexts, make_examples
 from pyrec.fit.metric import learn_metric
 from pyrec.fit.settings import choose_settings
 from pyrec.fit.state import Fit, spread, unit
@@ -46,6 +46,12 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> None:
         return vectors
 
     vectors = calibrate()
+    if "settings" in parts and examples.mostly_bare:
+        settings["bare_mass"] = fit.choose_bare_mass(
+            lambda mass: unit(contexts(events, examples, vectors, decays[0], 1 - 1 / mass)), vectors
+        )
+        decays[1] = 1 - 1 / settings["bare_mass"]
+        plain_tastes = tastes_of(plain)
     if "metric" in parts:
         metric = learn_metric(fit, plain_tastes, plain, metric)
         vectors = calibrate()
@@ -54,6 +60,6 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> None:
     if "appeal" in parts:
         fit.step_appeal(fit.all, 2)
     # A slate's items were chosen for scoring alike, so slates understate the sharpness. Bare clicks show it truly.
-    if np.count_nonzero(events.kinds == BARE_CLICK) > np.count_nonzero(events.kinds == CLICKED):
+    if examples.mostly_bare:
         settings["sharpness"] = float(np.clip(fit.sharpness * spread(vectors, live), 0.1, 4))
     engine._adopt(metric, metric @ np.linalg.pinv(old_metric), vectors, fit.appeal, settings)

@@ -1,4 +1,4 @@
-"""Item corrections from co-clicks: each item moves toward the tastes that clicked it and away from those that did not."""
+"""Item corrections from co-clicks: an item moves toward the tastes that clicked it and away from the others."""
 
 from collections.abc import Callable
 

@@ -28,7 +28,7 @@ def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) ->
 
     best, best_fit = metric, (first_fit := measure(metric))
     mean, square, step = np.zeros_like(metric), np.zeros_like(metric), 0
-    for epoch in range(EPOCHS):
+    for _ in range(EPOCHS):
         for batch in np.array_split(rng.permutation(fit.training), BATCHES):
             tastes = contexts[batch] @ metric.T
             length = lengths(tastes)[:, None]

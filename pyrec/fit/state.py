@@ -82,7 +82,8 @@ class Fit:
         """Climbs the list while the held-out users are predicted better."""
         self.appeal[:] = 0
         best, best_appeal, best_variance = -np.inf, self.appeal.copy(), self.appeal_variance
-        for self.appeal_variance in APPEAL_VARIANCES if len(self.held_out) >= 20 else [best_variance]:
+        for variance in APPEAL_VARIANCES if len(self.held_out) >= 20 else [best_variance]:
+            self.appeal_variance = variance
             self.step_appeal(self.training, 2)
             if (fit := self.evaluate(self.held_out).sum(dtype=np.float64)) <= best:
                 break
