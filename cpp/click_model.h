@@ -75,6 +75,7 @@ class ClickModel {
   const Habits& habits() const { return habits_; }
   Repeat repeat() const { return repeat_; }
   float sharpness(const Beliefs& beliefs) const { return sharpness_ * beliefs.gain; }
+  float spread() const { return spread_; }
   float optimism() const { return optimism_; }
   const int16_t* query(const Beliefs& beliefs, size_t taste) const { return &beliefs.queries[taste * codes_.width()]; }
 

@@ -77,6 +77,7 @@ void Engine::rebuild(User& user) const {
       std::ranges::transform(after, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
     }
   }
+  model().polish(user.beliefs);
 }
 
 Evidence Engine::evidence(size_t most_events, const NamedValues& trial) {

@@ -78,7 +78,11 @@ void Habits::refresh() {
   // The share of repeats that readers will still consider. Hope fades exponentially while none is clicked, and the
   // share counts twice, since a favourite's high odds would otherwise make up for a low share.
   for (size_t i = kClickedEarlier; i < kPosition; ++i) {
-    const float share = (clicks(i) + 0.4f * std::exp(-expected(i) / 2) + 1e-12f) / (expected(i) + 1);
+    // A little bad luck must not end the trial of a likely repeat: in a new visit, or later than one that pays.
+    const bool has_shorter_lag = i > kClickedThisVisit && i != kInHistory;
+    const bool likely = i == kClickedEarlier || (has_shorter_lag && 3 * clicks(i - 1) > expected(i - 1) + 1);
+    const float hope = likely ? 3 * std::exp(-expected(i) / 8) : 0.4f * std::exp(-expected(i) / 2);
+    const float share = (clicks(i) + hope + 1e-12f) / (expected(i) + (likely ? 4 : 1));
     set(i, std::clamp(2 * std::log(share), kHopeless, 0.0f));
   }
 

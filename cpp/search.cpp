@@ -22,6 +22,7 @@ constexpr float kLuck = 0.2f, kVarianceLeft = 0.7f;
 constexpr float kRecordError = 0.1f;  // in following an item with a record, as a share of the change
 constexpr size_t kStarved = 16;       // a taste with fewer candidates goes back to its anchor
 constexpr size_t kExpansionPeriod = 16;
+constexpr float kCloseSpreads = 2.5f;
 
 }  // namespace
 
@@ -143,6 +144,7 @@ void Search::reconsider(std::span<const Slot> slots) {
   for (size_t i = 0; i < slots.size(); ++i) {
     if (i + 4 < slots.size()) codes_.fetch(slots[i + 4]);
     Candidate candidate = model_.score(user_, slots[i]);
+    candidate.variance = kLeastVariance;  // the habits may change before the next slate
     if (const size_t index = find(slots[i]); index < pool_.size()) {
       candidate.mark.expanded = pool_.marks[index].expanded;
       candidate.score == kBarred ? pool_.erase(index) : pool_.set(index, candidate);
@@ -215,9 +217,17 @@ void Search::open(size_t depth) {
   }
   offer_to_all_tastes(starts);
   explore(depth, 8 * depth);
-  if (pool_.size() == capacity_) return;
-  offer_to_all_tastes(entry_points(codes_.size(), kEntryPoints));  // the links led to a dead end
-  explore(depth, 8 * depth);
+  if (!clicked.empty() && (pool_.size() < capacity_ || !is_close(pool_.worst()))) {
+    offer_to_all_tastes(entry_points(codes_.size(), kEntryPoints));
+    explore(depth, 8 * depth);
+  }
+  if (pool_.size() < capacity_) offer_to_all_tastes(entry_points(codes_.size(), codes_.size()));  // most slots are free
+}
+
+// Whether a candidate is near its taste. If not, the links may have led to the wrong part of the graph.
+bool Search::is_close(size_t index) const {
+  return codes_.cosine(model_.query(user_.beliefs, pool_.marks[index].taste), pool_.slots[index]) >
+         std::min(kCloseSpreads * model_.spread(), 0.5f);
 }
 
 // Estimates what an update added to each candidate's score, and the variance of that estimate.

@@ -35,6 +35,7 @@ class Search {
   static size_t hint_cell(Slot slot) { return slot * 0x9e3779b1u >> (32 - kHintBits); }
 
   float floor();
+  bool is_close(size_t index) const;
   size_t find(Slot slot);
   void make_hints();
   void admit(std::span<const Candidate> candidates);

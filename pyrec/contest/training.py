@@ -13,6 +13,7 @@ from pyrec.contest.protocols import Environment, Policy, UserId
 FIRST_REFIT_STEPS = 64_000
 CHECKPOINT_SECONDS = 120.0
 CURVE_POINTS = 200
+EPISODE_STEPS_A_USER = 100
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def train(
             if result.total_steps in milestones:
                 result.users.update(episode.steps_of if episode else ())
                 at_milestone(result)
-            if episode is None or episode.over:
+            if episode is None or episode.over or _has_run_its_course(episode):
                 result.users.update(episode.steps_of if episode else ())
                 episode = Episode(policy, environment, tally)
                 result.episodes += 1
@@ -103,6 +104,13 @@ def train(
         if tally.steps:
             refit_now()
     return result
+
+
+def _has_run_its_course(episode: Episode) -> bool:
+    """Whether the users who stay are taking the steps that those who left early need more."""
+    met, left = len(episode.steps_of), len(episode.left)
+    # With one user active, others may still be waiting for their turn.
+    return 0 < left < met - 1 and sum(episode.steps_of.values()) >= EPISODE_STEPS_A_USER * met
 
 
 def _next_refit(total_steps: int) -> int:

@@ -50,7 +50,7 @@ class Examples(NamedTuple):
 def make_examples(events: Events, live: Indices, n_slots: int) -> Examples:
     """``live`` lists the slots that negatives are drawn from."""
     bare_clicks = events.slots[events.kinds == BARE_CLICK]
-    per_segment = min(1 + np.count_nonzero(events.kinds >= BARE_CLICK) // BARE_SEGMENTS, MOST_BARE_CLICKS)
+    per_segment = min(1 + int(np.count_nonzero(events.kinds >= BARE_CLICK)) // BARE_SEGMENTS, MOST_BARE_CLICKS)
     segments, owners, slots, clicks, exposures = _cut(events, n_slots, per_segment)
     bare = np.flatnonzero(segments[:, 3])
     draws = np.clip(NEGATIVES // max(len(bare), 1), FEWEST_NEGATIVES * per_segment, MOST_NEGATIVES)

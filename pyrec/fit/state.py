@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pyrec.fit.examples import Examples, Floats, Indices
 from pyrec.fit.likelihood import fit_of, pair_dots
@@ -30,7 +31,7 @@ def spread(vectors: Floats, live: Indices) -> float:
     return float(np.sqrt(np.sum(cosines**2) / max(len(cosines), 1)))
 
 
-def is_better(new: Floats, old: Floats) -> bool:
+def is_better(new: NDArray[np.floating], old: NDArray[np.floating]) -> bool:
     """Whether held-out segments improved by more than chance would explain."""
     gains = (new - old).astype(np.float64)
     return len(gains) >= 20 and gains.sum() > gains.std() * np.sqrt(len(gains))

@@ -71,3 +71,32 @@ def test_a_milestone_comes_after_its_refit_and_does_not_restart_the_episode(diar
     )
     assert seen == [(0, 0, 0), (31, 31, 0), (100, 100, 100)]
     assert (result.episodes, result.tally.sessions) == (10, 60)
+
+
+class TwoStayForEver:
+    """User 0 leaves at once. Users 1 and 2 never do, and take turns of `turn` steps."""
+
+    def __init__(self, turn):
+        self.turn = turn
+
+    def reset(self):
+        self.step = 0
+
+    def has_next_state(self):
+        return True
+
+    def get_state(self):
+        return self.step and 1 + self.step // self.turn % 2
+
+    def get_response(self, slate):
+        self.step += 1
+        return -1, self.step > 1
+
+
+def test_users_who_stay_do_not_take_every_step(diary):
+    train(diary, TwoStayForEver(turn=1), 10_000)
+    assert sum(call[:2] == ("update", 0) for call in diary.calls) >= 10_000 / 350
+
+
+def test_no_episode_is_cut_before_a_waiting_user_has_a_turn(diary):
+    assert train(diary, TwoStayForEver(turn=1000), 2000).users == {0, 1, 2}

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -78,7 +79,9 @@ def add_readers(rec, count, seed=0):
 
 def state(rec):
     """The bytes of the whole model."""
-    return rec.__getstate__()
+    with tempfile.TemporaryDirectory() as folder:
+        rec.save(path := Path(folder, "model"))
+        return path.read_bytes()
 
 
 def python(code, *arguments, **environment):

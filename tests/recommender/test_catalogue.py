@@ -55,7 +55,7 @@ def test_a_new_item_reaches_a_user_whose_search_resumes(other_news):
 def test_removing_a_users_best_items_leaves_them_the_best_of_the_rest(repeat, count):
     original = Recommender(clustered(3000), repeat=repeat)
     original.exploration = 0
-    shares = []
+    shortfalls = []
     for user in add_readers(original, 5):
         rec = original.copy()
         play(rec, [user], 4)
@@ -65,9 +65,10 @@ def test_removing_a_users_best_items_leaves_them_the_best_of_the_rest(repeat, co
             slate = rec.recommend(user)
             assert len(slate) == min(5, np.isfinite(rec.score(user)).sum())
             assert not set(slate) & set(removed)
-            shares.append(share_of_best(rec, user, slate))
+            shortfalls.append(np.mean(rec.score(user, rec.recommend(user, exact=True)) - rec.score(user, slate)))
             rec.update(user, slate, None)
-    assert np.mean(shares) >= 0.85
+    # Just below the removed items hundreds all but tie, so the scores are compared and not the items.
+    assert np.mean(shortfalls) < 0.02
 
 
 def test_an_item_inherits_nothing_from_the_one_whose_place_it_takes():

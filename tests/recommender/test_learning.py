@@ -63,10 +63,10 @@ def test_a_new_visit_keeps_tastes_and_bars_and_drops_fatigue():
     assert (rested[ignored] > tired[ignored]).all()
 
 
-def share_of_repeats(repeat, repeats_pay):
+def share_of_repeats(repeat, repeats_pay, seed):
     """Of the items served in the last of several visits, the share that the reader had clicked before."""
     vectors = clustered(1000)
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     rec = Recommender(vectors, repeat=repeat)
     tastes = unit(vectors[:30] + vectors[30:60])
     clicked = np.zeros((30, 1000), bool)
@@ -90,10 +90,11 @@ def share_of_repeats(repeat, repeats_pay):
 
 @pytest.mark.parametrize(
     ("repeat", "repeats_pay", "least", "most"),
-    [("learn", True, 0.4, 1), ("learn", False, 0, 0.03), ("never", True, 0, 0)],
+    [("learn", True, 0.7, 1), ("learn", False, 0, 0.03), ("never", True, 0, 0)],
 )
-def test_repeats_are_served_only_where_they_pay(repeat, repeats_pay, least, most):
-    assert least <= share_of_repeats(repeat, repeats_pay) <= most
+@pytest.mark.parametrize("seed", range(3))
+def test_repeats_are_served_only_where_they_pay(repeat, repeats_pay, least, most, seed):
+    assert least <= share_of_repeats(repeat, repeats_pay, seed) <= most
 
 
 def test_exploration_changes_slates_and_not_scores():
