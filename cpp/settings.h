@@ -12,7 +12,7 @@ namespace pyrec {
 // name, default, least, most
 // clang-format off
 #define PYREC_SETTINGS(X) \
-  X(exploration, 0.1f, 0, 100)   /* scales optimism, noise and hedging */ \
+  X(exploration, 0.1f, 0, 100)   /* scales optimism and noise */ \
   X(effort, 1, 0.1f, 16)         /* scales the pool and the search */ \
   X(sharpness, 0.85f, 0.01f, 10) /* logits for a cosine one spread higher */ \
   X(pull, 0.15f, 0, 4)           /* how far a click draws a taste, beside a history item's 1 */ \
@@ -29,10 +29,9 @@ namespace pyrec {
   X(item_trust, 1, 0.01f, 1e6f)  /* the clicks' worth of trust in a prediction, against an item's own record */ \
   X(level_drift, 0.002f, 0, 1)   /* the variance that a user's level gains in a step */ \
   X(learn_position, 1, 0, 1)     /* whether position bias is allowed for */ \
-  X(polish, 0.3f, 0, 100)        /* how far a refit lets a user's memory move their tastes */ \
+  X(polish, 0.2f, 0, 100)        /* how far a refit lets a user's memory move their tastes */ \
   X(optimism, 3, -10, 10)        /* logits for an item never shown, at exploration 1 */ \
-  X(noise, 0.1f, 0, 10)          /* logits of noise on such an item, at exploration 1 */ \
-  X(hedge, 0, 0, 10)             /* logits for each taste's best candidate, at exploration 1 */
+  X(noise, 0.1f, 0, 10)          /* logits of noise on such an item, at exploration 1 */
 // clang-format on
 
 struct Settings {

@@ -89,17 +89,6 @@ class Chooser {
     return settings_.exploration / 16 * static_cast<float>(16 - mark.record) * settings_.noise * noise;
   }
 
-  // Favours each taste's best candidate, so that a slate does not stake all on one taste.
-  void hedge(const Pool& pool, std::span<float> bonus) const {
-    std::array<std::pair<float, size_t>, kMaxTastes> best;
-    best.fill({kBarred, 0});
-    for (size_t i = 0; i < pool.size(); ++i)
-      if (const float value = pool.scores[i] + bonus[i]; value > best[pool.marks[i].taste].first)
-        best[pool.marks[i].taste] = {value, i};
-    for (const auto& [value, index] : best)
-      if (value != kBarred) bonus[index] += settings_.hedge * settings_.exploration;
-  }
-
   // Returns whether the pool gave a full slate that can be trusted.
   bool search(Pool& pool, size_t capacity, size_t depth, bool thorough) {
     Search search(model_, catalogue_.graph(), user_, pool, capacity);
@@ -114,7 +103,6 @@ class Chooser {
       for (size_t i = 0; i < bonus.size(); ++i) bonus[i] = exploration_bonus(pool.marks[i], noise[i]);
       for (size_t i = 0; restricted && i < bonus.size(); ++i)
         if (!allowed(pool.slots[i])) bonus[i] = kBarred;
-      if (settings_.hedge * settings_.exploration > 0 && user_.beliefs.tastes.size() > 1) hedge(pool, bonus);
     }
     Scratch<uint32_t> indices(k);
     do {

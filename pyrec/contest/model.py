@@ -10,7 +10,7 @@ from pyrec.contest.protocols import SLATE_SIZE, UserId
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
 
-TRAINING_EXPLORATION = 1.0
+TRAINING_EXPLORATION = 1.7
 TEST_EXPLORATION = 0.0
 
 _CATALOGUE = "contest.catalogue"

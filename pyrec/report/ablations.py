@@ -29,7 +29,6 @@ ABLATIONS = {
     "position": Variant("position bias", {"learn_position": 0}),
     "polish": Variant("polished tastes", {"polish": 0}),
     "drift": Variant("drift", {"max_mass": 10_000}),
-    "hedge": Variant("hedged slates", {"hedge": 0}),
     "exploration": Variant("exploration", exploration=0),
     "repeats": Variant("repeats, even across visits", repeat="never"),
     "refit": Variant("refits", refits=False),
