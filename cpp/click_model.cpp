@@ -81,7 +81,7 @@ void ClickModel::begin(User& user, std::span<const Slot> history) const {
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
   const auto most = static_cast<size_t>(settings_.max_tastes);
   Beliefs& beliefs = user.beliefs;
-  for (const Topic& topic : find_topics(codes_, recent, most, split_cosine(), settings_.blend)) {
+  for (const Topic& topic : find_topics(codes_, recent, most, split_cosine(), settings_.blend, spread_)) {
     beliefs.queries.reserve(beliefs.queries.size() + topic.query.size());
     beliefs.queries.insert(beliefs.queries.end(), topic.query.begin(), topic.query.end());
     beliefs.tastes.push_back({settings_.share * std::log(topic.size / static_cast<float>(recent.size())),

@@ -14,6 +14,7 @@ constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 102
 constexpr float kLeastLogits = 0.6f;                     // for a cosine one spread higher, in sharing out an item
 constexpr float kContrastLogits = 0.9f;                  // the same, in choosing from the catalogue
 constexpr float kAlikeSpreads = 3, kAlikeCosine = 0.6f;  // at either, two clusters are one
+constexpr float kBlendForASpread = 0.2f;
 constexpr float kPriorItems = 4;  // added to each topic's size, so that a few items do not rank the topics
 
 void add_item(std::vector<float>& sum, const Codes& codes, Slot slot, float weight) {
@@ -95,24 +96,6 @@ std::vector<Slot> sample_catalogue(const Codes& codes, size_t n) {
   return sample;
 }
 
-// The usual size of a cosine between unrelated items: a rough and quick Codes::spread.
-float spread_of(const Codes& codes, std::span<const Slot> sample) {
-  constexpr size_t kRows = 16;
-  std::vector<int16_t> query(codes.width());
-  float squares = 0.01f, count = 1;
-  for (size_t row = 0; row < std::min(kRows, sample.size()); ++row) {
-    const Slot own = sample[row * sample.size() / std::min(kRows, sample.size())];
-    codes.as_query(own, query.data());
-    for (size_t i = row % 2; i < sample.size(); i += 1 + sample.size() / 32) {
-      if (sample[i] == own) continue;
-      const float cosine = codes.cosine(query.data(), sample[i]);
-      squares += cosine * cosine;
-      ++count;
-    }
-  }
-  return std::sqrt(squares / count);
-}
-
 // Joins clusters that point the same way, and drops those that hardly an item belongs to.
 void simplify(std::vector<Cluster>& clusters, float alike) {
   for (size_t a = 0; a < clusters.size(); ++a) {
@@ -159,15 +142,19 @@ void soften(const Codes& codes, std::span<const Slot> history, float spread, std
   simplify(clusters, std::min(kAlikeSpreads * spread, kAlikeCosine));
 }
 
-// The others count as two items at most, so they matter only to a small cluster.
-void lean_together(std::vector<Cluster>& clusters, size_t n_items, size_t width, float blend) {
-  std::vector<float> total(width);
-  for (const Cluster& cluster : clusters)
-    for (size_t i = 0; i < width; ++i) total[i] += cluster.sum[i];
-  for (Cluster& cluster : clusters) {
-    const float others = static_cast<float>(n_items) - cluster.topic.size;
-    const float weight = blend * std::min(1.0f, 2 / std::max(others, 1.0f));
-    for (size_t i = 0; i < width; ++i) cluster.sum[i] += weight * (total[i] - cluster.sum[i]);
+// The more alike two clusters are, the likelier that one taste is behind both. The others count as two items at most,
+// so they matter only to a small cluster.
+void lean_together(std::vector<Cluster>& clusters, size_t n_items, float blend, float spread) {
+  const std::vector<Cluster> apart = clusters;
+  for (size_t a = 0; a < clusters.size(); ++a) {
+    Cluster& cluster = clusters[a];
+    const float share = std::min(1.0f, 2 / std::max(static_cast<float>(n_items) - cluster.topic.size, 1.0f));
+    for (size_t b = 0; b < apart.size(); ++b) {
+      if (b == a) continue;
+      const float cosine = dot(apart[a].sum, apart[b].sum) / std::max(apart[a].length * apart[b].length, 1e-9f);
+      const float weight = share * std::clamp(blend + kBlendForASpread * cosine / spread, 0.0f, 1.0f);
+      for (size_t i = 0; i < cluster.sum.size(); ++i) cluster.sum[i] += weight * apart[b].sum[i];
+    }
     cluster.aim();
   }
 }
@@ -196,16 +183,15 @@ void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cl
 
 }  // namespace
 
-std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split,
-                               float blend) {
+std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend,
+                               float spread) {
   std::vector<Cluster> clusters = partition(codes, history, most, split);
   std::vector<Slot> sample;
   if (history.size() >= kLongHistory)
     sample = sample_catalogue(codes, std::min(kSamplePerItem * history.size(), kLargestSample));
   const bool refine = sample.size() >= kSmallestSample;
-  const float spread = refine ? spread_of(codes, sample) : 0;
   if (refine) soften(codes, history, spread, clusters);
-  lean_together(clusters, history.size(), codes.width(), blend);
+  lean_together(clusters, history.size(), blend, spread);
   const float prior = kPriorItems * static_cast<float>(clusters.size()), n = static_cast<float>(history.size());
   std::vector<Topic> topics;
   for (Cluster& cluster : clusters) {
