@@ -65,8 +65,10 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
     projection_.apply(vectors[slot], buffer);
     space_.codes.set(slot, buffer, 0);
   });
-  space_.graph =
-      Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size()).relinked(codes(), default_threads());
+  // A quick pass mends the draft, so that the broad one searches a sound graph.
+  space_.graph = Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size())
+                     .relinked(codes(), Graph::kQuick, default_threads())
+                     .relinked(codes(), Graph::kBroad, default_threads());
   space_.spread = codes().spread();
 }
 
@@ -130,7 +132,7 @@ Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors, std::sp
     normalise(buffer);
     if (ids_.in_use(slot)) space.codes.set(slot, buffer, appeal[slot]);
   });
-  space.graph = graph().relinked(space.codes, default_threads());
+  space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
   space.spread = space.codes.spread();
   std::vector<Slot> liked;
   for (Slot slot = 0; slot < n; ++slot)

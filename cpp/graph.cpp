@@ -9,12 +9,12 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kRelinkBreadth = 48, kInsertBreadth = 64, kEntryPoints = 512, kItemsPerTask = 256;
+constexpr size_t kInsertBreadth = 72, kEntryPoints = 512, kItemsPerTask = 256;
 
 // HNSW's rule, relaxed: skip a candidate that is clearly nearer to a chosen link than to the item. The candidates
 // that are left over fill the remaining places, nearest first.
 void choose_links(const Codes& codes, Slot slot, std::span<const Neighbour> candidates, Slot* links) {
-  constexpr float kClearly = 1.2f, kDuplicate = 1e-3f;
+  constexpr float kClearly = 1.1f, kDuplicate = 1e-3f;
   std::array<Slot, Graph::kDegree> skipped;
   size_t n = 0, n_skipped = 0;
   int16_t query[kMaxDimension];
@@ -76,14 +76,14 @@ void Graph::link_back(Slot slot, size_t rank) {
   if (victim) places[victim] = slot;
 }
 
-Graph Graph::relinked(const Codes& codes, size_t threads) const {
+Graph Graph::relinked(const Codes& codes, size_t breadth, size_t threads) const {
   Graph result;
   result.grow(size());
   parallel_for((size() + kItemsPerTask - 1) / kItemsPerTask, threads, [&](size_t task) {
     for (auto slot = static_cast<Slot>(task * kItemsPerTask); slot < std::min(size(), (task + 1) * kItemsPerTask);
          ++slot)
       if (codes.live(slot))
-        choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), kRelinkBreadth), result.row(slot));
+        choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), breadth), result.row(slot));
   });
   for (Slot slot = 0; slot < size(); ++slot) {
     for (const Slot link : result.links(slot).first<kChosen>()) result.fetch(link);
@@ -95,7 +95,7 @@ Graph Graph::relinked(const Codes& codes, size_t threads) const {
 void Graph::relink(const Codes& codes, Slot slot, bool is_new) {
   std::vector<Slot> starts = entry_points(size(), is_new ? kEntryPoints : 0);
   starts.insert(starts.begin(), links(slot).begin(), links(slot).end());
-  std::vector<Neighbour> nearest = nearest_to(slot, codes, *this, starts, is_new ? kInsertBreadth : kRelinkBreadth);
+  std::vector<Neighbour> nearest = nearest_to(slot, codes, *this, starts, kInsertBreadth);
   if (nearest.size() < kChosen)  // most slots are free, and the entry points missed the rest
     nearest = nearest_to(slot, codes, *this, entry_points(size(), size()), kInsertBreadth);
   const std::vector<Slot> leading_back(links(slot).begin() + kChosen, links(slot).end());

@@ -24,8 +24,9 @@ class Graph {
   Links links(Slot slot) const { return Links(&links_[slot * kDegree], kDegree); }
   void fetch(Slot slot) const { prefetch(&links_[slot * kDegree], kDegree * sizeof(Slot)); }
 
+  static constexpr size_t kQuick = 24, kUsual = 56, kBroad = 88;  // breadths of search
   // Chooses every item's links anew by searching this graph. The result does not depend on the threads.
-  Graph relinked(const Codes& codes, size_t threads) const;
+  Graph relinked(const Codes& codes, size_t breadth, size_t threads) const;
 
   // Links an item whose code was just set, and renews one other item's links.
   void insert(const Codes& codes, Slot slot);

@@ -16,11 +16,10 @@ constexpr float kLeastVariance = 1e-4f;
 
 // At effort 1: the pool's size, the doubtful candidates that a slate scores exactly, and the deviations within which
 // an estimate is doubtful.
-constexpr float kPool = 128, kSettled = 72, kReach = 2.2f;
-// A sign estimate that passes is too high by this many deviations on average, and has this share of its variance left.
-constexpr float kLuck = 0.2f, kVarianceLeft = 0.7f;
-constexpr float kRecordError = 0.1f;  // in following an item with a record, as a share of the change
-constexpr size_t kStarved = 16;       // a taste with fewer candidates goes back to its anchor
+constexpr float kPool = 112, kSettled = 64, kReach = 2.2f;
+constexpr float kVarianceLeft = 0.7f;  // of a sign estimate, once it is known to have passed
+constexpr float kRecordError = 0.1f;   // in following an item with a record, as a share of the change
+constexpr size_t kStarved = 16;        // a taste with fewer candidates goes back to its anchor
 constexpr size_t kExpansionPeriod = 16;
 constexpr float kCloseSpreads = 2.5f;
 
@@ -102,7 +101,7 @@ void Search::offer(size_t taste, std::span<const Slot> slots) {
     const float error = sharpness * std::sqrt(query.variance()), least = floor();
     // Narrow vectors are cheap to score, and their signs say too little.
     const bool exact = codes_.width() == kBlock;
-    const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : -kLuck * error);
+    const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : 0);
     int32_t sums[kOfferedTogether];
     float utilities[kOfferedTogether];
     codes_.sign_sums(query, {batch, size}, sums);

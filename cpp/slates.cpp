@@ -15,7 +15,7 @@ constexpr size_t kLongestSearched = 256;  // scanning is quicker for a longer sl
 constexpr size_t kColdSample = 48, kLongestVaried = 64;
 // At effort 1: the leaders beyond the slate whose links are followed, the most of them in one slate, and the leaders
 // whose links an opening search follows.
-constexpr float kFrontier = 10, kExpansions = 6, kOpeningDepth = 48;
+constexpr float kFrontier = 12, kExpansions = 6, kOpeningDepth = 48;
 
 // Close to standard normal. A slate reads a window of it.
 const auto kNoise = [] {

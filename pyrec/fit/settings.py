@@ -10,7 +10,7 @@ MOST_EVENTS = 1_500_000
 # Each row is a question, with its possible answers.
 QUESTIONS: tuple[tuple[dict[str, float], ...], ...] = (
     # Do unlike clicks come from different tastes, or from one broad taste?
-    ({"split": 1.5, "blend": 0.2}, {"split": 0.25, "blend": 0.6}),
+    ({"split": 1.5, "blend": 0.2}, {"split": 0.25, "blend": 0.7}),
     # Does what a long visit does to a taste last until the next visit?
     ({"drift_resets": 0}, {"drift_resets": 1}),
 )
