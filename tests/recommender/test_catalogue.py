@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
-from tests.recommender.support import add_readers, clustered, findable, play, recall, share_of_best, state, unit
+from tests.recommender.support import add_readers, clustered, findable, play, recall, state, unit
 
 
 def test_four_items_one_clicked_and_one_removed_leave_two():
