@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import contest, embed, replay
+from pyrec.commands import contest, embed, gym, replay
 
 __all__ = ["main"]
 
@@ -34,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
         ("test", contest.test_arguments, contest.test),
         ("embed", embed.embed_arguments, embed.embed),
         ("replay", replay.replay_arguments, replay.replay),
+        ("gym", gym.gym_arguments, gym.gym),
         ("report", contest.report_arguments, contest.report),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
