@@ -90,7 +90,7 @@ void ClickModel::begin(User& user, std::span<const Slot> history) const {
 }
 
 void ClickModel::begin_visit(User& user) const {
-  for (Trace& trace : user.beliefs.memory.cells()) trace.clicked_this_visit = trace.shown_this_visit = false;
+  for (Trace& trace : user.beliefs.memory.cells()) trace.showings = trace.clicked_this_visit = false;
   user.beliefs.visit_start = user.beliefs.step;
   Outlook lasting = std::exchange(user.beliefs.lasting, {});
   if (!lasting.tastes.empty()) static_cast<Outlook&>(user.beliefs) = std::move(lasting);
@@ -220,7 +220,7 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
 
     Trace& trace = remember(user, slate[i]);
     trace.exposure = std::min(trace.exposure + item.factor / total_after, 1e6f);
-    trace.shown_this_visit = true;
+    if (trace.showings < Trace::kMaxShowings) ++trace.showings;
     if (!trace.clicked_this_visit) trace.step = beliefs.step & Trace::kStepMask;
     if (clicked) note_click(user, trace);
     if (impressions)

@@ -27,8 +27,7 @@ uint64_t period(uint64_t updates) { return std::clamp<uint64_t>(std::bit_floor(u
 size_t situation::of(const Trace& trace, uint32_t now, uint32_t visit_start) {
   if (trace.clicked_this_visit) return kClickedThisVisit + lag_class(trace.age(now));
   if (trace.in_history) return kInHistory + lag_class(now - visit_start);
-  if (trace.ever_clicked) return kClickedEarlier;
-  return trace.shown_this_visit ? kIgnoredThisVisit : kFresh;
+  return trace.ever_clicked && !trace.showings ? kClickedEarlier : kFresh + trace.showings;
 }
 
 Habits::Habits(const Habits& other) {
@@ -73,7 +72,8 @@ void Habits::refresh() {
   };
 
   set(kFresh, 0);
-  set(kIgnoredThisVisit, std::clamp(log_ratio(kIgnoredThisVisit, 0.7f, 30), -5.0f, 0.0f));
+  for (size_t i = kFresh + 1; i < kClickedEarlier; ++i)
+    set(i, std::clamp(log_ratio(i, 0.8f * factor(i - 1), 30), -5.0f, log_factor(i - 1)));
 
   // The share of repeats that readers will still consider. Hope fades exponentially while none is clicked, and the
   // share counts twice, since a favourite's high odds would otherwise make up for a low share.

@@ -16,7 +16,8 @@ namespace situation {
 constexpr std::array<uint32_t, 14> kLags{0, 1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 64, 128, 255};
 constexpr size_t kPositions = 16;
 
-constexpr size_t kFresh = 0, kIgnoredThisVisit = 1, kClickedEarlier = 2, kClickedThisVisit = 3;
+// The situations that follow kFresh count the times that an item was ignored in this visit.
+constexpr size_t kFresh = 0, kClickedEarlier = 1 + Trace::kMaxShowings, kClickedThisVisit = kClickedEarlier + 1;
 constexpr size_t kInHistory = kClickedThisVisit + kLags.size(), kPosition = kInHistory + kLags.size();
 constexpr size_t kCount = kPosition + kPositions;
 

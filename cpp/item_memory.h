@@ -9,16 +9,16 @@
 namespace pyrec {
 
 struct Trace {
-  static constexpr uint32_t kStepMask = (1u << 22) - 1, kMaxClicks = 63;
+  static constexpr uint32_t kStepMask = (1u << 20) - 1, kMaxClicks = 63, kMaxShowings = 7;
 
   Slot slot = kNoSlot;
   float exposure = 0;      // times the item's odds, the clicks that were to be expected
-  uint32_t step : 22 = 0;  // when it was clicked, if in this visit, or else last shown
+  uint32_t step : 20 = 0;  // when it was clicked, if in this visit, or else last shown
   uint32_t clicks : 6 = 0;
   uint32_t in_history : 1 = 0;
   uint32_t ever_clicked : 1 = 0;
   uint32_t clicked_this_visit : 1 = 0;
-  uint32_t shown_this_visit : 1 = 0;
+  uint32_t showings : 3 = 0;  // in this visit
 
   uint32_t age(uint32_t now) const { return (now - step) & kStepMask; }
 };

@@ -127,3 +127,21 @@ def test_a_users_memory_is_bounded(repeat):
     assert sizes[-1] == sizes[3] < 256 * 1024
     assert np.isneginf(rec.score("u")[::5]).all() == (repeat == "never")
     assert len(rec.recommend("u")) == 5
+
+
+def test_fatigue_is_not_held_against_an_item_in_the_next_visit():
+    """The reader clicks a favourite at the start of every visit, and tires of those that they pass over."""
+    rec = Recommender(clustered(200), repeat="learn")
+    rng = np.random.default_rng(0)
+    rec.add_user("u", [0])
+    slate = [10, 20, 30, 40, 50]
+    for _ in range(60):
+        rec.start_session("u")
+        for showing in range(7):
+            rec.update("u", slate, rng.choice(slate) if showing == 0 else None)
+    rec.start_session("u")
+    rested = rec.score("u", slate)
+    rec.update("u", slate, None)
+    assert (rec.score("u", slate) < rested - 1).all()
+    rec.start_session("u")
+    np.testing.assert_allclose(rec.score("u", slate), rested, atol=0.3)
