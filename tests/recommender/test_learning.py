@@ -141,7 +141,8 @@ def test_fatigue_is_not_held_against_an_item_in_the_next_visit():
             rec.update("u", slate, rng.choice(slate) if showing == 0 else None)
     rec.start_session("u")
     rested = rec.score("u", slate)
-    rec.update("u", slate, None)
-    assert (rec.score("u", slate) < rested - 1).all()
+    for showing in range(1, 4):
+        rec.update("u", slate, None)
+        assert (rec.score("u", slate) < rested - 0.4 * showing).all()
     rec.start_session("u")
     np.testing.assert_allclose(rec.score("u", slate), rested, atol=0.3)
