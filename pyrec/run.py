@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import contest, embed, gym, replay
+from pyrec.commands import build, contest, embed, gym, replay, serve
 
 __all__ = ["main"]
 
@@ -34,6 +34,8 @@ def _parser() -> argparse.ArgumentParser:
         ("test", contest.test_arguments, contest.test),
         ("embed", embed.embed_arguments, embed.embed),
         ("replay", replay.replay_arguments, replay.replay),
+        ("build", build.build_arguments, build.build),
+        ("serve", serve.serve_arguments, serve.serve),
         ("gym", gym.gym_arguments, gym.gym),
         ("report", contest.report_arguments, contest.report),
     ):

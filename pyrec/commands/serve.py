@@ -1,0 +1,52 @@
+"""`pyrec serve`."""
+
+import argparse
+import math
+
+from pyrec.commands.options import encoder_argument, integer_from, path, say
+from pyrec.extras import require
+
+MAX_SHARDS = 1024
+
+
+def serve_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", type=path, required=True, metavar="FILE", help="the model, which snapshots replace")
+    add("--port", type=integer_from(0), default=8000, metavar="N", help="0 takes a free one (default: %(default)s)")
+    add("--host", default="127.0.0.1", metavar="H", help="any but loopback needs PYREC_TOKEN (default: %(default)s)")
+    add("--snapshot-every", type=seconds, default=300, metavar="S", help="seconds, or 0 (default: %(default)s)")
+    add("--refit-every", type=seconds, default=900, metavar="S", help="seconds, or 0 (default: %(default)s)")
+    add("--shards", type=integer_from(1), metavar="N", help="divide the users among this many Ray actors")
+    add("--ray-address", metavar="A", help="a Ray cluster for the shards (default: start a local Ray)")
+    encoder_argument(command)
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"must be 0 or more seconds, got {text}")
+    return float(text)
+
+
+def serve(arguments: argparse.Namespace) -> None:
+    """Serve slates and take feedback over HTTP."""
+    if arguments.port > 65535:
+        raise ValueError(f"--port must be at most 65535, got {arguments.port}")
+    if arguments.ray_address is not None and not arguments.shards:
+        raise ValueError("--ray-address needs --shards")
+    if (arguments.shards or 0) > MAX_SHARDS:
+        raise ValueError(f"--shards must be at most {MAX_SHARDS}, got {arguments.shards}")
+    for module in ("httptools", "prometheus_client", "pydantic", "starlette", "uvicorn", "uvloop"):
+        require(module, "serve")
+    from pyrec.serve import server
+    from pyrec.serve.part import Schedule
+
+    server.serve(
+        arguments.model,
+        host=arguments.host,
+        port=arguments.port,
+        schedule=Schedule(arguments.snapshot_every, arguments.refit_every),
+        shards=arguments.shards,
+        ray_address=arguments.ray_address,
+        encoder_dir=arguments.model_dir,
+        announce=say,
+    )

@@ -1,0 +1,141 @@
+"""The ASGI application: who may call, how much, and how a call's outcome becomes a reply."""
+
+import asyncio
+import hmac
+from dataclasses import dataclass
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import Message, Receive, Scope, Send
+
+from pyrec.serve import bodies
+from pyrec.serve.errors import BadJson, Forbidden, Refusal, TooLarge, TooSlow, Unauthorised, Unavailable
+from pyrec.serve.metrics import Metrics, RouteMetrics
+from pyrec.serve.openapi import describe
+from pyrec.serve.router import Router
+from pyrec.serve.routes import Operation, Routes
+
+MAX_BODY = 4 * 2**20
+MAX_HELD = 128 * 2**20  # bytes of large bodies, over all requests under way
+BODY_PATIENCE = 30.0
+_SMALL_BODY = 4096
+_ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+
+
+@dataclass
+class _Gate:
+    """What the routes share."""
+
+    token: bytes | None
+    held: int = 0
+
+
+def create_app(router: Router, token: str | None, encoder_dir: Path | None) -> Starlette:
+    metrics, gate = Metrics(), _Gate(token.encode() if token else None)
+    operations = Routes(router, metrics, encoder_dir).operations()
+
+    async def openapi(_: None) -> Any:
+        return describe(operations, bool(token))
+
+    routes = [
+        Route(operation.path, _Endpoint(operation, gate, metrics.routes[operation.path]), methods=[operation.method])
+        for operation in [*operations, Operation("/openapi.json", openapi, None, None, 64, "GET")]
+    ]
+    app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route, Exception: _internal_error})
+    app.router.redirect_slashes = False
+    return app
+
+
+class _Endpoint:
+    def __init__(self, operation: Operation, gate: _Gate, metrics: RouteMetrics) -> None:
+        self._operation, self._gate, self._metrics = operation, gate, metrics
+        self._parse = bodies.parser(operation.request) if operation.request else None
+        self._under_way = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started, status, held, gate = perf_counter(), 500, 0, self._gate
+        try:
+            self._check_headers(scope["headers"])
+            body = None
+            if self._parse:
+                message = await receive()
+                raw = message.get("body", b"")
+                if len(raw) > _SMALL_BODY or message.get("more_body"):
+                    raw = await self._read_large(message, receive)
+                    gate.held += (held := len(raw))
+                body = self._parse(raw.removeprefix(b"\xef\xbb\xbf"))
+            if self._under_way >= self._operation.capacity:
+                raise Unavailable(f"overloaded: {self._operation.path} has {self._under_way:,} under way already")
+            self._under_way += 1
+            try:
+                reply = await self._operation.handler(body)
+            finally:
+                self._under_way -= 1
+            status = reply.status_code if isinstance(reply, Response) else 200
+        except (ValidationError, Refusal) as error:
+            refusal = bodies.refusal_of(error) if isinstance(error, ValidationError) else error
+            reply = _failure(status := refusal.status, str(refusal), _ADVICE.get(refusal.status))
+        finally:
+            gate.held -= held
+            self._metrics.observe(status, perf_counter() - started)
+        if isinstance(reply, Response):
+            return await reply(scope, receive, send)
+        content = to_json(reply)
+        headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(content))]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": content})
+
+    def _check_headers(self, pairs: list[tuple[bytes, bytes]]) -> None:
+        headers = dict(pairs)
+        if self._gate.token is None:
+            if b"origin" in headers:  # any page that is open in a browser can post to loopback
+                raise Forbidden("a request from a web page needs a server with a token")
+        elif not self._operation.is_public:
+            scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
+            if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self._gate.token):
+                raise Unauthorised("the token is missing or wrong; send the header 'Authorization: Bearer TOKEN'")
+        _check_size(int(headers.get(b"content-length", 0)))
+
+    async def _read_large(self, message: Message, receive: Receive) -> bytes:
+        raw = bytearray()
+        try:
+            async with asyncio.timeout(BODY_PATIENCE):
+                while message["type"] == "http.request":
+                    raw += message["body"]
+                    self._gate.held += len(message["body"])
+                    _check_size(len(raw))
+                    if len(raw) > _SMALL_BODY and self._gate.held > MAX_HELD:
+                        raise Unavailable("overloaded: too many large requests are under way")
+                    if not message.get("more_body"):
+                        return bytes(raw)
+                    message = await receive()
+            raise BadJson("the body was cut short")
+        except TimeoutError:
+            raise TooSlow(f"the body did not arrive within {BODY_PATIENCE:.0f} seconds") from None
+        finally:
+            self._gate.held -= len(raw)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY:
+        raise TooLarge(f"the body is too large: the limit is {MAX_BODY:,} bytes")
+
+
+def _failure(status: int, cause: str, headers: Any = None) -> Response:
+    return Response(to_json({"error": cause}), status, headers, "application/json")
+
+
+async def _no_route(request: Request, error: Any) -> Response:
+    return _failure(error.status_code, f"{error.detail}; GET /openapi.json lists the routes", error.headers)
+
+
+async def _internal_error(request: Request, error: Exception) -> Response:
+    return _failure(500, "internal error; see the server's log")

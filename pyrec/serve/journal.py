@@ -1,0 +1,84 @@
+"""The writes since a snapshot, in append-only files. A line is one commit: a CRC-32, a space and JSON."""
+
+import os
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json, to_json
+
+from pyrec.serve.layout import VERSION, Place, check_version, state_folder, sync_folder
+
+Write = tuple[str, Any]  # a kind of change, and its body
+
+
+class Journal:
+    """`position` counts the commits ever made to the model that `lineage` names. For one thread at a time."""
+
+    def __init__(self, place: Place, lineage: str, position: int) -> None:
+        self.position = position
+        self.size = 0  # bytes since the last rotation
+        self._place, self._lineage = place, lineage
+        self._descriptor: int | None = None
+        self._end = 0
+
+    def replay(self) -> Iterator[Write]:
+        """The writes after `position`. A torn line that ends a file was never acknowledged, and is skipped."""
+        for segment in self._place.segments():
+            with segment.open("rb") as file:
+                for line in file:
+                    payload = line[9:-1]
+                    if line != _line(payload):
+                        if file.read(1):
+                            raise ValueError(f"{segment} is damaged after commit {self.position}")
+                        break
+                    commit = from_json(payload)
+                    check_version(commit["version"], segment)
+                    if commit["lineage"] != self._lineage or commit["position"] > self.position + 1:
+                        raise ValueError(
+                            f"{segment} holds writes that do not follow from {self._place.snapshot}; put the model "
+                            f"that they belong to back, or delete {segment.parent} to give them up"
+                        )
+                    if commit["position"] > self.position:
+                        self.position += 1
+                        self.size += len(line)
+                        yield from commit["writes"]
+
+    def commit(self, writes: list[Write]) -> None:
+        """Return once the writes are on the disk, or raise OSError and keep none of them."""
+        position = self.position + 1
+        line = _line(to_json({"version": VERSION, "lineage": self._lineage, "position": position, "writes": writes}))
+        if self._descriptor is None:
+            path = self._place.file(f"{position:020}.journal")
+            self._descriptor, self._end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 0
+        try:
+            written = 0
+            while written < len(line):
+                written += os.pwrite(self._descriptor, line[written:], self._end + written)
+            os.fsync(self._descriptor)
+            if not self._end:
+                sync_folder(state_folder(self._place.model))
+        except OSError:
+            with suppress(OSError):
+                os.ftruncate(self._descriptor, self._end)
+            raise
+        self.position = position
+        self._end += len(line)
+        self.size += len(line)
+
+    def rotate(self) -> None:
+        """Put later commits in a new file, so that the earlier ones can be dropped."""
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+        self._descriptor, self.size = None, 0
+
+    def drop_through(self, position: int) -> None:
+        """Delete what a snapshot covers. The journal must have been rotated at `position`."""
+        for segment in self._place.segments():
+            if int(segment.name.split(".")[1]) <= position:
+                segment.unlink()
+
+
+def _line(payload: bytes) -> bytes:
+    return b"%08x %b\n" % (zlib.crc32(payload), payload)

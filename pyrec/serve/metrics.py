@@ -1,0 +1,63 @@
+"""What /metrics reports. Only the event loop counts, so plain numbers do, without the client library's locks."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import accumulate
+
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+
+_BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
+
+
+class RouteMetrics:
+    def __init__(self) -> None:
+        self.buckets = [0] * (len(_BOUNDS) + 1)
+        self.seconds = 0.0
+        self.statuses: Counter[int] = Counter()
+
+    def observe(self, status: int, seconds: float) -> None:
+        self.buckets[bisect_left(_BOUNDS, seconds)] += 1
+        self.seconds += seconds
+        self.statuses[status] += 1
+
+
+class Metrics:
+    MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
+
+    def __init__(self) -> None:
+        self.routes: defaultdict[str, RouteMetrics] = defaultdict(RouteMetrics)
+        self.slates = self.feedback = self.clicks = 0
+        self._statuses: list[dict[str, int] | None] = []
+
+    def render(self, statuses: list[dict[str, int] | None]) -> bytes:
+        self._statuses = statuses
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        latency = HistogramMetricFamily("pyrec_request_duration_seconds", "Latency of requests", labels=["route"])
+        requests = CounterMetricFamily("pyrec_requests", "Requests answered", labels=["route", "status"])
+        for path, route in self.routes.items():
+            buckets = zip([*map(str, _BOUNDS), "+Inf"], accumulate(route.buckets), strict=True)
+            latency.add_metric([path], list(buckets), route.seconds)
+            for status, count in route.statuses.items():
+                requests.add_metric([path, str(status)], count)
+        yield from (latency, requests)
+        yield CounterMetricFamily("pyrec_slates", "Slates served", self.slates)
+        yield CounterMetricFamily("pyrec_feedback", "Slates learned from", self.feedback)
+        yield CounterMetricFamily("pyrec_clicks", "Slates learned from that had a click", self.clicks)
+        yield GaugeMetricFamily("pyrec_click_rate", "Since the start", self.clicks / max(self.feedback, 1))
+
+        live = [status for status in self._statuses if status]
+        yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(self._statuses))
+        yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", len(live))
+        yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in live), default=0))
+        for family, name, meaning in (
+            (GaugeMetricFamily, "users", "Users with state"),
+            (GaugeMetricFamily, "journal_bytes", "Written since the last snapshot began"),
+            (GaugeMetricFamily, "queued_writes", "Writes that wait for a commit"),
+            (CounterMetricFamily, "snapshots", "Snapshots saved, over all parts"),
+            (CounterMetricFamily, "refits", "Refits finished, over all parts"),
+        ):
+            yield family(f"pyrec_{name}", meaning, sum(status[name] for status in live))

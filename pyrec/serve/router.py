@@ -1,0 +1,151 @@
+"""The service's calls, over one part or many, in this process or on Ray."""
+
+import asyncio
+import json
+import logging
+import secrets
+from bisect import bisect_right
+from collections.abc import Awaitable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pyrec.files import replacing
+from pyrec.recommender import Id
+from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
+from pyrec.serve.layout import VERSION, Place, check_version, state_folder, sync_folder, user_hash
+from pyrec.serve.part import Part
+from pyrec.serve.state import Body
+
+_log = logging.getLogger("pyrec.serve")
+T = TypeVar("T")
+
+
+class Router:
+    """Sends a user's calls to their part, and everything else to all parts."""
+
+    def __init__(self, places: Sequence[Place], parts: Sequence[Part]) -> None:
+        self._parts, self._starts = parts, [place.low for place in places]
+        self._pending_file = state_folder(places[0].model) / "change.json"
+        self._pending = _read_change(self._pending_file)  # a catalogue change that some part may lack
+        self._changing = asyncio.Lock()
+
+    async def start(self) -> None:
+        await _all(part.start() for part in self._parts)
+        status = await self._parts[0].status()
+        self.dimension, self.slate_size = status["dimension"], status["slate_size"]
+        await self._catch_up()
+        self._retrying = asyncio.create_task(self._keep_catching_up())
+
+    async def close(self) -> None:
+        self._retrying.cancel()
+        await _all(part.close() for part in self._parts)
+
+    def part_of(self, user: Id) -> Part:
+        return self._parts[0] if len(self._parts) == 1 else self._parts[bisect_right(self._starts, user_hash(user)) - 1]
+
+    def _rows_by_part(self, users: Iterable[Id]) -> dict[Part, list[int]]:
+        rows: dict[Part, list[int]] = {}
+        for row, user in enumerate(users):
+            rows.setdefault(self.part_of(user), []).append(row)
+        return rows
+
+    async def recommend_many(self, users: list[Id], options: Body) -> list[list[Id]]:
+        if len(self._parts) == 1:
+            return await self._parts[0].recommend_many(users, options)
+        groups = self._rows_by_part(users)
+        answers = await _all(part.recommend_many([users[r] for r in rows], options) for part, rows in groups.items())
+        slates: dict[int, list[Id]] = {}
+        for rows, answer in zip(groups.values(), answers, strict=True):
+            slates.update(zip(rows, answer, strict=True))
+        return [slates[row] for row in range(len(users))]
+
+    async def feedback(self, events: list[Body]) -> tuple[int, int]:
+        """How many events were new, and how many of those had a click."""
+        groups = self._rows_by_part(event["user_id"] for event in events)
+        if len(groups) == 1:
+            return await next(iter(groups)).write("feedback", events)
+        await self._parts[0].check_feedback(events)  # so that no part takes its share of a bad batch
+        counts = await _all(part.write("feedback", [events[row] for row in rows]) for part, rows in groups.items())
+        return sum(new for new, _ in counts), sum(clicks for _, clicks in counts)
+
+    async def change_catalogue(self, change: Body) -> None:
+        change = {**change, "change_id": secrets.token_hex(16)}
+        if len(self._parts) == 1:
+            return await self._parts[0].change_catalogue(change)
+        async with self._changing:
+            await self._catch_up()
+            if self._pending is not None:
+                raise Unavailable("an earlier change to the catalogue has yet to reach every shard")
+            try:
+                await asyncio.to_thread(_write_change, self._pending_file, change)
+            except OSError as error:
+                raise DiskFailure(f"the disk refused the write: {error.strerror}") from None
+            self._pending = change
+            try:
+                await self._deliver(change)
+            except (Unavailable, DiskFailure) as failure:
+                raise Unavailable(f"{failure}; the change is kept, and will reach every shard") from None
+
+    async def _deliver(self, change: Body) -> None:
+        """The parts' catalogues are alike, so all take the change or all refuse it."""
+        results = await asyncio.gather(*(part.change_catalogue(change) for part in self._parts), return_exceptions=True)
+        failures = [result for result in results if result is not None]
+        if interruptions := [failure for failure in failures if type(failure) is not Refusal]:
+            raise interruptions[0]
+        self._pending_file.unlink(missing_ok=True)
+        await asyncio.to_thread(sync_folder, self._pending_file.parent)
+        self._pending = None
+        if failures:
+            raise failures[0]
+
+    async def _catch_up(self) -> None:
+        try:
+            if self._pending is not None:
+                await self._deliver(self._pending)
+        except Refusal as refusal:
+            _log.warning("an unfinished catalogue change failed: %s", refusal)
+
+    async def _keep_catching_up(self) -> None:
+        while True:
+            await asyncio.sleep(1)
+            async with self._changing:
+                await self._catch_up()
+
+    async def snapshot(self) -> None:
+        await _all(part.snapshot() for part in self._parts)
+
+    async def refit(self) -> None:
+        await _all(part.refit() for part in self._parts)
+
+    async def statuses(self) -> list[dict[str, int] | None]:
+        """For each part; None if it does not answer."""
+
+        async def status(part: Part) -> dict[str, int] | None:
+            try:
+                return await asyncio.wait_for(part.status(), 2)
+            except (Unavailable, TimeoutError):
+                return None
+
+        return await _all(map(status, self._parts))
+
+
+async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:
+    """Let every call end before raising the first failure."""
+    results: list[Any] = await asyncio.gather(*calls, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return results
+
+
+def _read_change(path: Path) -> Body | None:
+    if not path.exists():
+        return None
+    stored = json.loads(path.read_bytes())
+    check_version(stored["version"], path)
+    return stored["change"]
+
+
+def _write_change(path: Path, change: Body) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(json.dumps({"version": VERSION, "change": change}))

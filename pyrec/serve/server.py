@@ -1,0 +1,108 @@
+"""The life of the serving process: check, lock, restore, listen, drain and save."""
+
+import gc
+import ipaddress
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import uvicorn
+import uvloop
+
+from pyrec.files import check_writable
+from pyrec.serve import layout
+from pyrec.serve.app import create_app
+from pyrec.serve.errors import Unavailable
+from pyrec.serve.part import REFIT_THREAD, Part, Schedule
+from pyrec.serve.router import Router
+
+TOKEN_VARIABLE = "PYREC_TOKEN"
+MAX_CONNECTIONS = 10_000
+DRAIN_SECONDS = 20
+
+
+def serve(
+    model: Path,
+    *,
+    host: str,
+    port: int,
+    schedule: Schedule,
+    shards: int | None,
+    ray_address: str | None,
+    encoder_dir: Path | None,
+    announce: Callable[[str], None],
+) -> None:
+    """Serve until SIGTERM or SIGINT."""
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if token is None and not is_loopback(host):
+        raise ValueError(f"listening on {host!r} needs a token: set {TOKEN_VARIABLE}, or leave out --host for loopback")
+    model = model.resolve(strict=True)
+    check_writable(model)
+    logging.basicConfig(format="pyrec: %(message)s")
+    sys.setswitchinterval(0.0005)  # how long a background thread's Python can keep a slate waiting
+    with ExitStack() as stack:
+        folder = layout.state_folder(model)
+        folder.mkdir(0o700, exist_ok=True)
+        layout.sync_folder(folder.parent)
+        stack.enter_context(layout.lock(folder / "lock", model))
+        listener = stack.enter_context(_bind(host, port))
+        if shards:
+            from pyrec.serve.shards import ray_parts
+
+            places, parts = stack.enter_context(ray_parts(model, shards, schedule, ray_address))
+        else:
+            places = layout.arrange(model, 1)
+            parts = [Part(place, schedule) for place in places]
+        router = Router(places, parts)
+        config = uvicorn.Config(
+            create_app(router, token, encoder_dir),
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            limit_concurrency=MAX_CONNECTIONS,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+        )
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        uvloop.run(_run(uvicorn.Server(config), router, listener, lambda: announce(f"Serving {model} at {url}")))
+    if any(thread.name == REFIT_THREAD for thread in threading.enumerate()):
+        os._exit(0)  # all is saved, and the interpreter cannot shut down safely under a thread in the engine
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    """Before the slow restore, so that a port in use is reported at once."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise OSError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+
+
+async def _run(server: uvicorn.Server, router: Router, listener: socket.socket, announce: Callable[[], None]) -> None:
+    # uvicorn raises the signal again after it has drained, and the default handler would skip the save.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+    await router.start()
+    gc.freeze()
+    announce()
+    await server.serve([listener])
+    try:
+        await router.close()
+    except Unavailable as error:
+        logging.getLogger("pyrec.serve").warning("%s; its journal keeps every acknowledged write", error)
