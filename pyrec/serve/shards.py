@@ -1,0 +1,131 @@
+"""Parts in Ray actors, and stand-ins for them that the router calls as it would the parts themselves."""
+
+import asyncio
+import logging
+import os
+import sys
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+from unittest import mock
+
+from pyrec.extras import require
+from pyrec.serve.errors import Refusal, Unavailable
+from pyrec.serve.layout import Place, arrange, shard_starts
+from pyrec.serve.part import Part, Schedule
+
+_Call = tuple[Place, tuple[Any, ...]]
+_GROUPED = ("recommend", "write")  # a message to an actor costs far more than one of these
+
+
+class Shard:
+    """The actor. Ray makes a new one when it dies, which restores itself from the disk at its first call."""
+
+    def __init__(self, places: list[Place], schedule: Schedule) -> None:
+        sys.setswitchinterval(0.0005)
+        self._places, self._schedule = places, schedule
+        self._parts: dict[Place, Part] = {}
+
+    async def call(self, method: str, calls: list[_Call]) -> list[Any]:
+        """Each call's result, or its refusal."""
+        try:
+            for place in self._places:
+                if place not in self._parts:
+                    self._parts[place] = Part(place, self._schedule)
+                    await self._parts[place].start()
+        except (ValueError, OSError, RuntimeError) as error:
+            return [Unavailable(str(error))] * len(calls)
+        return await asyncio.gather(*(self._one(self._parts[place], method, given) for place, given in calls))
+
+    async def _one(self, part: Part, method: str, arguments: tuple[Any, ...]) -> Any:
+        try:
+            return await getattr(part, method)(*arguments)
+        except Refusal as refusal:
+            return refusal
+
+
+class _Link:
+    """The way to one shard. Small calls that arrive in one turn of the event loop travel together."""
+
+    def __init__(self, number: int, actor: Any) -> None:
+        self._number, self._actor = number, actor
+        self._gathering: dict[str, tuple[list[_Call], asyncio.Task[list[Any]]]] = {}
+
+    async def call(self, place: Place, method: str, *arguments: Any) -> Any:
+        if method in self._gathering:
+            calls, sending = self._gathering[method]
+        else:
+            calls = []
+            sending = asyncio.create_task(self._send(method, calls))
+            if method in _GROUPED:
+                self._gathering[method] = calls, sending
+        row = len(calls)
+        calls.append((place, arguments))
+        result = (await asyncio.shield(sending))[row]
+        if isinstance(result, Refusal):
+            raise result
+        return result
+
+    async def _send(self, method: str, calls: list[_Call]) -> list[Any]:
+        from ray.exceptions import RayActorError
+
+        self._gathering.pop(method, None)
+        try:
+            return await self._actor.call.remote(method, calls)
+        except RayActorError:
+            # Not retried here: a write may have been committed, and only an event_id makes it safe to repeat.
+            return [Unavailable(f"shard {self._number} is restarting") for _ in calls]
+
+
+class _RemotePart:
+    def __init__(self, link: _Link, place: Place) -> None:
+        self._link, self._place = link, place
+
+    async def start(self) -> None:
+        try:
+            await self._link.call(self._place, "status")
+        except Unavailable as error:
+            raise RuntimeError(str(error)) from None
+
+    def __getattr__(self, method: str) -> Any:
+        return partial(self._link.call, self._place, method)
+
+
+@contextmanager
+def ray_parts(
+    model: Path, shards: int, schedule: Schedule, address: str | None
+) -> Iterator[tuple[list[Place], list[Part]]]:
+    with connect(address, shards) as ray:
+        places, starts = arrange(model, shards), shard_starts(shards)
+        owners = {place: bisect_right(starts, place.low) - 1 for place in places}
+        actor_class = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD")(Shard)
+        links = [
+            _Link(number, actor_class.remote([place for place in places if owners[place] == number], schedule))
+            for number in range(shards)
+        ]
+        yield places, [cast(Part, _RemotePart(links[owners[place]], place)) for place in places]
+
+
+@contextmanager
+def connect(address: str | None, workers: int) -> Iterator[Any]:
+    """Join the cluster at `address`, or start a Ray that stays on loopback and contacts nothing else."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address is None:
+        # Read at import, on Linux too. Without it Ray finds its address by way of a public DNS server.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    ray = require("ray", "ray")
+    init = partial(ray.init, logging_level=logging.ERROR)
+    if address is None:
+        # With the dashboard and usage reports off, Ray would still start this process, which asks cloud metadata
+        # services where it runs. No option prevents that. Finding a TPU leads to the same services.
+        with mock.patch("ray._private.node.Node.start_api_server"):
+            init("local", include_dashboard=False, num_cpus=workers, resources={"TPU": 0}, object_store_memory=2**28)
+    else:
+        init(address)
+    try:
+        yield ray
+    finally:
+        ray.shutdown()

@@ -1,0 +1,169 @@
+import asyncio
+import json
+
+import numpy as np
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from pyrec import Recommender
+from pyrec.run import main
+from pyrec.serve.app import MAX_BODY, create_app
+from pyrec.serve.server import is_loopback
+
+
+def test_the_service_gives_the_slates_of_the_class(model, start):
+    twin, server = Recommender.load(model), start(model)
+    twin.add_user(7, [3, "7"])
+    server.ok("/users", user_id=7, history=[3, "7"])
+    for options in {}, {"k": 1000}, {"tags": "odd", "exclude": [1]}, {"max_age": 9, "now": 60}, {"max_per_tag": 1}:
+        for user in 7, "7", 2**63 - 1, "a/b é":
+            slate = server.ok("/recommend", user_id=user, **options)["items"]
+            assert slate == twin.recommend(user, **options)
+            twin.update(user, slate, slate[-1])
+            server.ok("/feedback", user_id=user, slate=slate, clicked=slate[-1])
+        slates = server.ok("/recommend/batch", user_ids=[7, "7", "new"], **options)["slates"]
+        assert slates == [twin.recommend(user, **options) for user in (7, "7", "new")]
+
+    server.ok("/users/remove", user_id="7")
+    assert server.post("/users/remove", user_id="7")[0] == 404
+    assert server.post("/users", user_id=7)[0] == 409
+    families = {family.name: family for family in text_string_to_metric_families(server.send("GET", "/metrics")[1])}
+    values = [families[f"pyrec_{name}"].samples[0].value for name in ("users", "items", "slates", "click_rate")]
+    assert values == [3, 60, 35, 1]
+    assert server.metric('pyrec_request_duration_seconds_count{route="/feedback"}') == 20
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/recommend", b"{", 400, "JSON"),
+        ("/recommend", b"", 400, "JSON"),
+        ("/recommend", b"[" * 100_000, 400, "JSON"),
+        ("/recommend", b'{"user_id": "\\ud800"}', 400, "JSON"),
+        ("/recommend", b"[]", 422, "object"),
+        ("/recommend", {}, 422, "user_id"),
+        ("/recommend", {"user_id": 1.0}, 422, "64-bit"),
+        ("/recommend", {"user_id": True}, 422, "64-bit"),
+        ("/recommend", {"user_id": 2**63}, 422, "64-bit"),
+        ("/recommend", {"user_id": "é" * 1000}, 422, "1024"),
+        ("/recommend", {"user_id": 1, "k": 1001}, 422, "1000"),
+        ("/recommend", {"user_id": 1, "k": "3"}, 422, "k:"),
+        ("/recommend", {"user_id": 1, "size": 3}, 422, "size"),
+        ("/recommend", {"user_id": 1, "max_age": float("nan")}, 422, "max_age"),
+        ("/recommend/batch", {"user_ids": [1] * 201, "k": 1000}, 422, "200,000"),
+        ("/feedback", {"user_id": 1, "slate": [1, "1"], "clicked": None}, 422, "unknown item id '1'"),
+        ("/feedback", {"user_id": 1, "slate": [1], "clicked": 2}, 422, "not in the slate"),
+        ("/feedback", {"user_id": 1, "slate": [1, 1], "clicked": 1}, 422, "duplicate"),
+        ("/feedback/batch", {"events": [{"user_id": 1, "slate": [n], "clicked": n} for n in (1, 99)]}, 422, "99"),
+        ("/users", {"user_id": 1, "history": [99]}, 422, "99"),
+        ("/items", {"items": [{"item_id": 99, "vector": [1]}]}, 422, "dimensions"),
+        ("/items", {"items": [{"item_id": 99, "text": "Rain"}]}, 422, "384"),
+        ("/items", {"items": [{"item_id": 99}]}, 422, "either"),
+        (
+            "/items",
+            {"items": [{"item_id": 98, "vector": [1] * 8}, {"item_id": 99, "vector": [0] * 8, "tags": "a"}]},
+            422,
+            "row 1",
+        ),
+        ("/items/remove", {"item_ids": [1, 99]}, 422, "99"),
+        ("/nowhere", {}, 404, "openapi"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_input_is_named_and_changes_nothing(server, path, body, status, cause):
+    answer, reply = server.send("POST", path, body)
+    assert answer == status
+    assert cause in reply["error"]
+    assert server.health() == {"ready": True, "writable": True, "users": 0, "items": 60}
+
+
+def test_a_large_body_is_refused_by_its_header_or_as_it_arrives(server):
+    assert server.send("POST", "/recommend", b"", {"Content-Length": str(MAX_BODY + 1)})[0] == 413
+    assert server.send("POST", "/recommend", iter([b" " * MAX_BODY, b"{}"]))[0] == 413
+    assert server.send("POST", "/recommend", b'{"user_id": 1}'.ljust(MAX_BODY))[0] == 200
+
+
+def test_empty_batches_are_fine(server):
+    assert server.ok("/recommend/batch", user_ids=[]) == {"slates": []}
+    assert server.ok("/feedback/batch", events=[])["counted"] == 0
+
+
+def test_openapi_describes_the_bodies(server):
+    description = server.send("GET", "/openapi.json")[1]
+    name = description["paths"]["/feedback"]["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
+    assert description["components"]["schemas"][name.split("/")[-1]]["required"] == ["user_id", "slate", "clicked"]
+
+
+def test_a_web_page_cannot_call_a_server_without_a_token(server):
+    assert server.send("POST", "/recommend", {"user_id": 1}, {"Origin": "null"})[0] == 403
+
+
+def test_a_token_guards_all_but_health(model, start):
+    server = start(model, env={"PYREC_TOKEN": "sesame"})
+    for given, status in ("", 401), ("Bearer open", 401), ("Bearer é", 401), ("Bearer sesame", 200):
+        assert server.send("POST", "/recommend", {"user_id": 1}, {"Authorization": given})[0] == status
+    assert server.send("GET", "/metrics")[0] == 401
+    assert server.health()["ready"]
+
+
+def test_another_address_needs_a_token(tmp_path, monkeypatch, capsys):
+    monkeypatch.delenv("PYREC_TOKEN", raising=False)
+    # With no model, nothing could listen even if the check were lost.
+    assert main(["serve", "--model", str(tmp_path / "absent"), "--host", "0.0.0.0"]) == 1
+    assert "PYREC_TOKEN" in capsys.readouterr().err
+    assert [is_loopback(host) for host in ("::1", "localhost", "", "::", "127.example")] == [True] * 2 + [False] * 3
+
+
+def test_items_come_and_go_and_keep_labels_that_are_not_given(model, start):
+    server = start(model)
+    items = [{"item_id": "new", "vector": [1] * 8, "tags": ["x"], "time": "1970-01-02T00:00:00Z"}]
+    server.ok("/items", items=[*items, {"item_id": 1, "vector": [2, *[1] * 7]}])
+    assert server.ok("/recommend", user_id=1, max_age=1, now=86400)["items"] == ["new"]
+    assert 1 in server.ok("/recommend", user_id=1, tags="odd", k=60)["items"]
+    server.ok("/items/remove", item_ids=["7"])
+    assert server.eligible(1) & {7, "7"} == {7}
+
+
+def test_items_as_text_and_background_refits(tmp_path, start):
+    from pyrec.encoder import Encoder
+
+    texts = ["The bank raises interest rates", "The striker scores a late goal", "A new opera opens"]
+    Recommender(Encoder().encode(texts)).save(model := tmp_path / "text.pyrec")
+    server = start(model, "--refit-every", "0.1")
+    server.ok("/items", items=[{"item_id": "cup", "text": "The goalkeeper wins the football match"}])
+    server.ok("/users", user_id="fan", history=[1])
+    assert server.ok("/recommend", user_id="fan", exact=True)["items"][0] == "cup"
+    server.until(lambda: server.metric("pyrec_refits_total"))
+    server.stop()
+    assert np.isfinite(Recommender.load(model).score("fan", ["cup"])).all()
+
+
+def test_overload_gets_503_and_spares_the_other_routes():
+    class StuckRouter:
+        released = asyncio.Event()
+
+        async def feedback(self, events):
+            await self.released.wait()
+            return 1, 0
+
+        async def recommend_many(self, users, options):
+            return []
+
+    async def post(app, path, body):
+        sent = asyncio.Queue()
+
+        async def receive():
+            return {"type": "http.request", "body": json.dumps(body).encode()}
+
+        await app({"type": "http", "method": "POST", "path": path, "headers": []}, receive, sent.put)
+        return sent.get_nowait()["status"]
+
+    async def flood():
+        app, event = create_app(StuckRouter(), None, None), {"user_id": 1, "slate": [], "clicked": None}
+        calls = [asyncio.create_task(post(app, "/feedback", event)) for _ in range(1030)]
+        assert await calls[-1] == 503
+        assert await post(app, "/recommend/batch", {"user_ids": [], "k": 1}) == 200
+        StuckRouter.released.set()
+        assert await asyncio.gather(*calls) == [200] * 1024 + [503] * 6
+
+    asyncio.run(flood())

@@ -1,0 +1,76 @@
+"""On a real local Ray."""
+
+import json
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from pyrec.serve.layout import HASHES, Place, state_folder, user_hash
+from pyrec.serve.state import State
+
+USERS = [*range(15), *map(str, range(15))]
+CLICKS = [{"user_id": user, "slate": [n, 50], "clicked": n, "event_id": 1} for n, user in enumerate(USERS)]
+
+
+def holder_of(lock, server):
+    """The server's descendant that has this file open."""
+    family = [server.process.pid]
+    for pid in family:
+        with suppress(FileNotFoundError):
+            for children in Path(f"/proc/{pid}/task").glob("*/children"):
+                family.extend(map(int, children.read_text().split()))
+            if any(os.path.realpath(link) == str(lock) for link in Path(f"/proc/{pid}/fd").iterdir()):
+                return pid
+    raise AssertionError(f"no shard holds {lock}")
+
+
+def check(server, new_items):
+    assert server.health()["users"] == len(USERS)
+    slates = server.ok("/recommend/batch", user_ids=USERS, k=1000)["slates"]
+    for n, (user, slate) in enumerate(zip(USERS, slates, strict=True)):
+        assert set(slate) == server.eligible(user) == {*range(58), "a/b é", *new_items} - {n}
+    assert server.ok("/feedback/batch", events=CLICKS)["counted"] == 0
+
+
+def test_shards_survive_kills_and_changes_in_their_number(model, start):
+    server = start(model)
+    server.ok("/feedback/batch", events=CLICKS[:10])
+    server.kill()  # so that the cut finds users in the journal
+
+    server = start(model, "--shards", "2")
+    assert server.post("/feedback/batch", events=[*CLICKS, {"user_id": 99, "slate": [99], "clicked": 99}])[0] == 422
+    assert server.health()["users"] == 10
+    assert server.ok("/feedback/batch", events=CLICKS)["counted"] == 20
+    server.ok("/items", items=[{"item_id": "new", "vector": [1] * 8}])
+    server.ok("/items/remove", item_ids=["7"])
+    assert server.post("/items/remove", item_ids=["7"])[0] == 422
+    check(server, ["new"])
+
+    shards = [holder_of(state_folder(model) / f"{low}.lock", server) for low in ("00000000", "80000000")]
+    assert len({*shards, server.process.pid}) == 3
+    os.kill(shards[1], signal.SIGKILL)
+    assert server.post("/items", items=[{"item_id": "late", "vector": [-1] * 8}])[0] in (200, 503)
+    server.until(lambda: server.health()["ready"] and not (state_folder(model) / "change.json").exists())
+    check(server, ["new", "late"])
+    server.ok("/refit")
+    assert server.metric("pyrec_refits_total") == 2
+    server.kill()
+
+    server = start(model, "--shards", "3")
+    check(server, ["new", "late"])
+    server.stop()
+
+    # As if the server had died between recording a change and delivering it.
+    change = {"change_id": "1", "remove": ["late"]}
+    (state_folder(model) / "change.json").write_text(json.dumps({"version": 1, "change": change}))
+    check(start(model), ["new"])
+    with pytest.raises(ValueError, match="only some of its users"):
+        State(Place(model, 0, HASHES))
+
+
+def test_the_hash_of_users_never_changes():
+    # From `printf i7 | b2sum -l 32`, and the same for s7.
+    assert [f"{user_hash(user):08x}" for user in (7, "7")] == ["6d1cce35", "77f2ed6f"]
