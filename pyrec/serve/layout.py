@@ -8,6 +8,7 @@ models.
 import fcntl
 import json
 import os
+import re
 import shutil
 import time
 from dataclasses import dataclass
@@ -91,6 +92,10 @@ def arrange(model: Path, shards: int) -> list[Place]:
     """The parts, after cutting any that would straddle two shards. The caller holds the server's lock."""
     record = state_folder(model) / "parts.json"
     starts = _read_starts(record) if record.exists() else [0]
+    for path in record.parent.iterdir():  # what a kill left of a cut, or of any file's replacement
+        owner = re.match(r"([0-9a-f]{8})\.", path.name)
+        if path.match(".*.tmp*") or (owner and int(owner[1], 16) not in starts):
+            path.unlink(missing_ok=True)
     for start in sorted(set(shard_starts(shards)) - set(starts)):
         whole = next(place for place in _places(model, starts) if place.low < start < place.high)
         _duplicate(whole, Place(model, start, whole.high))
@@ -116,8 +121,6 @@ def _places(model: Path, starts: list[int]) -> list[Place]:
 def _duplicate(source: Place, target: Place) -> None:
     """Each of the two drops the other's users when it is next opened."""
     with source.lock():
-        for leftover in target.segments():
-            leftover.unlink()
         copies = {path: target.file(path.name.partition(".")[2]) for path in source.segments()}
         for original, copy in {source.snapshot: target.snapshot, **copies}.items():
             with replacing(copy) as temporary:

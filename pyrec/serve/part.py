@@ -4,7 +4,7 @@ import asyncio
 import glob
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from threading import Thread
@@ -86,6 +86,9 @@ class Part:
             await self.snapshot()
         except DiskFailure as failure:
             _log.warning("%s; the journal keeps every acknowledged write", failure)
+        self.unlock()
+
+    def unlock(self) -> None:
         self._file_lock.close()
 
     async def recommend(self, user: Id, options: Body) -> list[Id]:
@@ -150,6 +153,9 @@ class Part:
 
     async def snapshot(self) -> None:
         """Writes wait while the model is copied in memory, and slates never."""
+        await asyncio.shield(self._snapshot())  # a save that outlived its lock could land on a newer one
+
+    async def _snapshot(self) -> None:
         async with self._saving:
             async with self._applying:
                 position, refits = self._journal.position, self._refits
@@ -207,7 +213,7 @@ class Part:
                     _log.warning("background work failed: %r", error)
                 last = time.monotonic()
 
-    def _spawn(self, job: Any) -> None:
+    def _spawn(self, job: Coroutine[Any, Any, None]) -> None:
         self._tasks.add(task := asyncio.create_task(job))
         task.add_done_callback(self._tasks.discard)
 

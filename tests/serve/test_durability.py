@@ -29,7 +29,8 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
         """Returns the event that the kill left in doubt."""
         for number in count():
             item = number % 10
-            event = {"user_id": f"{name}-{number // 10}", "slate": [item, 50], "clicked": item, "event_id": number}
+            # A bare click teaches nothing that users share, so the clients' order among themselves does not matter.
+            event = {"user_id": f"{name}-{number // 10}", "slate": [item], "clicked": item, "event_id": number}
             try:
                 assert server.ok("/feedback", **event)["counted"] == 1
             except (OSError, http.client.HTTPException):
@@ -66,12 +67,12 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
     assert sorted(restored.user_ids) == sorted(oracle.user_ids)
 
     def agree(user):
-        # The clients' order among themselves is unknown, and it moves what users share a little.
-        return np.allclose(restored.score(user), oracle.score(user), atol=0.005)
+        return np.array_equal(restored.score(user), oracle.score(user))
 
     assert all(map(agree, oracle.user_ids))
-    oracle.update(event["user_id"], event["slate"], event["clicked"])
-    assert not agree(event["user_id"])
+    longest = max(clicks, key=lambda event: event["clicked"])
+    oracle.update(longest["user_id"], longest["slate"], longest["clicked"])
+    assert not agree(longest["user_id"])  # a click counted twice would have shown
     assert not any(model.parent.glob(".*.tmp*"))
     print(f"{KILLS} kills, {in_snapshot} while a snapshot's file was being written; {len(clicks)} clicks")
 

@@ -3,16 +3,26 @@
 import json
 import os
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from pyrec import Recommender
 from pyrec.serve.layout import HASHES, Place, state_folder, user_hash
 from pyrec.serve.state import State
 
 USERS = [*range(15), *map(str, range(15))]
 CLICKS = [{"user_id": user, "slate": [n, 50], "clicked": n, "event_id": 1} for n, user in enumerate(USERS)]
+CLUSTER = """
+import sys
+from pyrec.serve.shards import connect
+with connect(None, 2) as ray:
+    print(ray.get_runtime_context().gcs_address, flush=True)
+    sys.stdin.read()
+"""
 
 
 def holder_of(lock, server):
@@ -69,6 +79,22 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     check(start(model), ["new"])
     with pytest.raises(ValueError, match="only some of its users"):
         State(Place(model, 0, HASHES))
+
+
+def test_a_new_model_is_cut_on_a_cluster_that_is_already_running(model, start):
+    rec = Recommender.load(model)
+    for user in USERS:
+        rec.add_user(user, [1])
+    rec.save(model)
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cluster:
+        address = cluster.stdout.readline().decode().strip()
+        assert address.startswith("127.0.0.1:")
+        server = start(model, "--shards", "2", "--ray-address", address, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
+        assert server.ok("/recommend/batch", user_ids=USERS)["slates"] == rec.recommend_many(USERS).tolist()
+        server.stop()
+    first, second = (Recommender.load(path).user_ids for path in (model, state_folder(model) / "80000000.pyrec"))
+    assert first and second
+    assert sorted(first + second, key=repr) == sorted(USERS, key=repr)
 
 
 def test_the_hash_of_users_never_changes():
