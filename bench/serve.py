@@ -49,6 +49,16 @@ class Load(NamedTuple):
     beside: tuple[str, Any] | None = None  # a request that is repeated meanwhile
 
 
+class Server(NamedTuple):
+    pid: int
+    port: int
+
+    def cpu_seconds(self) -> float:
+        """Of this process alone, so without any shards. Other work on the machine sways it less than a rate."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def post(port: int, path: str, body: Any) -> Any:
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
         connection.request("POST", path, json.dumps(body))
@@ -59,8 +69,8 @@ def post(port: int, path: str, body: Any) -> Any:
 
 
 @contextmanager
-def serving(model: Path, shards: int) -> Iterator[int]:
-    """The port of a server that has a copy of the model."""
+def serving(model: Path, shards: int) -> Iterator[Server]:
+    """A server that has a copy of the model."""
     copy = shutil.copy(model, model.with_name(f"{shards}.pyrec"))
     line = [sys.executable, "-m", "pyrec.run", "serve", "--model", str(copy), "--port", "0"]
     line += ["--shards", str(shards)] if shards else []
@@ -69,7 +79,7 @@ def serving(model: Path, shards: int) -> Iterator[int]:
             announcement = next((text for text in server.stdout or () if text.startswith("Serving")), None)
             if announcement is None:
                 raise WrongResult("the server did not start")
-            yield int(announcement.rpartition(":")[2])
+            yield Server(server.pid, int(announcement.rpartition(":")[2]))
         finally:
             server.terminate()
 
@@ -91,17 +101,19 @@ def repeating(port: int, request: tuple[str, Any] | None) -> Iterator[None]:
         job.result()
 
 
-def run_wrk(port: int, load: Load, seconds: int, folder: Path) -> Record:
+def run_wrk(server: Server, load: Load, seconds: int, folder: Path) -> Record:
     (script := folder / "load.lua").write_text(_SCRIPT)
     (bodies := folder / "bodies").write_text("".join(json.dumps(body) + "\n" for body in load.bodies))
     line = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "30s", "-s", str(script)]
+    port, cpu_before = server.port, server.cpu_seconds()
     with repeating(port, load.beside):
         output = subprocess.check_output([*line, f"http://127.0.0.1:{port}{load.path}", "--", str(bodies)], text=True)
     requests, microseconds, p50, p99, errors = map(float, output.splitlines()[-1].split())
     if errors:
         raise WrongResult(f"{errors:.0f} requests to {load.path} failed")
     rate = requests / microseconds * 1e6
-    return {"requests": rate, "slates": rate * load.slates, "p50": p50 / 1000, "p99": p99 / 1000}
+    cpu = (server.cpu_seconds() - cpu_before) / max(requests, 1) * 1e6
+    return {"cpu": cpu, "requests": rate, "slates": rate * load.slates, "p50": p50 / 1000, "p99": p99 / 1000}
 
 
 def train(rec: Recommender, n_users: int, seed: int) -> list[Record]:
@@ -120,7 +132,7 @@ def train(rec: Recommender, n_users: int, seed: int) -> list[Record]:
 def measure(arguments: argparse.Namespace) -> None:
     if not shutil.which("wrk"):
         raise OSError("the load generator wrk is missing; on Debian: apt-get install wrk")
-    command.fill_sizes(arguments, users=(2000, BATCH), seconds=(2, 1), rounds=(5, 1))
+    command.fill_sizes(arguments, users=(2000, BATCH), seconds=(1, 1), rounds=(9, 1))
     results: Record = {"machine": machine.describe(["starlette", "uvicorn", "ray"]), "rows": []}
     rec = Recommender(command.catalogue(arguments), seed=arguments.seed)
     events = train(rec, arguments.users, arguments.seed)
@@ -144,15 +156,15 @@ def measure(arguments: argparse.Namespace) -> None:
         for shards in arguments.shards:
             name = f"{shards} on Ray" if shards else "one process"
             command.progress(name)
-            with serving(model, shards) as port:
-                if post(port, "/recommend/batch", {"user_ids": users[:BATCH]})["slates"] != expected:
+            with serving(model, shards) as server:
+                if post(server.port, "/recommend/batch", {"user_ids": users[:BATCH]})["slates"] != expected:
                     raise WrongResult(f"the slates of {name} differ from the class's")
                 stages = [(reads, arguments.rounds), *([] if shards or arguments.quick else [(busy, 1)]), (writes, 1)]
                 for loads, rounds in stages:
                     runs: dict[str, list[Record]] = {label: [] for label in loads if not (shards and label == EMPTY)}
                     for _ in range(rounds):  # in turns, so that a busy spell falls on all alike
                         for label in runs:
-                            runs[label].append(run_wrk(port, loads[label], arguments.seconds, Path(scratch)))
+                            runs[label].append(run_wrk(server, loads[label], arguments.seconds, Path(scratch)))
                     for label, own in runs.items():
                         medians = {key: statistics.median(run[key] for run in own) for key in own[0]}
                         results["rows"].append({"shards": name, "load": label, **medians, "runs": own})
@@ -161,13 +173,13 @@ def measure(arguments: argparse.Namespace) -> None:
 
 
 def report(title: str, rows: list[Record]) -> str:
-    columns = {"requests": "Requests/s", "slates": "Slates/s", "p50": "p50, ms", "p99": "p99, ms"}
+    columns = {"requests": "Requests/s", "slates": "Slates/s", "p50": "p50, ms", "p99": "p99, ms", "cpu": "CPU, µs"}
     cells = [[row["shards"], row["load"], *(command.number(row[key]) for key in columns)] for row in rows]
-    notes = []
+    notes = ["CPU is the HTTP process's, for a request; it includes any refits and encoding, and no shards."]
     if own := {row["load"]: row for row in rows if row["shards"] == "one process"}:
         share, gain = own[SINGLE]["requests"] / own[EMPTY]["requests"], own[MANY]["slates"] / own[SINGLE]["slates"]
-        notes = [
-            f"/recommend has {share:.0%} of the empty route's throughput: 70% is {'met' if share >= 0.7 else 'missed'}.",
+        notes += [
+            f"/recommend has {share:.0%} of the empty route's rate: 70% is {'met' if share >= 0.7 else 'missed'}.",
             f"Batches give {gain:.1f} times the slates a second: 10 is {'met' if gain >= 10 else 'missed'}.",
         ]
     return command.table(title, ["Shards", "Load", *columns.values()], cells, *notes)

@@ -6,7 +6,7 @@ import os
 import sys
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
@@ -17,8 +17,8 @@ from pyrec.serve.errors import Refusal, Unavailable
 from pyrec.serve.layout import Place, arrange, shard_starts
 from pyrec.serve.part import Part, Schedule
 
-_Call = tuple[Place, tuple[Any, ...]]
-_GROUPED = ("recommend", "write")  # a message to an actor costs far more than one of these
+_Call = tuple[int, tuple[Any, ...]]  # a part's lowest hash, and the arguments
+_GROUPED = ("recommend", "recommend_many", "write")  # a message to an actor costs far more than one of these
 
 
 class Shard:
@@ -27,18 +27,18 @@ class Shard:
     def __init__(self, places: list[Place], schedule: Schedule) -> None:
         sys.setswitchinterval(0.0005)
         self._places, self._schedule = places, schedule
-        self._parts: dict[Place, Part] = {}
+        self._parts: dict[int, Part] = {}
 
     async def call(self, method: str, calls: list[_Call]) -> list[Any]:
         """Each call's result, or its refusal."""
         try:
             for place in self._places:
-                if place not in self._parts:
-                    self._parts[place] = Part(place, self._schedule)
-                    await self._parts[place].start()
+                if place.low not in self._parts:
+                    self._parts[place.low] = Part(place, self._schedule)
+                    await self._parts[place.low].start()
         except (ValueError, OSError, RuntimeError) as error:
             return [Unavailable(str(error))] * len(calls)
-        return await asyncio.gather(*(self._one(self._parts[place], method, given) for place, given in calls))
+        return await asyncio.gather(*(self._one(self._parts[low], method, given) for low, given in calls))
 
     async def _one(self, part: Part, method: str, arguments: tuple[Any, ...]) -> Any:
         try:
@@ -48,11 +48,12 @@ class Shard:
 
 
 class _Link:
-    """The way to one shard. Small calls that arrive in one turn of the event loop travel together."""
+    """The way to one shard. Calls that arrive while others of their kind are away travel together."""
 
     def __init__(self, number: int, actor: Any) -> None:
         self._number, self._actor = number, actor
         self._gathering: dict[str, tuple[list[_Call], asyncio.Task[list[Any]]]] = {}
+        self._turns = {method: asyncio.Lock() for method in _GROUPED}
 
     async def call(self, place: Place, method: str, *arguments: Any) -> Any:
         if method in self._gathering:
@@ -63,7 +64,7 @@ class _Link:
             if method in _GROUPED:
                 self._gathering[method] = calls, sending
         row = len(calls)
-        calls.append((place, arguments))
+        calls.append((place.low, arguments))
         result = (await asyncio.shield(sending))[row]
         if isinstance(result, Refusal):
             raise result
@@ -72,9 +73,10 @@ class _Link:
     async def _send(self, method: str, calls: list[_Call]) -> list[Any]:
         from ray.exceptions import RayActorError
 
-        self._gathering.pop(method, None)
         try:
-            return await self._actor.call.remote(method, calls)
+            async with self._turns.get(method, nullcontext()):
+                self._gathering.pop(method, None)
+                return await self._actor.call.remote(method, calls)
         except RayActorError:
             # Not retried here: a write may have been committed, and only an event_id makes it safe to repeat.
             return [Unavailable(f"shard {self._number} is restarting") for _ in calls]
