@@ -108,11 +108,12 @@ def run_wrk(server: Server, load: Load, seconds: int, folder: Path) -> Record:
     port, cpu_before = server.port, server.cpu_seconds()
     with repeating(port, load.beside):
         output = subprocess.check_output([*line, f"http://127.0.0.1:{port}{load.path}", "--", str(bodies)], text=True)
+        cpu_seconds = server.cpu_seconds() - cpu_before
     requests, microseconds, p50, p99, errors = map(float, output.splitlines()[-1].split())
     if errors:
         raise WrongResult(f"{errors:.0f} requests to {load.path} failed")
     rate = requests / microseconds * 1e6
-    cpu = (server.cpu_seconds() - cpu_before) / max(requests, 1) * 1e6
+    cpu = cpu_seconds / max(requests, 1) * 1e6
     return {"cpu": cpu, "requests": rate, "slates": rate * load.slates, "p50": p50 / 1000, "p99": p99 / 1000}
 
 

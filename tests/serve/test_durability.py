@@ -1,8 +1,11 @@
 import http.client
+import json
 import os
 import random
 import resource
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -169,3 +172,22 @@ def test_a_journal_is_not_replayed_into_another_model(model, start):
     shutil.copy(original, model)
     with pytest.raises(ValueError, match="do not follow from"):
         Part(Place(model, 0, HASHES), Schedule(0, 0))
+
+
+def test_sigterm_does_not_wait_for_a_refit(model):
+    stuck = "import sys, threading, pyrec, pyrec.run\n"
+    stuck += "pyrec.Recommender.refit = lambda _: (print('refitting', flush=True), threading.Event().wait())\n"
+    stuck += "sys.exit(pyrec.run.main())"
+    command = [sys.executable, "-c", stuck, "serve", "--model", model, "--port", "0", "--refit-every", "0.01"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={**os.environ, "PYREC_TOKEN": ""}) as server:
+        try:
+            connection = http.client.HTTPConnection(server.stdout.readline().split("//")[-1].strip(), timeout=120)
+            for user in "before", "during":
+                connection.request("POST", "/feedback", json.dumps({**CLICK, "user_id": user}))
+                assert json.load(connection.getresponse())["counted"] == 1
+                assert user == "during" or server.stdout.readline() == "refitting\n"
+            server.terminate()
+            assert server.wait(120) == 0
+        finally:
+            server.kill()
+    assert Recommender.load(model).user_ids == ["before", "during"]
