@@ -120,7 +120,7 @@ def run_wrk(server: Server, load: Load, seconds: int, folder: Path) -> Record:
 def train(rec: Recommender, n_users: int, seed: int) -> list[Record]:
     """Give each user a history and some steps, half of them clicked. Returns a further event for each."""
     random, users = np.random.default_rng(seed), np.arange(n_users)
-    for user in users:
+    for user in range(n_users):
         rec.add_user(user, random.choice(rec.n_items, 3, replace=False))
     for _ in range(STEPS):
         slates = rec.recommend_many(users)
