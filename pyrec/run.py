@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import contest, embed, gym, replay
+from pyrec.commands import contest, embed, graph, gym, replay
 
 __all__ = ["main"]
 
@@ -35,6 +35,8 @@ def _parser() -> argparse.ArgumentParser:
         ("embed", embed.embed_arguments, embed.embed),
         ("replay", replay.replay_arguments, replay.replay),
         ("gym", gym.gym_arguments, gym.gym),
+        ("graph", graph.graph_arguments, graph.graph),
+        ("label", graph.label_arguments, graph.label),
         ("report", contest.report_arguments, contest.report),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)

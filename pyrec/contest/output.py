@@ -4,10 +4,10 @@ import csv
 from pathlib import Path
 
 from pyrec import simd_level
+from pyrec.cells import as_cell
 from pyrec.contest.episode import Tally
 from pyrec.contest.evaluation import EvaluationResult
 from pyrec.contest.latency import Latency
-from pyrec.contest.protocols import UserId
 from pyrec.contest.training import TrainingResult
 from pyrec.files import replacing
 
@@ -18,7 +18,7 @@ def write_scores(path: Path, result: EvaluationResult) -> None:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["user_id", "avg_score"])
         for user, score in zip(result.users, result.scores.mean(axis=0), strict=True):
-            writer.writerow([_as_cell(user), f"{score:.12g}"])
+            writer.writerow([as_cell(user), f"{score:.12g}"])
 
 
 def training_summary(result: TrainingResult, *, simulated: bool) -> str:
@@ -60,8 +60,3 @@ def _table(title: str, rows: dict[str, str], simulated: bool) -> str:
     heading = f"{title} on SIMULATED readers: these are not the contest's figures" if simulated else title
     width = max(map(len, rows))
     return "\n".join([heading, *(f"  {name:<{width}}  {value}" for name, value in rows.items())])
-
-
-def _as_cell(user: UserId) -> UserId:
-    """A spreadsheet would run an id that starts like a formula."""
-    return f"'{user}" if isinstance(user, str) and user.startswith(("=", "+", "-", "@", "\t", "\r")) else user

@@ -1,0 +1,127 @@
+"""The models that are tried, cheap and broadly useful ones first."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+
+from pyrec.graph.arrays import Floats, Matrix, shares
+from pyrec.graph.folds import Fold
+from pyrec.graph.linear import logistic
+from pyrec.graph.network import graph_network, perceptron
+from pyrec.graph.trees import boosted_trees, extra_trees, telling_columns
+from pyrec.graph.views import Views
+from pyrec.graph.votes import Votes
+
+Blocks = Callable[[Fold], list[Matrix]]
+Learner = Callable[[list[Matrix], Fold], Floats]
+
+_ON_GRAPH = "linear on votes and roles"
+_ON_ROLES = "linear on roles"
+_ON_FEATURES = "linear on features"
+_ON_COUNTS = "linear on counts"
+_ON_SMOOTHED = "linear on smoothed features"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    learner: Learner
+    inputs: Callable[[], Blocks]  # does the work that folds share
+    smooth: bool = False  # whether to try correct-and-smooth on top
+    scout: str | None = None  # a cheaper candidate; if that one does badly, this one waits for the others
+
+
+class Inputs:
+    """What learners are fed, for one split of the labels."""
+
+    def __init__(self, views: Views, votes: Callable[[], Votes]) -> None:
+        self._views, self._votes = views, votes
+
+    def view(self, name: str) -> Callable[[], Blocks]:
+        def prepare() -> Blocks:
+            view = getattr(self._views, name)
+            return lambda _: view if isinstance(view, list) else [view]
+
+        return prepare
+
+    def walk(self) -> Blocks:
+        votes = self._votes()
+        return lambda fold: [votes.without(fold.index)[:, 0]]
+
+    def graph(self) -> Blocks:
+        votes, roles = self._votes(), self._views.roles
+        return lambda fold: [votes.features(fold.index), roles * 2]
+
+    def everything(self) -> Blocks:
+        views, graph = self._views, self.graph()
+        shared = [views.spectrum] if views.features is None else [views.features, *(hop / 2 for hop in views.hops)]
+        return lambda fold: graph(fold) + shared
+
+    def table(self) -> Blocks:
+        """A few columns of each kind, for trees."""
+        views = self._views
+        if views.edges.is_empty:
+            return lambda fold: [telling_columns(views.features, fold, 64)]
+        graph = self.graph()
+        if views.features is None:
+            spectrum = views.spectrum[:, :16]
+            return lambda fold: [*graph(fold), spectrum]
+        shared = [block[:, :16] for block in (views.components, *views.hops)]
+        return lambda fold: [*graph(fold), *shared, telling_columns(views.features, fold, 48)]
+
+
+def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
+    """Lazy, so that the first are tried before the features are encoded."""
+    inputs, has_edges = Inputs(views, votes), not views.edges.is_empty
+    features, smoothed, counts, roles = map(inputs.view, ("features", "smoothed", "counts", "roles"))
+    if has_edges:
+        yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk)
+        yield Candidate(_ON_GRAPH, _linear(3), inputs.graph)
+    has_features, has_words = len(views.encodings) > 0, len(views.encodings) > 1
+    has_both, has_either = has_features and has_edges, has_features or has_edges
+    gentle, firm = (partial(_graph_network, views, penalty) for penalty in (0.2, 1))
+    plan = [
+        (has_features, Candidate(_ON_FEATURES, _linear(0.3), features, has_edges)),
+        (has_words, Candidate(_ON_COUNTS, _linear(1), counts)),
+        (has_both, Candidate(_ON_SMOOTHED, _linear(1), smoothed, True)),
+        (has_both, Candidate(f"{_ON_SMOOTHED}, light penalty", _linear(0.15), smoothed, True)),
+        (has_edges, Candidate("linear on everything", _linear(1), inputs.everything)),
+        (has_edges, Candidate(_ON_ROLES, _linear(0.3), roles)),
+        (has_words, Candidate("network on counts", _network(3), counts, scout=_ON_COUNTS)),
+        (has_both, Candidate("graph network, light penalty", gentle, features, True, _ON_SMOOTHED)),
+        (has_features, Candidate("network on features", _network(0.5), features, has_edges)),
+        (has_either, Candidate("extra trees", _forest(2), inputs.table)),
+        (has_both, Candidate("graph network", firm, features, True, _ON_SMOOTHED)),
+        (has_edges, Candidate("network on everything", _network(1), inputs.everything)),
+        (has_edges, Candidate("linear on links", _linear(0.3), inputs.view("links"), scout=_ON_GRAPH)),
+        (has_edges, Candidate("extra trees on votes and roles", _forest(3), inputs.graph, scout=_ON_GRAPH)),
+        (has_edges, Candidate("extra trees on roles", _forest(2), roles, scout=_ON_ROLES)),
+        (has_either and bool(find_spec("lightgbm")), Candidate("boosted trees", _boosting, inputs.table)),
+        (has_features, Candidate(f"{_ON_FEATURES}, heavy penalty", _linear(3), features, scout=_ON_FEATURES)),
+        (has_edges, Candidate("linear on everything, light penalty", _linear(0.1), inputs.everything)),
+        (has_edges, Candidate("network on the spectrum", _network(1), inputs.view("spectrum"), True, _ON_GRAPH)),
+    ]
+    yield from (candidate for applies, candidate in plan if applies)
+
+
+def _linear(penalty: float) -> Learner:
+    return partial(logistic, penalty=penalty)
+
+
+def _network(penalty: float) -> Learner:
+    return partial(perceptron, penalty=penalty)
+
+
+def _forest(leaf: int) -> Learner:
+    return lambda blocks, fold: extra_trees(np.hstack(blocks), fold, leaf)
+
+
+def _boosting(blocks: list[Matrix], fold: Fold) -> Floats:
+    return boosted_trees(np.hstack(blocks), fold)
+
+
+def _graph_network(views: Views, penalty: float, blocks: list[Matrix], fold: Fold) -> Floats:
+    return graph_network(blocks[0], fold, lambda scores: views.edges.diffuse(scores, 4, 0.1, fold.deadline), penalty)

@@ -1,0 +1,189 @@
+"""Validate one candidate after another, and keep the best answer so far ready."""
+
+import math
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from pyrec.graph.arrays import Floats, Integers, shares
+from pyrec.graph.candidates import Blocks, Candidate, candidates
+from pyrec.graph.clock import Deadline, OutOfTime
+from pyrec.graph.ensemble import Prediction, blend, calibrated
+from pyrec.graph.folds import Fold, stratified
+from pyrec.graph.problem import Problem
+from pyrec.graph.report import Step
+from pyrec.graph.smoothing import correct_and_smooth
+from pyrec.graph.views import Views
+from pyrec.graph.votes import Votes
+
+MAX_SPLITS = 4
+FOLDS = 10
+_MAX_THREADS = 5
+_WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
+_WORTH_REPEATING = 0.03  # least weight
+_PROMISING = 0.9  # of the best gain over guessing the commonest class
+_SMOOTHED = " + correct and smooth"
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    probabilities: Floats
+    validation_accuracy: float | None = None
+
+
+class Search:
+    """Another thread may read `answer` and `steps()` at any moment."""
+
+    def __init__(self, problem: Problem, deadline: Deadline, seed: int) -> None:
+        self._problem, self._deadline, self._seed = problem, deadline, seed
+        self._views = Views(problem, deadline)
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._threads = min(cores, _MAX_THREADS)
+        work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 4
+        self._n_folds = min(len(problem.train), FOLDS if work < _WORK_PER_SECOND * deadline.left() else FOLDS // 2)
+        self._members: dict[str, Prediction] = {}
+        self._steps: dict[str, Step] = {}
+        self._running: tuple[str, float] | None = None
+        self._prior = (np.bincount(problem.labels) / len(problem.labels)).astype(np.float32)
+        self.answer = Answer(np.tile(self._prior, (len(problem.test), 1)))
+
+    def steps(self) -> list[Step]:
+        running, steps = self._running, list(self._steps.copy().values())
+        if running:
+            steps.append(Step(f"{running[0]} (out of time)", time.monotonic() - running[1]))
+        return steps
+
+    def run(self) -> None:
+        if self._problem.n_classes == 1 or not len(self._problem.test):
+            return
+        with ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime):
+            with self._timed("neighbours' vote"):
+                self._vote()
+            with self._timed("building the graph"):
+                _ = self._views.edges
+            for split in range(MAX_SPLITS):
+                self._try_candidates(split, pool)
+
+    def _vote(self) -> None:
+        """An answer from one pass over the edge list, in case there is time for no more."""
+        problem = self._problem
+        known = np.full(problem.n_nodes, -1)
+        known[problem.train] = problem.labels
+        votes = np.tile(self._prior, problem.n_nodes)
+        for voters, receivers in (problem.sources, problem.targets), (problem.targets, problem.sources):
+            self._deadline.check()
+            cast = known[voters]
+            votes += np.bincount((receivers * problem.n_classes + cast)[cast >= 0], minlength=len(votes))
+        self.answer = Answer(shares(votes.reshape(problem.n_nodes, -1)[problem.test]))
+
+    def _try_candidates(self, split: int, pool: Executor) -> None:
+        folds = stratified(self._problem.labels, self._n_folds, np.random.default_rng([self._seed, split]))
+        votes = cache(lambda: Votes(self._problem, self._views.edges, folds, self._deadline))
+        remaining = self._promising_first(candidates(self._views, votes))
+        while True:
+            with self._timed("preparing features"):
+                candidate = next(remaining, None)
+                if candidate is None:
+                    return
+                if split and self._weight(candidate) < _WORTH_REPEATING:
+                    continue
+                blocks = candidate.inputs()
+            try:
+                with self._timed(candidate.name):
+                    predictions = self._validate(candidate, blocks, folds, split, pool)
+            except OutOfTime:
+                self._deadline.check()
+                continue
+            with self._timed("weighing the ensemble"):
+                for suffix, prediction in zip(("", _SMOOTHED), predictions, strict=False):
+                    self._admit(candidate.name + suffix, prediction)
+                self._blend()
+
+    def _promising_first(self, planned: Iterator[Candidate]) -> Iterator[Candidate]:
+        waiting = []
+        for candidate in planned:
+            gains = {name: (self._steps[name].accuracy or 0) - self._prior.max() for name in self._members}
+            scouted = [gain for name, gain in gains.items() if candidate.scout and name.startswith(candidate.scout)]
+            if scouted and max(scouted) < _PROMISING * max(gains.values()):
+                waiting.append(candidate)
+            else:
+                yield candidate
+        yield from waiting
+
+    def _weight(self, candidate: Candidate) -> float:
+        return sum(self._steps[name].weight for name in self._members if name.removesuffix(_SMOOTHED) == candidate.name)
+
+    def _validate(
+        self, candidate: Candidate, blocks: Blocks, folds: Integers, split: int, pool: Executor
+    ) -> list[Prediction]:
+        problem = self._problem
+        # A candidate too slow to finish is found out in its first fold, and leaves the rest of the time to others.
+        allowance = 1.2 * self._deadline.left() / math.ceil(self._n_folds / self._threads)
+        attempt = Deadline(math.inf, self._deadline)
+
+        def fit(index: int) -> list[Prediction]:
+            attempt.check()
+            kept, random = folds != index, np.random.default_rng([self._seed, split, index])
+            deadline = Deadline(allowance, attempt) if index < self._threads else attempt
+            fold = Fold(index, problem.train[kept], problem.labels[kept], problem.n_classes, random, deadline)
+            predicted = candidate.learner(blocks(fold), fold)
+            parts = [Prediction(predicted[problem.train[~kept]], predicted[problem.test])]
+            if candidate.smooth:
+                validated, final = (
+                    correct_and_smooth(predicted, self._views.edges, known)
+                    for known in (fold, replace(fold, nodes=problem.train, labels=problem.labels))
+                )
+                parts.append(Prediction(validated[problem.train[~kept]], final[problem.test]))
+            return parts
+
+        shapes = [(len(nodes), problem.n_classes) for nodes in (problem.train, problem.test)]
+        totals = [Prediction(*(np.zeros(shape, np.float32) for shape in shapes)) for _ in range(1 + candidate.smooth)]
+        try:
+            for index, parts in enumerate(pool.map(fit, range(self._n_folds))):
+                for total, part in zip(totals, parts, strict=True):
+                    total.held_out[folds == index] = part.held_out
+                    total.test[:] += part.test / self._n_folds
+        finally:
+            attempt.expire()
+        return totals
+
+    def _admit(self, name: str, prediction: Prediction) -> None:
+        step = self._steps.get(name, Step(name))
+        prediction = calibrated(prediction, self._problem.labels)
+        if earlier := self._members.get(name):
+            share = 1 / (step.splits + 1)
+            prediction = Prediction(
+                earlier.held_out + share * (prediction.held_out - earlier.held_out),
+                earlier.test + share * (prediction.test - earlier.test),
+            )
+        self._members[name] = prediction
+        self._steps[name] = replace(step, accuracy=prediction.accuracy(self._problem.labels), splits=step.splits + 1)
+
+    def _blend(self) -> None:
+        labels = self._problem.labels
+        mixture, weights = blend(list(self._members.values()), labels)
+        mixture = calibrated(mixture, labels)
+        # Where the models have nothing to go on, the commoner class wins the tie.
+        self.answer = Answer(shares(mixture.test + 1e-4 * self._prior), mixture.accuracy(labels))
+        for name, weight in zip(self._members, weights.tolist(), strict=True):
+            self._steps[name] = replace(self._steps[name], weight=weight)
+
+    @contextmanager
+    def _timed(self, name: str) -> Iterator[None]:
+        started = time.monotonic()
+        self._running = name, started
+        try:
+            yield
+        except OutOfTime:
+            name += " (out of time)"
+            raise
+        finally:
+            self._running = None
+            step = self._steps.get(name, Step(name))
+            self._steps[name] = replace(step, seconds=step.seconds + time.monotonic() - started)

@@ -1,0 +1,131 @@
+import csv
+import doctest
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pyrec import Recommender, embedding
+from pyrec.graph import candidates, dataset
+from pyrec.graph.clock import Deadline
+from pyrec.run import main
+
+FILES = {
+    "config.yml": "n_class: 2\nschema:\n  f0: num\ntime_budget: 600\n",
+    "feature.tsv": "node_index\tf0\n" + "".join(f"{node}\t{node % 2}\n" for node in range(12)),
+    "edge.tsv": "src_idx\tdst_idx\tedge_weight\n" + "".join(f"{node}\t{node + 2}\t1.5\n" for node in range(10)),
+    "train_label.tsv": "node_index\tlabel\n" + "".join(f"{node}\t{node % 2}\n" for node in range(9)),
+    "train_node_id.txt": "".join(f"{node}\n" for node in range(9)),
+    "test_node_id.txt": "10\n9\n11\n",
+}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    Path("data/train.data").mkdir(parents=True)
+    for name, text in FILES.items():
+        Path("data/train.data", name).write_text(text)
+
+
+def test_predictions_need_no_answers(capsys):
+    assert main(["graph", "data", "--output", "out", "--probabilities", "p.tsv"]) == 0
+    assert Path("out").read_text() == "label\n0\n1\n1\n"
+    assert np.loadtxt("p.tsv", skiprows=1).argmax(axis=1).tolist() == [0, 1, 1]
+    assert "Validation accuracy" in capsys.readouterr().out
+
+
+def test_the_other_spelling_of_the_files_is_read_and_scored(capsys):
+    for name, text in FILES.items():
+        text = ("node_index\n" if name.endswith(".txt") else "") + text.replace("\tlabel", "\tclass") + "\n"
+        Path("data/train.data", name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    Path("data/test_label.tsv").write_text("node_index\tclass\n9\t1\n10\t0\n11\t0\n")
+    assert main(["graph", "data/train.data", "--output", "out", "--score"]) == 0
+    assert Path("out").read_text() == "label\n0\n1\n1\n"
+    assert "Test accuracy 66.67%" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("name", "extra", "cause"),
+    [
+        ("edge.tsv", "3\t99\t1\n", "row 11: dst_idx 99 is an unknown node"),
+        ("edge.tsv", "3\t4\theavy\n", "edge_weight 'heavy' is not a finite number"),
+        ("edge.tsv", "3\n", "dst_idx is missing"),
+        ("edge.tsv", "3\t4\t1\t1\n", "Expected 3 fields"),
+        ("train_label.tsv", "9\t2\n", "label 2 is out of range"),
+        ("train_label.tsv", "9\t0.5\n", "not a whole number"),
+        ("train_label.tsv", "0\t1\n", "node 0 has two different labels"),
+        ("feature.tsv", "3\t1\n", "node 3 has more than one row"),
+        ("feature.tsv", "12\tbig\n", "f0 'big' is not a finite number"),
+        ("test_node_id.txt", "12\n", "12 is an unknown node"),
+        ("config.yml", "time_budget: soon\n", "time_budget must be"),
+        ("config.yml", "[", "line"),
+        *[(name, None, "No such file") for name in FILES],
+    ],
+)
+def test_an_error_names_the_file_and_the_cause(name, extra, cause, capsys):
+    file = Path("data/train.data", name)
+    file.unlink() if extra is None else file.write_text(FILES[name] + extra)
+    assert main(["graph", "data", "--output", "out"]) == 1
+    error = capsys.readouterr().err
+    assert name in error
+    assert cause in error
+    assert not Path("out").exists()
+
+
+def test_an_input_is_never_overwritten(capsys):
+    assert main(["graph", "data", "--output", "data/train.data/edge.tsv"]) == 1
+    assert "would overwrite" in capsys.readouterr().err
+
+
+def test_features_are_given_up_when_there_is_no_time_to_read_them(monkeypatch):
+    monkeypatch.setattr(dataset, "_CHUNK_CELLS", 4)
+    data, has_features = dataset.Dataset.open(Path("data")).read(Deadline(0))
+    assert not has_features
+    assert data["fea_table"].astype(int).to_dict("list") == {"node_index": list(range(12))}
+
+
+def catalogue(categories):
+    """Forty articles in two clusters, of which the first have `categories`."""
+    rows = [{"id": f"-{row}", "title": "text", "category": (categories[row:] or [None])[0]} for row in range(40)]
+    Path("articles.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    vectors = np.eye(4)[np.arange(40) % 2] + 0.05 * np.random.default_rng(0).normal(size=(40, 4))
+    np.save("vectors.npy", vectors)
+    return vectors.astype(np.float32)
+
+
+def test_labels_can_be_used_as_tags(monkeypatch):
+    vectors = catalogue(["=money", "NA"] * 5)
+    monkeypatch.setattr(embedding, "cached_vectors", lambda texts, **_: vectors)
+    assert main(["label", "articles.jsonl", "--output", "out.jsonl", "--time-budget", "600"]) == 0
+    rows = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
+    assert [row["category"] for row in rows] == ["=money", "NA"] * 20
+    assert [row["source"] for row in rows] == ["given"] * 10 + ["predicted"] * 30
+    assert all(0.5 < row["confidence"] <= 1 for row in rows)
+    rec = Recommender(vectors, [row["item_id"] for row in rows], tags=[row["category"] for row in rows])
+    assert set(rec.recommend("ann", k=40, tags="NA")) == {f"-{row}" for row in range(1, 40, 2)}
+
+
+def test_text_stays_text_in_a_spreadsheet():
+    catalogue(["=1+1", "a;=2"] * 5)
+    assert main(["label", "articles.jsonl", "--vectors", "vectors.npy", "--time-budget", "600"]) == 0
+    lines = Path("labels.csv").read_text().splitlines()
+    assert [row[:2] for row in csv.reader(lines[-2:])] == [["'-38", "'=1+1"], ["'-39", "a;=2"]]
+
+
+@pytest.mark.parametrize(
+    ("categories", "cause"),
+    [([], "no article has a category"), (["a"], "the only category"), (["a", ["b", "c"]], "line 2: category")],
+)
+def test_a_catalogue_that_cannot_be_learnt_is_refused(categories, cause, capsys):
+    catalogue(categories)
+    assert main(["label", "articles.jsonl", "--vectors", "vectors.npy"]) == 1
+    assert cause in capsys.readouterr().err
+
+
+def test_the_manuals_example_runs():
+    result = doctest.testfile(str(Path(__file__).parents[2] / "docs/graph.md"), module_relative=False, encoding="utf-8")
+    assert result.attempted > 0
+    assert result.failed == 0

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from pyrec.graph.arrays import leading_axes, unit_rows
+from pyrec.graph.clock import Deadline
+from pyrec.graph.edges import Edges
+from pyrec.graph.encoding import encoded
+from pyrec.graph.ensemble import Prediction, blend
+from pyrec.graph.folds import Fold
+from pyrec.graph.linear import logistic
+from pyrec.graph.neighbours import NEIGHBOURS, neighbour_edges
+from pyrec.graph.network import Network
+from pyrec.graph.problem import checked_problem
+from pyrec.graph.structure import _paths
+from pyrec.graph.trees import extra_trees
+from pyrec.graph.votes import Votes
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(0)
+
+
+def fold_of(labels):
+    return Fold(0, np.arange(len(labels)), labels, labels.max() + 1, np.random.default_rng(0), Deadline(600))
+
+
+def test_votes_and_triangles_match_dense_arithmetic(make_data, random):
+    upper = np.triu(random.random((30, 30)) < 0.3, 1)
+    adjacency, labels = (upper | upper.T) * 1.0, random.integers(3, size=30)
+    problem = checked_problem(make_data(labels, *np.nonzero(adjacency + np.eye(30))), 3, None, {})
+    edges, folds = Edges(problem, Deadline(600)), np.arange(15) % 5
+    two_hops = np.linalg.matrix_power(adjacency / adjacency.sum(axis=1, keepdims=True), 2)
+    found = Votes(problem, edges, folds, Deadline(600)).without(1)[:, 2]
+    for node in range(30):
+        seen = np.ones(15, bool) if node % 2 else ~np.isin(folds, [1, folds[node // 2]])
+        expected = two_hops[node, ::2][seen] @ np.eye(3)[labels[::2][seen]] / seen.mean()
+        np.testing.assert_allclose(found[node], expected, atol=1e-5)
+    triangles = np.linalg.matrix_power(adjacency, 3).diagonal()
+    np.testing.assert_array_equal(_paths(edges.both, Deadline(600))[1], triangles)
+
+
+def test_logistic_regression_matches_plain_gradient_descent(random):
+    rows = random.normal(size=(60, 4)).astype(np.float32)
+    labels = (rows[:, :3] + random.normal(size=(60, 3))).argmax(axis=1)
+    design, weights = np.column_stack([rows, np.full(60, 0.5)]), np.zeros((5, 3))
+    for _ in range(2000):
+        expected = np.exp(design @ weights) / np.exp(design @ weights).sum(axis=1, keepdims=True)
+        weights -= 0.01 * (design.T @ (expected - np.eye(3)[labels]) + 2 * weights)
+    found = logistic([rows[:, :2], sparse.csr_array(rows[:, 2:])], fold_of(labels), 2)
+    np.testing.assert_allclose(found, expected, atol=0.02)
+
+
+def test_the_networks_gradients_match_differences(random):
+    blocks, errors = [random.normal(size=(9, 4))], random.normal(size=(9, 3))
+    network = Network(blocks, fold_of(np.arange(9) % 3), 5, 0)
+    network.weights = [weight.astype(float) for weight in network.weights]
+    before = (network.forward(blocks, dropout=False) * errors).sum()
+    for weight, gradient in zip(network.weights, network.gradients(errors), strict=True):
+        nudge = 1e-7 * random.normal(size=weight.shape)
+        weight += nudge
+        after = (network.forward(blocks, dropout=False) * errors).sum()
+        assert after - before == pytest.approx((gradient * nudge).sum(), rel=1e-3)
+        before = after
+
+
+def test_trees_learn_what_no_line_can(random):
+    table = random.normal(size=(600, 3))
+    labels = (table[:, 0] * table[:, 1] > 0) * 1
+    assert np.mean(extra_trees(table, fold_of(labels[:400]), 1).argmax(axis=1)[400:] == labels[400:]) > 0.9
+
+
+def test_the_ensemble_favours_the_better_member(random):
+    labels = random.integers(2, size=200)
+    good, noise = 0.1 + 0.8 * np.eye(2)[labels], random.dirichlet([1, 1], 200)
+    mixture, weights = blend([Prediction(noise, noise), Prediction(good, good)], labels)
+    assert weights[1] > 0.9
+    assert mixture.accuracy(labels) == 1
+
+
+def test_leading_axes_match_the_svd(random):
+    matrix = (random.normal(size=(200, 8)) * [9, 5, 1, 1, 1, 1, 1, 1]).astype(np.float32)
+    axes = leading_axes(lambda values: matrix @ values, lambda values: matrix.T @ values, 8, 2, passes=5)
+    np.testing.assert_allclose(np.abs(np.linalg.svd(matrix).Vh[:2] @ axes), np.eye(2), atol=1e-3)
+
+
+def test_mixed_features_are_single_precision_with_unit_rows(make_data, random):
+    columns = {f"w{word}": random.random(50) < 0.1 for word in range(70)}
+    table = make_data(np.zeros(50), features=columns | {"size": random.normal(size=50), "kind": ["a", "b"] * 25})
+    matrices = encoded(table["fea_table"].drop(columns="node_index"), frozenset(["kind"]), Deadline(600))
+    assert [(matrix.dtype, matrix.shape) for matrix in matrices] == [(np.float32, (50, 73))] * 2
+    assert [(matrix * matrix).sum() for matrix in matrices] == pytest.approx([50, 50], rel=1e-4)
+
+
+def test_neighbours_are_mostly_the_nearest(random):
+    vectors = unit_rows(random.normal(size=(400, 8)).astype(np.float32))
+    nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1 : NEIGHBOURS + 1]
+    found = set(neighbour_edges(vectors).itertuples(index=False, name=None))
+    assert np.mean([(row, other) in found for row in range(400) for other in nearest[row]]) > 0.9
+    assert all(source != target for source, target in found)
