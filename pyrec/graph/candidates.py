@@ -6,6 +6,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
+from scipy import sparse
 
 from pyrec.graph.arrays import Floats, Matrix, shares
 from pyrec.graph.folds import Fold
@@ -32,6 +33,7 @@ class Candidate:
     inputs: Callable[[], Blocks]  # does the work that folds share
     smooth: bool = False  # whether to try correct-and-smooth on top
     scout: str | None = None  # a cheaper candidate; if that one does badly, this one waits for the others
+    library: str = "scipy.optimize"  # slow to import, which must not pass for a slow first fold
 
 
 class Inputs:
@@ -78,11 +80,14 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
     inputs, has_edges = Inputs(views, votes), not views.edges.is_empty
     features, smoothed, counts, roles = map(inputs.view, ("features", "smoothed", "counts", "roles"))
     if has_edges:
-        yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk)
+        yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk, library="numpy")
         yield Candidate(_ON_GRAPH, _linear(3), inputs.graph)
     has_features, has_words = len(views.encodings) > 0, len(views.encodings) > 1
     has_both, has_either = has_features and has_edges, has_features or has_edges
+    # A graph network reads every node at every step, which only sparse or narrow features make cheap.
+    lean = features if sparse.issparse(views.features) else inputs.view("components")
     gentle, firm = (partial(_graph_network, views, penalty) for penalty in (0.2, 1))
+    boosted = Candidate("boosted trees", _boosting, inputs.table, library="lightgbm")
     plan = [
         (has_features, Candidate(_ON_FEATURES, _linear(0.3), features, has_edges)),
         (has_words, Candidate(_ON_COUNTS, _linear(1), counts)),
@@ -91,15 +96,15 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
         (has_edges, Candidate("linear on everything", _linear(1), inputs.everything)),
         (has_edges, Candidate(_ON_ROLES, _linear(0.3), roles)),
         (has_words, Candidate("network on counts", _network(3), counts, scout=_ON_COUNTS)),
-        (has_both, Candidate("graph network, light penalty", gentle, features, True, _ON_SMOOTHED)),
+        (has_both, Candidate("graph network, light penalty", gentle, lean, True, _ON_SMOOTHED)),
         (has_features, Candidate("network on features", _network(0.5), features, has_edges)),
         (has_either, Candidate("extra trees", _forest(2), inputs.table)),
-        (has_both, Candidate("graph network", firm, features, True, _ON_SMOOTHED)),
+        (has_both, Candidate("graph network", firm, lean, True, _ON_SMOOTHED)),
         (has_edges, Candidate("network on everything", _network(1), inputs.everything)),
         (has_edges, Candidate("linear on links", _linear(0.3), inputs.view("links"), scout=_ON_GRAPH)),
         (has_edges, Candidate("extra trees on votes and roles", _forest(3), inputs.graph, scout=_ON_GRAPH)),
         (has_edges, Candidate("extra trees on roles", _forest(2), roles, scout=_ON_ROLES)),
-        (has_either and bool(find_spec("lightgbm")), Candidate("boosted trees", _boosting, inputs.table)),
+        (has_either and bool(find_spec("lightgbm")), boosted),
         (has_features, Candidate(f"{_ON_FEATURES}, heavy penalty", _linear(3), features, scout=_ON_FEATURES)),
         (has_edges, Candidate("linear on everything, light penalty", _linear(0.1), inputs.everything)),
         (has_edges, Candidate("network on the spectrum", _network(1), inputs.view("spectrum"), True, _ON_GRAPH)),

@@ -34,7 +34,7 @@ def encoded(table: pd.DataFrame, categorical: frozenset[str], deadline: Deadline
             measures += _measure(values, present)
 
     indicators = []
-    for column in np.flatnonzero(is_category):
+    for column in np.flatnonzero(is_category).tolist():
         deadline.check()
         indicators.append(_indicators(table.iloc[:, column]))
 
@@ -84,7 +84,8 @@ def _tf_idf(word_by_node: Matrix) -> Matrix:
 
 def _indicators(column: "pd.Series[str]") -> Matrix:
     """A column for each value, a missing one included, that more than one node has and not all do."""
-    codes = pd.factorize(column, use_na_sentinel=False)[0]
+    # As text, because a long file is read in chunks, of which some may parse as numbers.
+    codes = pd.factorize(column.astype(str), use_na_sentinel=False)[0]
     counts = np.bincount(codes)
     matrix = sparse.csr_array((np.ones(len(codes), np.float32), (np.arange(len(codes)), codes)))
     return matrix[:, np.flatnonzero((counts > 1) & (counts < len(codes)))]

@@ -33,8 +33,8 @@ def classify_folder(
     if budget is None:
         raise ValueError(f"{dataset.folder / 'config.yml'}: there is no time_budget; give --time-budget")
     check_budget(budget)
-    inputs = [*dataset.names.values(), dataset.folder / "config.yml", dataset.answers_file]
-    check_outputs([output, probabilities] if probabilities else [output], [Path(name) for name in inputs])
+    inputs = [*map(Path, dataset.names.values()), dataset.folder / "config.yml", dataset.answers_file]
+    check_outputs([output, probabilities] if probabilities else [output], inputs)
     if score and not dataset.answers_file.is_file():
         raise FileNotFoundError(f"{dataset.answers_file}: there is no such file to score against")
 

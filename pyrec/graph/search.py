@@ -8,6 +8,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 
@@ -27,6 +28,7 @@ FOLDS = 10
 _MAX_THREADS = 5
 _WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
 _WORTH_REPEATING = 0.03  # least weight
+_FEW_MEMBERS = 6
 _PROMISING = 0.9  # of the best gain over guessing the commonest class
 _SMOOTHED = " + correct and smooth"
 
@@ -95,6 +97,13 @@ class Search:
                     continue
                 blocks = candidate.inputs()
             try:
+                with self._timed("importing learners"):
+                    import_module(candidate.library)
+            except (ImportError, OSError) as error:
+                name = f"{candidate.name} (cannot load {candidate.library}: {error})"
+                self._steps[name] = Step(name)
+                continue
+            try:
                 with self._timed(candidate.name):
                     predictions = self._validate(candidate, blocks, folds, split, pool)
             except OutOfTime:
@@ -124,7 +133,8 @@ class Search:
     ) -> list[Prediction]:
         problem = self._problem
         # A candidate too slow to finish is found out in its first fold, and leaves the rest of the time to others.
-        allowance = 1.2 * self._deadline.left() / math.ceil(self._n_folds / self._threads)
+        share = 1.2 if len(self._members) < _FEW_MEMBERS else 0.7
+        allowance = share * self._deadline.left() / math.ceil(self._n_folds / self._threads)
         attempt = Deadline(math.inf, self._deadline)
 
         def fit(index: int) -> list[Prediction]:

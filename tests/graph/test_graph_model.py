@@ -1,3 +1,4 @@
+import sys
 import threading
 
 import numpy as np
@@ -123,6 +124,14 @@ def test_odd_nodes_edges_and_ids_change_nothing_important(make_data, monkeypatch
     assert max(step.splits for step in model.report.steps) == 2
     assert sum(step.weight for step in model.report.steps) == pytest.approx(1)
     pd.testing.assert_frame_equal(data["edge_file"], before)
+
+
+def test_a_broken_lightgbm_is_reported_and_passed_over(make_data, monkeypatch):
+    monkeypatch.setattr(candidates, "find_spec", lambda _: True)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
+    model = Model()
+    assert model.train_predict(make_data([0, 0, 1, 1], [0, 2], [1, 3]), AMPLE, 2, None).tolist() == [0, 1]
+    assert "cannot load lightgbm" in str(model.report)
 
 
 def test_a_step_that_hangs_does_not_hold_the_answer_back(make_data, monkeypatch):
