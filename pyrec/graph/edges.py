@@ -23,8 +23,7 @@ class Edges:
 
         def matrix(kept: np.ndarray) -> Matrix:
             deadline.check()
-            ends = problem.sources[kept].astype(np.int32), problem.targets[kept].astype(np.int32)
-            return sparse.csr_array((sizes[kept], ends), shape=(n, n))
+            return sparse.csr_array((sizes[kept], (problem.sources[kept], problem.targets[kept])), shape=(n, n))
 
         self.outward = matrix(~is_loop)
         negative = matrix(~is_loop & (problem.weights < 0))

@@ -21,8 +21,8 @@ PARTS = ("fea_table", "edge_file", "train_label", "train_indices", "test_indices
 class Problem:
     features: pd.DataFrame  # a row a node
     categorical: frozenset[str]
-    sources: Integers
-    targets: Integers
+    sources: NDArray[np.int32]
+    targets: NDArray[np.int32]
     weights: NDArray[np.float64]
     train: Integers
     labels: Integers  # of `train`, as places in `classes`
@@ -60,10 +60,10 @@ def checked_problem(
             raise ValueError(f"{name}, row {row + 1}: {what} {ids[row]} is an unknown node; it is not in {table_name}")
         return found
 
-    ends = [
-        places(edges[_column(edges, edge_name, end)] if len(edges) else [], edge_name, end)
+    sources, targets = (
+        places(edges[_column(edges, edge_name, end)] if len(edges) else [], edge_name, end).astype(np.int32)
         for end in ("src_idx", "dst_idx")
-    ]
+    )
     labelled, labels = checked_labels(data["train_label"], label_name, n_class)
     train, first = np.unique(places(labelled, label_name, "node_index"), return_index=True)
     places(data["train_indices"], train_name, "node_index")
@@ -72,8 +72,8 @@ def checked_problem(
     return Problem(
         features,
         _categorical(features, schema or {}, table_name),
-        ends[0],
-        ends[1],
+        sources,
+        targets,
         _weights(edges, edge_name),
         train,
         labels,

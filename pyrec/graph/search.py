@@ -26,6 +26,7 @@ from pyrec.graph.votes import Votes
 MAX_SPLITS = 4
 FOLDS = 10
 _MAX_THREADS = 5
+_CELLS_AT_ONCE = 4_000_000  # threads times nodes times classes; each running fold has its own copies
 _WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
 _WORTH_REPEATING = 0.03  # least weight
 _FEW_MEMBERS = 6
@@ -46,7 +47,7 @@ class Search:
         self._problem, self._deadline, self._seed = problem, deadline, seed
         self._views = Views(problem, deadline)
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._threads = min(cores, _MAX_THREADS)
+        self._threads = min(cores, _MAX_THREADS, max(2, _CELLS_AT_ONCE // (problem.n_nodes * problem.n_classes)))
         work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 4
         self._n_folds = min(len(problem.train), FOLDS if work < _WORK_PER_SECOND * deadline.left() else FOLDS // 2)
         self._members: dict[str, Prediction] = {}
@@ -96,6 +97,7 @@ class Search:
                 if split and self._weight(candidate) < _WORTH_REPEATING:
                     continue
                 blocks = candidate.inputs()
+            candidate = replace(candidate, smooth=candidate.smooth and self._smoothing_may_help())
             try:
                 with self._timed("importing learners"):
                     import_module(candidate.library)
@@ -124,6 +126,11 @@ class Search:
             else:
                 yield candidate
         yield from waiting
+
+    def _smoothing_may_help(self) -> bool:
+        scores = {name: self._steps[name].accuracy or 0 for name in self._members}
+        gains = [scores[name + _SMOOTHED] - score for name, score in scores.items() if name + _SMOOTHED in scores]
+        return max(gains, default=0) >= 0
 
     def _weight(self, candidate: Candidate) -> float:
         return sum(self._steps[name].weight for name in self._members if name.removesuffix(_SMOOTHED) == candidate.name)

@@ -14,7 +14,8 @@ _CHUNK_PATHS = 4_000_000
 
 def roles(edges: Edges, deadline: Deadline) -> Floats:
     degree = np.diff(edges.both.indptr)
-    components = connected_components(edges.both, directed=False)[1]
+    # The matrix is symmetric, so strong components are the same and need no transposed copy.
+    components = connected_components(edges.both, connection="strong")[1]
     counts = [degree, edges.loops, np.bincount(components)[components], *_paths(edges.both, deadline)]
     directions = [edges.outward, edges.inward] if edges.is_directed else []
     sizes = [np.diff(matrix.indptr) for matrix in directions]

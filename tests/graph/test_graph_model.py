@@ -78,6 +78,7 @@ def test_no_candidate_sees_a_held_out_label(make_data, monkeypatch):
     folds = np.arange(N // 2) % 3
     monkeypatch.setattr(search, "stratified", lambda *_: folds)
     monkeypatch.setattr(search, "calibrated", lambda prediction, _: prediction)
+    monkeypatch.setattr(search.Search, "_smoothing_may_help", lambda _: True)
     runs = []
     for shift in (0, 1):
         data = make_data(LABELS, *telling_weights(), features=words())
