@@ -11,6 +11,7 @@ from functools import cache
 from importlib import import_module
 
 import numpy as np
+from _pyrec import release_freed_memory
 
 from pyrec.graph.arrays import Floats, Integers, shares
 from pyrec.graph.candidates import Blocks, Candidate, candidates
@@ -96,6 +97,7 @@ class Search:
                     return
                 if split and self._weight(candidate) < _WORTH_REPEATING:
                     continue
+                release_freed_memory()  # or each thread's heap keeps its own peak
                 blocks = candidate.inputs()
             candidate = replace(candidate, smooth=candidate.smooth and self._smoothing_may_help())
             try:
@@ -159,10 +161,19 @@ class Search:
                 parts.append(Prediction(validated[problem.train[~kept]], final[problem.test]))
             return parts
 
+        def fit_in_time(index: int) -> list[Prediction]:
+            # Raised through a future, the exception would form a cycle that keeps the fold's arrays alive.
+            with suppress(OutOfTime):
+                return fit(index)
+            attempt.expire()
+            return []
+
         shapes = [(len(nodes), problem.n_classes) for nodes in (problem.train, problem.test)]
         totals = [Prediction(*(np.zeros(shape, np.float32) for shape in shapes)) for _ in range(1 + candidate.smooth)]
         try:
-            for index, parts in enumerate(pool.map(fit, range(self._n_folds))):
+            for index, parts in enumerate(pool.map(fit_in_time, range(self._n_folds))):
+                if not parts:
+                    raise OutOfTime
                 for total, part in zip(totals, parts, strict=True):
                     total.held_out[folds == index] = part.held_out
                     total.test[:] += part.test / self._n_folds
