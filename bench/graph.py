@@ -73,7 +73,7 @@ def measure(arguments: argparse.Namespace) -> None:
     records, rows = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for name, folder in folders(arguments, Path(scratch)).items():
-            for budget in arguments.budgets or [200 if arguments.generated else 20]:
+            for budget in arguments.budgets or [200 if arguments.generated else 10 if arguments.quick else 20]:
                 command.progress(f"{name}, {budget:g} s")
                 runs = [run_once(folder, budget, seed, Path(scratch)) for seed in range(arguments.seeds)]
                 records.append({"graph": name, "budget": budget, "runs": runs})
