@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import build, contest, embed, gym, replay, serve
+from pyrec.commands import build, contest, embed, graph, gym, replay, serve
 
 __all__ = ["main"]
 
@@ -37,6 +37,8 @@ def _parser() -> argparse.ArgumentParser:
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),
         ("gym", gym.gym_arguments, gym.gym),
+        ("graph", graph.graph_arguments, graph.graph),
+        ("label", graph.label_arguments, graph.label),
         ("report", contest.report_arguments, contest.report),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
