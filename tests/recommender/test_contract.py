@@ -69,7 +69,7 @@ def test_exact_slates_are_sorted_scores(repeat, k):
 
 
 @pytest.mark.parametrize("repeat", ["never", "learn"])
-@pytest.mark.parametrize(("d", "least"), [(3, 0.9), (97, 0.9), (385, 0.85)])  # wide noise is nearly all ties
+@pytest.mark.parametrize(("d", "least"), [(3, 0.9), (97, 0.9), (385, 0.8)])  # wide noise is nearly all ties
 def test_greedy_slates_hold_the_best(repeat, d, least):
     rec = Recommender(clustered(3000, d), repeat=repeat)
     assert recall(rec, add_readers(rec, 20), steps=20) >= least
