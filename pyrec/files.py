@@ -1,6 +1,7 @@
 """Replace a file so that readers see the old one or the new one, never a part."""
 
 import errno
+import glob
 import os
 import secrets
 import shutil
@@ -52,7 +53,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
     # Windows and some network file systems cannot sync a folder; the file is in place either way.
     with suppress(OSError):
-        _sync(target.parent, os.O_RDONLY)
+        sync_folder(target.parent)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete the temporary files that a kill left of `replacing(path)`. No writer may be at work."""
+    pattern = f".{glob.escape(path.stem[:32])}.{'[0-9a-f]' * 16}.tmp{glob.escape(path.suffix[:16])}"
+    for leftover in path.parent.glob(pattern):
+        leftover.unlink()
+
+
+def sync_folder(folder: Path) -> None:
+    _sync(folder, os.O_RDONLY)
 
 
 def _sync(path: Path, flags: int) -> None:

@@ -7,7 +7,6 @@ models.
 
 import fcntl
 import json
-import os
 import re
 import shutil
 import time
@@ -78,14 +77,6 @@ def lock(path: Path, model: Path, patience: float = 0) -> IO[bytes]:
                 file.close()
                 raise RuntimeError(f"another server is already using {model}") from None
             time.sleep(0.1)
-
-
-def sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def arrange(model: Path, shards: int) -> list[Place]:

@@ -1,7 +1,6 @@
 """One model served durably: a write is committed to the journal, then applied, then acknowledged."""
 
 import asyncio
-import glob
 import logging
 import time
 from collections.abc import Awaitable, Callable, Coroutine
@@ -10,6 +9,7 @@ from functools import partial
 from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 
+from pyrec.files import remove_leftovers
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.errors import DiskFailure, Refusal
 from pyrec.serve.journal import Journal, Write
@@ -54,11 +54,7 @@ class Part:
         self._restore()
 
     def _restore(self) -> None:
-        snapshot = self._place.snapshot
-        # What pyrec.files.replacing leaves behind at a kill. It may hold users who have been removed since.
-        pattern = f".{glob.escape(snapshot.stem[:32])}.{'[0-9a-f]' * 16}.tmp{glob.escape(snapshot.suffix[:16])}"
-        for leftover in snapshot.parent.glob(pattern):
-            leftover.unlink()
+        remove_leftovers(self._place.snapshot)  # they may hold users who have been removed since
         for kind, body in self._journal.replay():
             self._state.apply(kind, body)
         if not self._state.is_stamped:

@@ -15,7 +15,7 @@ from pathlib import Path
 import uvicorn
 import uvloop
 
-from pyrec.files import check_writable
+from pyrec.files import check_writable, sync_folder
 from pyrec.serve import layout
 from pyrec.serve.app import create_app
 from pyrec.serve.errors import Unavailable
@@ -49,7 +49,7 @@ def serve(
     with ExitStack() as stack:
         folder = layout.state_folder(model)
         folder.mkdir(0o700, exist_ok=True)
-        layout.sync_folder(folder.parent)
+        sync_folder(folder.parent)
         stack.enter_context(layout.lock(folder / "lock", model))
         listener = stack.enter_context(_bind(host, port))
         if shards:
