@@ -34,8 +34,14 @@ constexpr uint64_t mix(uint64_t x) {
 // Maps random bits to [0, n) without a division.
 constexpr uint32_t below(uint32_t bits, size_t n) { return static_cast<uint32_t>((uint64_t{bits} * n) >> 32); }
 
-inline void prefetch(const void* start, size_t bytes) {
-  for (size_t at = 0; at < bytes; at += 64) __builtin_prefetch(static_cast<const char*>(start) + at);
+// Asks for a line in the second-level cache, which has room for more misses at once than the first.
+[[gnu::always_inline]] inline void prefetch(const void* line) {
+  __builtin_prefetch(line, 0, 2);
+  asm volatile("");  // GCC takes a function that only prefetches for one without effect, and drops the calls to it
+}
+
+[[gnu::always_inline]] inline void prefetch(const void* start, size_t bytes) {
+  for (size_t at = 0; at < bytes; at += 64) prefetch(static_cast<const char*>(start) + at);
 }
 
 }  // namespace pyrec

@@ -39,7 +39,7 @@ void fetch(User& user) {
   prefetch(&user, sizeof user);
   user.pool.fetch();
   prefetch(user.beliefs.queries.data(), user.beliefs.queries.size() * sizeof(int16_t));
-  __builtin_prefetch(user.beliefs.tastes.data());
+  prefetch(user.beliefs.tastes.data());
 }
 
 }  // namespace

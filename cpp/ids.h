@@ -56,7 +56,7 @@ class IdMap {
   size_t size() const { return extent() - free_.size(); }
   size_t extent() const { return numbers_.size(); }
   bool has_text() const { return text_count_ > 0; }
-  void fetch(uint32_t index) const { __builtin_prefetch(&numbers_[index]); }
+  void fetch(uint32_t index) const { prefetch(&numbers_[index]); }
   void transfer(Archive& archive);
 
  private:

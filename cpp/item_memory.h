@@ -32,7 +32,7 @@ class ItemMemory {
     const Trace& trace = cells_[cell_of(slot)];
     return trace.slot == slot ? &trace : nullptr;
   }
-  void fetch(Slot slot) const { __builtin_prefetch(cells_.data() + home(slot)); }
+  void fetch(Slot slot) const { prefetch(cells_.data() + home(slot)); }
 
   // Finds or adds a trace. When full, it first forgets the stalest quarter; forgotten clicks go to `forgotten`.
   Trace& touch(Slot slot, uint32_t now, Array<Slot>* forgotten);

@@ -75,7 +75,7 @@ class SlateLog {
   bool complete() const { return complete_; }
   void mark_incomplete() { complete_ = false; }
   size_t size() const { return words_.size(); }
-  void fetch() const { __builtin_prefetch(words_.data() + words_.size()); }
+  void fetch() const { prefetch(words_.data() + words_.size()); }
   size_t bytes() const { return bytes_of(words_); }
 
   void transfer(Archive& archive, size_t extent) {

@@ -70,9 +70,7 @@ inline float length(size_t width, Piece piece) {
 template <class Visit>
 inline void over_rows(SignTable table, const uint32_t* slots, size_t n, Visit visit) {
   const auto fetch = [&](size_t i) {
-    const uint8_t* row = table.rows + slots[i] * table.stride;
-    __builtin_prefetch(row);
-    for (size_t at = 64; at < table.stride; at += 64) __builtin_prefetch(row + at);
+    prefetch(table.rows + slots[i] * table.stride, table.stride);
   };
   for (size_t i = 0; i < n && i < kPrefetchAhead; ++i) fetch(i);
   for (size_t i = 0; i < n; ++i) {
