@@ -15,6 +15,7 @@ constexpr Slot kNoSlot = (1u << 25) - 1;  // the log keeps flags in the bits abo
 constexpr size_t kMaxItems = 30'000'000;
 constexpr size_t kMaxUsers = 2'000'000'000;
 constexpr size_t kMaxDimension = 8192;
+constexpr size_t kMaxTastes = 8;
 constexpr size_t kMaxSlate = 1'000'000;
 constexpr size_t kMaxIdBytes = 1024;
 constexpr size_t kMaxTagsPerItem = 256;

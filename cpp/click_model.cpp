@@ -14,6 +14,7 @@ constexpr float kFirstLevelVariance = 1.5f;
 constexpr float kShortMemory = 4;
 constexpr float kFamiliarity = 0.3f;  // how fast optimism about an item wears off
 constexpr uint32_t kLastingSteps = 20;
+constexpr size_t kScoredTogether = 128;
 
 float highest_bias(const Beliefs& beliefs) { return std::ranges::max(beliefs.tastes, {}, &Taste::bias).bias; }
 
@@ -24,30 +25,55 @@ struct Shown {
   float own_odds;  // with the user's record of the item, but without the factors
   float factor;    // for its situation and position
   float novelty;   // the share of a surprise that the item's record does not absorb
-  float weight = 0;
+  float weight;
 };
 
 }  // namespace
 
-Match ClickModel::match(const Beliefs& beliefs, Slot slot) const {
-  Match best{beliefs.tastes.empty() ? 0 : kBarred, 0};
-  for (uint8_t taste = 0; taste < beliefs.tastes.size(); ++taste) {
-    const float utility = sharpness(beliefs) * codes_.cosine(query(beliefs, taste), slot) + beliefs.tastes[taste].bias;
-    if (utility > best.utility) best = {utility, taste};
+void ClickModel::match(const Beliefs& beliefs, std::span<const Slot> slots, Match* __restrict matches) const {
+  const size_t n = beliefs.tastes.size();
+  for (const Slot slot : slots) codes_.fetch_numbers(slot);
+  Scratch<Products, kScoredTogether> products(slots.size());
+  codes_.dots(beliefs.queries.data(), n, slots, products.data());
+  const float per_unit = sharpness(beliefs) / kUnit;
+  for (size_t i = 0; i < slots.size(); ++i) matches[i] = {n ? kBarred : 0, 0};
+  for (uint8_t taste = 0; taste < n; ++taste) {
+    const float bias = beliefs.tastes[taste].bias;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const float utility = static_cast<float>(products[i][taste]) * (per_unit * codes_.scale(slots[i])) + bias;
+      // The tastes come in rising order, so this needs no branch.
+      matches[i].taste = std::max(matches[i].taste, static_cast<uint8_t>(taste * (utility > matches[i].utility)));
+      matches[i].utility = std::max(matches[i].utility, utility);
+    }
   }
-  best.utility += codes_.appeal(slot);
-  return best;
+  for (size_t i = 0; i < slots.size(); ++i) matches[i].utility += codes_.appeal(slots[i]);
 }
 
-Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
+void ClickModel::score(const User& user, std::span<const Slot> slots, Candidate* candidates) const {
+  for (size_t at = 0; at < slots.size(); at += kScoredTogether, candidates += kScoredTogether) {
+    const auto some = slots.subspan(at, std::min(kScoredTogether, slots.size() - at));
+    uint32_t known[kScoredTogether];
+    size_t n_known = 0;
+    for (uint32_t i = 0; i < some.size(); ++i) {
+      known[n_known] = i;
+      n_known += user.may_know(some[i]);
+    }
+    for (const uint32_t i : std::span(known, n_known)) user.beliefs.memory.fetch(some[i]);
+    Match matches[kScoredTogether];
+    match(user.beliefs, some, matches);
+    for (size_t i = 0; i < some.size(); ++i) candidates[i] = fresh(some[i], matches[i], 0);
+    for (const uint32_t i : std::span(known, n_known)) add_record(user, candidates[i]);
+  }
+}
+
+void ClickModel::add_record(const User& user, Candidate& candidate) const {
   const Beliefs& beliefs = user.beliefs;
-  Candidate candidate{slot, match.utility, 0, {static_cast<uint8_t>(match.taste & 7), false, 0}};
-  const Trace* trace = beliefs.memory.find(slot);
+  const Trace* trace = beliefs.memory.find(candidate.slot);
   if (repeat_ == Repeat::kNever &&
-      ((trace && trace->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))) {
+      ((trace && trace->ever_clicked) || std::ranges::binary_search(user.old_clicks, candidate.slot))) {
     candidate.score = kBarred;
   } else if (trace) {
-    const float trust = settings_.item_trust, expected = trace->exposure * odds(match.utility + beliefs.level);
+    const float trust = settings_.item_trust, expected = trace->exposure * odds(candidate.score + beliefs.level);
     const float clicks = static_cast<float>(trace->clicks);
     candidate.score += std::log((trust + clicks) / (trust + expected)) +
                        habits_.log_factor(situation::of(*trace, beliefs.step, beliefs.visit_start));
@@ -56,7 +82,6 @@ Candidate ClickModel::recall(const User& user, Slot slot, Match match) const {
     candidate.score -= optimism_ * (1 - novelty);
     candidate.mark.record = std::clamp(static_cast<int>(16 * expected / (trust + expected) + 0.5f), 1, 15) & 15;
   }
-  return candidate;
 }
 
 Trace& ClickModel::remember(User& user, Slot slot) const {
@@ -166,7 +191,9 @@ void ClickModel::learn(User& user, const Feedback& feedback, Tally& tally, Motio
   const float trust = settings_.item_trust;
 
   Scratch<Shown> shown(n);
-  for (size_t i = 0; i < n; ++i) shown[i].match = match(beliefs, slate[i]);
+  Scratch<Match> matches(n);
+  match(beliefs, slate, matches.data());
+  for (size_t i = 0; i < n; ++i) shown[i].match = matches[i];
   if (beliefs.level_variance == 0) {  // with nothing known, a click is as likely as none
     float mean = 0;
     for (const Shown& item : shown) mean += item.match.utility / static_cast<float>(n);

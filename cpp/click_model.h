@@ -23,6 +23,11 @@ struct Match {
   uint8_t taste;
 };
 
+// The item as it would score if the user had never met it.
+inline Candidate fresh(Slot slot, Match match, float variance) {
+  return {slot, match.utility, variance, {static_cast<uint8_t>(match.taste & 7), false, 0}};
+}
+
 // How an update changed the scores, so that a search can follow without scoring everything again.
 class Motion {
  public:
@@ -79,10 +84,21 @@ class ClickModel {
   float optimism() const { return optimism_; }
   const int16_t* query(const Beliefs& beliefs, size_t taste) const { return &beliefs.queries[taste * codes_.width()]; }
 
-  Match match(const Beliefs& beliefs, Slot slot) const;
-  // Adds the user's memory of the item. The score is kBarred if the item must not be shown.
-  Candidate recall(const User& user, Slot slot, Match match) const;
-  Candidate score(const User& user, Slot slot) const { return recall(user, slot, match(user.beliefs, slot)); }
+  // Many items at once are quicker than one at a time.
+  void match(const Beliefs& beliefs, std::span<const Slot> slots, Match* matches) const;
+  Match match(const Beliefs& beliefs, Slot slot) const {
+    Match result;
+    match(beliefs, {&slot, 1}, &result);
+    return result;
+  }
+  // Adds the user's memory of the item. The score becomes kBarred if the item must not be shown.
+  void add_record(const User& user, Candidate& candidate) const;
+  void score(const User& user, std::span<const Slot> slots, Candidate* candidates) const;
+  std::vector<Candidate> score(const User& user, std::span<const Slot> slots) const {
+    std::vector<Candidate> candidates(slots.size());
+    score(user, slots, candidates.data());
+    return candidates;
+  }
 
   // Gives a user with no beliefs those that their history suggests.
   void begin(User& user, std::span<const Slot> history) const;

@@ -11,9 +11,9 @@ namespace pyrec {
 CoarseQuery::CoarseQuery(const int16_t* vector, size_t width, float length) {
   constexpr float kHalfPi = std::numbers::pi_v<float> / 2, kDeviationsCovered = 2.6f;
   const float root = std::sqrt(static_cast<float>(width));
-  const float step = std::max(length * kUnit / root * kDeviationsCovered / kMaxLevel, 0.5f);
-  const int32_t total = kernels().coarsen(vector, width, step, levels_);
-  const float per_level = step / kUnit * std::sqrt(kHalfPi) / root;
+  const auto scale = static_cast<int16_t>(std::clamp(root * kMaxLevel / (kDeviationsCovered * length), 1.0f, kUnit));
+  const int32_t total = kernels().coarsen(vector, width, scale, levels_);
+  const float per_level = std::sqrt(kHalfPi) / (root * scale);
   slope_ = 2 * per_level;
   offset_ = -static_cast<float>(total) * per_level;
   variance_ = length * length * (kHalfPi - 1) / static_cast<float>(width);

@@ -50,13 +50,18 @@ class Codes {
   float cosine(const int16_t* query, Slot slot) const {
     return static_cast<float>(kernels_->dot(query, code(slot), width_)) * scale(slot) * (1 / kUnit);
   }
+  // A cosine is the product times scale(slot) / kUnit.
+  void dots(const int16_t* queries, size_t n_queries, std::span<const Slot> slots, Products* products) const {
+    kernels_->dots({queries, n_queries, width_}, codes_.data(), slots.data(), slots.size(), products);
+  }
   void sign_sums(const CoarseQuery& query, std::span<const Slot> slots, int32_t* sums) const {
     kernels_->sign_sums(query.levels(), {heads_.data(), head_bytes_, width_}, slots.data(), slots.size(), sums);
   }
 
-  void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
+  void fetch_signs(Slot slot) const { prefetch(&heads_[slot * head_bytes_]); }
+  void fetch_numbers(Slot slot) const { prefetch(&heads_[slot * head_bytes_ + width_ / 8]); }
   void fetch(Slot slot) const {
-    fetch_head(slot);
+    fetch_numbers(slot);
     prefetch(code(slot), width_);
   }
 

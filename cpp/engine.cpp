@@ -117,14 +117,15 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
   User stranger = blank_user(id);
   User& user = find_user(id) ? *find_user(id) : stranger;
   const Visit visit(*this, user);
-  const ClickModel scorer = model().greedy();
-  std::vector<float> scores;
+  std::vector<Slot> slots;
   if (items) {
-    for (const Id& item : *items) scores.push_back(scorer.score(user, catalogue_.slot_of(item)).score);
+    for (const Id& item : *items) slots.push_back(catalogue_.slot_of(item));
   } else {
     for (Slot slot = 0; slot < catalogue_.ids().extent(); ++slot)
-      if (catalogue_.ids().in_use(slot)) scores.push_back(scorer.score(user, slot).score);
+      if (catalogue_.ids().in_use(slot)) slots.push_back(slot);
   }
+  std::vector<float> scores;
+  for (const Candidate& item : model().greedy().score(user, slots)) scores.push_back(item.score);
   return scores;
 }
 

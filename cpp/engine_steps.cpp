@@ -40,6 +40,7 @@ void fetch(User& user) {
   user.pool.fetch();
   prefetch(user.beliefs.queries.data(), user.beliefs.queries.size() * sizeof(int16_t));
   prefetch(user.beliefs.tastes.data());
+  user.beliefs.memory.fetch_if_small();
 }
 
 }  // namespace
@@ -126,10 +127,7 @@ std::vector<IdList> Engine::recommend_many(std::span<const Id> users, const Requ
 void Engine::learn(User& user, const Feedback& feedback, Tally& tally) const {
   if (feedback.slate.empty()) return;
   const Visit visit(*this, user);
-  for (const Slot slot : feedback.slate) {
-    catalogue_.codes().fetch(slot);
-    user.beliefs.memory.fetch(slot);
-  }
+  for (const Slot slot : feedback.slate) user.beliefs.memory.fetch(slot);
   user.log.fetch();
   const Slot clicked = feedback.clicked == Feedback::kNoClick ? kNoSlot : feedback.slate[feedback.clicked];
 
@@ -159,7 +157,7 @@ void Engine::update(const Response& response) {
   }
 }
 
-void Engine::update_many(std::span<const Response> responses, size_t threads) {
+std::vector<size_t> Engine::check_updates(std::span<const Response> responses) const {
   std::vector<size_t> newcomers;
   for (size_t row = 0; row < responses.size();) {
     const std::shared_lock shared(lock_);
@@ -172,7 +170,11 @@ void Engine::update_many(std::span<const Response> responses, size_t threads) {
       if (!find_user(responses[row].user)) newcomers.push_back(row);
     }
   }
-  for (const size_t row : newcomers) ensure_user(responses[row].user);
+  return newcomers;
+}
+
+void Engine::update_many(std::span<const Response> responses, size_t threads) {
+  for (const size_t row : check_updates(responses)) ensure_user(responses[row].user);
 
   // Items and users that another thread removes from here on are passed over.
   for (size_t begin = 0, end; begin < responses.size(); begin = end) {

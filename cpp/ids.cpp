@@ -43,12 +43,14 @@ uint32_t IdMap::add(const Id& id) {
   if (free_.empty()) {
     numbers_.push_back(-1);
     kinds_.push_back(kFree);
+    ++strays_;
   } else {
     std::ranges::pop_heap(free_, std::greater{});
     index = free_.back();
     free_.pop_back();
   }
   numbers_[index] = id.number;
+  strays_ -= id.number == index;
   kinds_[index] = id.is_text ? kText : kNumber;
   if (id.is_text) {
     if (texts_.size() <= index) texts_.resize(index + 1);
@@ -72,6 +74,7 @@ void IdMap::remove(uint32_t index) {
     std::string().swap(texts_[index]);
     --text_count_;
   }
+  strays_ += numbers_[index] == index;
   numbers_[index] = -1;
   kinds_[index] = kFree;
   free_.push_back(index);
@@ -83,6 +86,7 @@ void IdMap::transfer(Archive& archive) {
   if (!archive.reading()) return;
   archive.require(kinds_.size() == extent() && extent() <= kMaxItems, "the ids do not fit together");
   for (uint32_t index = 0; index < extent(); ++index) {
+    strays_ += numbers_[index] != index;
     if (kinds_[index] == kText) {
       archive.require(index < texts_.size() && numbers_[index] == Id(texts_[index]).number, "a text id is wrong");
       ++text_count_;

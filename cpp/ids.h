@@ -33,7 +33,7 @@ class IdMap {
 
   uint32_t find(const Id& id) const {
     // Ids are often their own indices, which spares a cache miss.
-    if (static_cast<uint64_t>(id.number) < numbers_.size() && numbers_[id.number] == id.number)
+    if (static_cast<uint64_t>(id.number) < numbers_.size() && number(id.number) == id.number)
       return static_cast<uint32_t>(id.number);
     return cells_.empty() ? kMissing : cells_[cell_of(id)];
   }
@@ -44,7 +44,7 @@ class IdMap {
 
   // Text stays valid until the map changes.
   Id operator[](uint32_t index) const {
-    Id id(numbers_[index]);
+    Id id(number(index));
     if (id.number < 0 && kinds_[index] == kText) {
       id.is_text = true;
       id.text = texts_[index];
@@ -56,12 +56,15 @@ class IdMap {
   size_t size() const { return extent() - free_.size(); }
   size_t extent() const { return numbers_.size(); }
   bool has_text() const { return text_count_ > 0; }
-  void fetch(uint32_t index) const { prefetch(&numbers_[index]); }
+  void fetch(uint32_t index) const {
+    if (strays_) prefetch(&numbers_[index]);
+  }
   void transfer(Archive& archive);
 
  private:
   enum Kind : uint8_t { kFree, kNumber, kText };
 
+  int64_t number(int64_t index) const { return strays_ ? numbers_[index] : index; }
   size_t cell_of(const Id& id) const;
   bool rehash(size_t room);
 
@@ -71,6 +74,7 @@ class IdMap {
   Array<uint32_t> cells_;           // open addressing
   std::vector<uint32_t> free_;      // a min-heap
   size_t text_count_ = 0;
+  size_t strays_ = 0;  // the indices that are not their own ids
 };
 
 }  // namespace pyrec

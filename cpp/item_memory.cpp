@@ -6,7 +6,7 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kFirstCells = 160, kMostCells = ItemMemory::kMaxTraces * 5 / 4;
+constexpr size_t kMostCells = ItemMemory::kMaxTraces * 5 / 4;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ Trace& ItemMemory::touch(Slot slot, uint32_t now, Array<Slot>* forgotten) {
   if (const Trace* known = find(slot)) return const_cast<Trace&>(*known);
   if (size_ >= kMaxTraces) forget(now, forgotten);
   if (size_ >= cells_.size() * 4 / 5) rehash(std::clamp(2 * cells_.size(), kFirstCells, kMostCells));
-  ++size_;
+  note(slot);
   return cells_[cell_of(slot)] = Trace{.slot = slot, .step = now & Trace::kStepMask};
 }
 
@@ -22,10 +22,11 @@ void ItemMemory::rehash(size_t n_cells) {
   Array<Trace> old(n_cells);
   old.swap(cells_);
   size_ = 0;
+  filter_.fill(0);
   for (const Trace& trace : old) {
     if (trace.slot == kNoSlot) continue;
     cells_[cell_of(trace.slot)] = trace;
-    ++size_;
+    note(trace.slot);
   }
 }
 
@@ -59,7 +60,7 @@ void ItemMemory::transfer(Archive& archive, size_t extent) {
   for (const Trace& trace : cells_) {
     if (trace.slot == kNoSlot) continue;
     archive.require(trace.slot < extent && trace.exposure >= 0 && moderate(trace.exposure), "a memory is wrong");
-    ++size_;
+    note(trace.slot);
   }
   archive.require(cells_.size() <= kMostCells && size_ <= cells_.size() * 4 / 5, "a memory is overfull");
 }

@@ -1,6 +1,7 @@
 // What one user did with the items that they were shown, in bounded space.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "archive.h"
@@ -27,12 +28,19 @@ class ItemMemory {
  public:
   static constexpr size_t kMaxTraces = 4096;
 
+  // Most items are in no trace, and this tells so without a cache miss.
+  bool may_hold(Slot slot) const { return filter_[filter_bit(slot) / 64] >> filter_bit(slot) % 64 & 1; }
   const Trace* find(Slot slot) const {
-    if (cells_.empty()) return nullptr;
+    if (!may_hold(slot)) return nullptr;
     const Trace& trace = cells_[cell_of(slot)];
     return trace.slot == slot ? &trace : nullptr;
   }
   void fetch(Slot slot) const { prefetch(cells_.data() + home(slot)); }
+
+  // A step reads most lines of a small table, and they come sooner together.
+  void fetch_if_small() const {
+    prefetch(cells_.data(), cells_.size() > kFirstCells ? 0 : cells_.size() * sizeof(Trace));
+  }
 
   // Finds or adds a trace. When full, it first forgets the stalest quarter; forgotten clicks go to `forgotten`.
   Trace& touch(Slot slot, uint32_t now, Array<Slot>* forgotten);
@@ -53,6 +61,12 @@ class ItemMemory {
   void transfer(Archive& archive, size_t extent);
 
  private:
+  static constexpr size_t kFirstCells = 160, kFilterBits = 1024;
+  static size_t filter_bit(Slot slot) { return below(slot * 0x85ebca6bu, kFilterBits); }
+  void note(Slot slot) {
+    filter_[filter_bit(slot) / 64] |= uint64_t{1} << filter_bit(slot) % 64;
+    ++size_;
+  }
   size_t home(Slot slot) const { return below(slot * 0x9e3779b1u, cells_.size()); }
   size_t cell_of(Slot slot) const {
     size_t cell = home(slot);
@@ -63,6 +77,7 @@ class ItemMemory {
   void forget(uint32_t now, Array<Slot>* forgotten);
 
   Array<Trace> cells_;  // open addressing
+  std::array<uint64_t, kFilterBits / 64> filter_{};
   uint32_t size_ = 0;
   uint8_t has_forgotten_ = false;
 };

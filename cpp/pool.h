@@ -10,12 +10,13 @@
 
 namespace pyrec {
 
-constexpr size_t kMaxTastes = 8;
-
 struct Mark {
   uint8_t taste : 3;     // the taste that the item suits best
   uint8_t expanded : 1;  // its links have been followed
   uint8_t record : 4;    // in sixteenths, the share of the score that the user's record fixes; 0 only if there is none
+
+  // From the byte, since loops over bit fields are not vectorised.
+  static int record_of(uint8_t byte) { return byte >> 4; }
 };
 
 struct Candidate {
@@ -29,6 +30,7 @@ struct Candidate {
 struct Pool {
   size_t size() const { return slots.size(); }
   size_t find(Slot slot) const { return kernels().find(slots.data(), size(), slot); }
+  const uint8_t* mark_bytes() const { return reinterpret_cast<const uint8_t*>(marks.data()); }
   size_t worst() const { return kernels().smallest(scores.data(), size()); }
 
   void set(size_t i, const Candidate& candidate) {
@@ -50,6 +52,9 @@ struct Pool {
     each_column([](auto& column) { column.pop_back(); });
   }
 
+  void resize(size_t n) {
+    each_column([n](auto& column) { column.resize(n); });
+  }
   void reserve(size_t n) {
     each_column([n](auto& column) { column.reserve(n); });
   }

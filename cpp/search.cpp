@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "scratch.h"
@@ -19,14 +21,19 @@ constexpr float kLeastVariance = 1e-4f;
 constexpr float kPool = 112, kSettled = 64, kReach = 2.2f;
 constexpr float kVarianceLeft = 0.7f;  // of a sign estimate, once it is known to have passed
 constexpr float kRecordError = 0.1f;   // in following an item with a record, as a share of the change
-constexpr size_t kStarved = 16;        // a taste with fewer candidates goes back to its anchor
-constexpr size_t kExpansionPeriod = 16;
+constexpr size_t kStarvedShare = 32;   // a taste with less than one in so many candidates goes back to its anchor
+constexpr size_t kExpansionPeriod = 32;
 constexpr float kCloseSpreads = 2.5f;
 
 }  // namespace
 
 Search::Search(const ClickModel& model, const Graph& graph, const User& user, Pool& pool, size_t capacity)
-    : model_(model), codes_(model.codes()), graph_(graph), user_(user), pool_(pool), capacity_(capacity) {
+    : model_(model),
+      codes_(model.codes()),
+      graph_(graph),
+      user_(user),
+      pool_(pool),
+      capacity_(std::min(capacity, kMaxRanked - kOfferedTogether)) {
   while (pool_.size() > capacity_) pool_.erase(pool_.worst());
   pool_.reserve(std::min(capacity_, codes_.size()));
 }
@@ -39,117 +46,138 @@ size_t Search::usual_capacity(const Settings& settings, const User& user) {
   return std::min(fresh + std::min(seen, 4 * fresh), kMaxRanked);
 }
 
-float Search::floor() {
-  if (!floor_known_) floor_ = pool_.size() < capacity_ ? kBarred : pool_.scores[pool_.worst()];
-  floor_known_ = true;
-  return floor_;
-}
-
-size_t Search::find(Slot slot) {
-  if (!hinted_) return pool_.find(slot);
-  const size_t hint = hints_[hint_cell(slot)];
-  if (hint == 0) return pool_.size();
-  return hint <= pool_.size() && pool_.slots[hint - 1] == slot ? hint - 1 : pool_.find(slot);
-}
-
-void Search::make_hints() {
-  if (std::exchange(hinted_, true)) return;
-  hints_.fill(0);
-  const Slot* slots = pool_.slots.data();
-  for (size_t i = 0, n = pool_.size(); i < n; ++i) hints_[hint_cell(slots[i])] = static_cast<uint16_t>(i + 1);
-}
+// A pool that lacks only a few candidates, as after a click, still keeps out what is worse than all of them.
+bool Search::has_room() const { return pool_.size() + capacity_ / 6 < capacity_ || codes_.size() <= capacity_; }
 
 // The candidates must not be in the pool already. They take the places of the worst, if they are better.
 void Search::admit(std::span<const Candidate> candidates) {
-  const auto hint = [this](Slot slot, size_t index) { hints_[hint_cell(slot)] = static_cast<uint16_t>(index + 1); };
-  floor_known_ &= candidates.empty();
-  for (; !candidates.empty() && pool_.size() < capacity_; candidates = candidates.subspan(1)) {
-    hint(candidates[0].slot, pool_.size());
-    pool_.push(candidates[0]);
+  const size_t n = pool_.size(), total = n + candidates.size();
+  Scratch<float, 512> scores(total);
+  Scratch<uint32_t, 512> places(total + kSpare);
+  std::ranges::transform(candidates, std::ranges::copy(pool_.scores, scores.begin()).out, &Candidate::score);
+  size_t n_places = 0;
+  if (total > capacity_) {
+    // Dropping a few more than needed is quicker, and leaves room for the next ones.
+    const size_t excess = total - capacity_;
+    for (const uint32_t loser :
+         places.first(kernels().trailing(scores.data(), total, excess, excess + capacity_ / 8, places.data()))) {
+      n_places += loser < n;
+      scores[loser] = kBarred;
+    }
   }
-  const size_t n = pool_.size(), m = std::min(candidates.size(), n);
-  if (m == 0) return;
-  Scratch<float, 512> negated(n), scores(candidates.size());
-  Scratch<uint32_t, 512> worst(m), best(m);
-  std::ranges::transform(pool_.scores, negated.begin(), std::negate{});
-  std::ranges::transform(candidates, scores.begin(), &Candidate::score);
-  kernels().largest(negated.data(), n, m, worst.data());
-  kernels().largest(scores.data(), scores.size(), m, best.data());
-  for (size_t i = 0; i < m && scores[best[i]] > pool_.scores[worst[i]]; ++i) {
-    hint(candidates[best[i]].slot, worst[i]);
-    pool_.set(worst[i], candidates[best[i]]);
+  uint32_t winners[kOfferedTogether];
+  size_t n_winners = 0;
+  for (uint32_t i = 0; i < candidates.size(); ++i) {
+    winners[n_winners] = i;
+    n_winners += scores[n + i] != kBarred;
   }
+  if (n_winners > n_places) {
+    pool_.resize(n + n_winners - n_places);
+    std::iota(&places[n_places], &places[n_winners], static_cast<uint32_t>(n));
+  }
+  for (size_t i = 0; i < n_winners; ++i) pool_.set(places[i], candidates[winners[i]]);
+  for (size_t i = n_places; i > n_winners; --i) pool_.erase(places[i - 1]);
+}
+
+// Before a batch of offers: counts the pool as visited, and forgets the rest if there is too much of it.
+void Search::visit_pool() {
+  if (looks_ < next_reset_) return;
+  visited_.reset(capacity_, user_.beliefs.step + looks_);
+  next_reset_ = looks_ + visited_.room();
+  const Slot* slots = pool_.slots.data();
+  const Mark* marks = pool_.marks.data();
+  for (size_t i = 0, n = pool_.size(); i < n; ++i) visited_.add(slots[i], marks[i].taste);
+}
+
+// Writes the slots that this taste has not looked at yet, and starts fetching their signs. Returns how many.
+size_t Search::unvisited(size_t taste, std::span<const Slot> slots, Slot* kept) {
+  size_t n = 0;
+  for (const Slot slot : slots) {
+    codes_.fetch_signs(slot);  // those in the pool are needed too, by the update
+    kept[n] = slot;
+    n += visited_.add(slot, taste);
+  }
+  looks_ += n;
+  return n;
 }
 
 // Estimates the items from their signs and admits those that may belong in the pool.
-void Search::offer(size_t taste, std::span<const Slot> slots) {
+void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots) {
   const Beliefs& beliefs = user_.beliefs;
-  make_hints();
-  for (size_t at = 0; at < slots.size(); at += kOfferedTogether) {
-    Slot batch[kOfferedTogether];
-    size_t size = 0;
-    for (const Slot slot : slots.subspan(at, std::min(kOfferedTogether, slots.size() - at))) {
-      // Passes over what this taste has in the pool, but for the rare item whose hint another has taken.
-      const size_t held = std::min<size_t>(hints_[hint_cell(slot)] - 1u, pool_.size() - 1);
-      batch[size] = slot;
-      size += pool_.size() == 0 || (pool_.slots[held] != slot) | (pool_.marks[held].taste != taste);
-    }
-    for (size_t i = 0; i < std::min<size_t>(size, 16); ++i) codes_.fetch_head(batch[i]);
-
-    const CoarseQuery query(model_.query(beliefs, taste), codes_.width(), 1);
-    const float sharpness = model_.sharpness(beliefs), slope = sharpness * query.slope();
-    const float error = sharpness * std::sqrt(query.variance()), least = floor();
-    // Narrow vectors are cheap to score, and their signs say too little.
-    const bool exact = codes_.width() == kBlock;
-    const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : 0);
-    int32_t sums[kOfferedTogether];
-    float utilities[kOfferedTogether];
-    codes_.sign_sums(query, {batch, size}, sums);
-    size_t passed = 0;
-    for (size_t i = 0; i < size; ++i) {
-      const float utility = slope * static_cast<float>(sums[i]) + offset + codes_.appeal(batch[i]);
-      batch[passed] = batch[i];
-      utilities[passed] = utility;
-      passed += utility > least;
-    }
-    for (const Slot slot : std::span(batch, passed)) exact ? codes_.fetch(slot) : beliefs.memory.fetch(slot);
-
-    Candidate candidates[kOfferedTogether];
-    size_t count = 0;
-    for (size_t i = 0; i < passed; ++i) {
-      const Slot slot = batch[i];
-      if (kernels().find(batch, i, slot) < i) continue;
-      const size_t index = find(slot);
-      if (index < pool_.size() && pool_.marks[index].taste == taste) continue;
-      Candidate& candidate = candidates[count] =
-          exact ? model_.score(user_, slot) : model_.recall(user_, slot, {utilities[i], static_cast<uint8_t>(taste)});
-      candidate.variance = exact ? 0 : kVarianceLeft * error * error;
-      if (index == pool_.size()) {
-        count += candidate.score > least;
-      } else if (candidate.score > pool_.scores[index]) {  // it suits this taste better
-        pool_.set(index, candidate);
-      }
-    }
-    admit({candidates, count});
+  const float sharpness = model_.sharpness(beliefs), slope = sharpness * query.slope();
+  const float error = sharpness * std::sqrt(query.variance());
+  const float least = has_room() ? kBarred : pool_.scores[pool_.worst()];
+  // Narrow vectors are cheap to score, and their signs say too little.
+  const bool exact = codes_.width() == kBlock;
+  const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : 0);
+  int32_t sums[kOfferedTogether + kSpare];
+  codes_.sign_sums(query, slots, sums);
+  Candidate candidates[kOfferedTogether];
+  size_t passed = 0;
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const float utility = slope * static_cast<float>(sums[i]) + offset + codes_.appeal(slots[i]);
+    candidates[passed] = fresh(slots[i], {utility, static_cast<uint8_t>(taste)}, kVarianceLeft * error * error);
+    passed += utility > least;
   }
+
+  // Few of them have a record or are in the pool for another taste, and only those need a closer look.
+  uint32_t special[kOfferedTogether];
+  size_t n_special = 0;
+  const uint32_t others = ((1u << beliefs.tastes.size()) - 1) & ~(1u << taste);
+  for (uint32_t i = 0; i < passed; ++i) {
+    const Slot slot = candidates[i].slot;
+    special[n_special] = i;
+    n_special += exact | user_.may_know(slot) | ((visited_.tastes(slot) & others) != 0);
+  }
+  for (const uint32_t i : std::span(special, n_special))
+    exact ? codes_.fetch(candidates[i].slot) : beliefs.memory.fetch(candidates[i].slot);
+  for (const uint32_t i : std::span(special, n_special) | std::views::reverse) {
+    Candidate& candidate = candidates[i];
+    if (exact) candidate = fresh(candidate.slot, model_.match(beliefs, candidate.slot), 0);
+    model_.add_record(user_, candidate);
+    if (candidate.score > least) {
+      const size_t index = pool_.find(candidate.slot);
+      if (index == pool_.size()) continue;
+      // It may suit this taste better.
+      if (pool_.marks[index].taste != taste && candidate.score > pool_.scores[index]) pool_.set(index, candidate);
+    }
+    candidate = candidates[--passed];
+  }
+  for (const Candidate& candidate : std::span(candidates, passed))
+    best_offered_ = std::max(best_offered_, candidate.score);
+  admit({candidates, passed});
 }
 
+CoarseQuery Search::coarse(size_t taste) const { return {model_.query(user_.beliefs, taste), codes_.width(), 1}; }
+
 void Search::offer_to_all_tastes(std::span<const Slot> slots) {
-  for (size_t taste = 0; taste < user_.beliefs.tastes.size(); ++taste) offer(taste, slots);
+  for (size_t taste = 0; taste < user_.beliefs.tastes.size(); ++taste) {
+    const CoarseQuery query = coarse(taste);
+    for (size_t at = 0; at < slots.size(); at += kOfferedTogether) {
+      visit_pool();
+      Slot batch[kOfferedTogether];
+      offer(taste, query,
+            {batch, unvisited(taste, slots.subspan(at, std::min(kOfferedTogether, slots.size() - at)), batch)});
+    }
+  }
 }
 
 void Search::reconsider(std::span<const Slot> slots) {
   if (user_.beliefs.tastes.empty()) return;
-  for (size_t i = 0; i < slots.size(); ++i) {
-    if (i + 4 < slots.size()) codes_.fetch(slots[i + 4]);
-    Candidate candidate = model_.score(user_, slots[i]);
+  next_reset_ = 0;
+  Scratch<Candidate> candidates(slots.size());
+  model_.score(user_, slots, candidates.data());
+  for (Candidate& candidate : candidates) {
     candidate.variance = kLeastVariance;  // the habits may change before the next slate
-    if (const size_t index = find(slots[i]); index < pool_.size()) {
+    if (const size_t index = pool_.find(candidate.slot); index < pool_.size()) {
       candidate.mark.expanded = pool_.marks[index].expanded;
       candidate.score == kBarred ? pool_.erase(index) : pool_.set(index, candidate);
-      floor_known_ = false;
-    } else if (candidate.score > floor()) {
-      admit({&candidate, 1});
+    } else if (candidate.score == kBarred) {
+      continue;
+    } else if (has_room()) {
+      pool_.push(candidate);
+    } else if (const size_t worst = pool_.worst(); candidate.score > pool_.scores[worst]) {
+      pool_.size() < capacity_ ? pool_.push(candidate) : pool_.set(worst, candidate);
     }
   }
 }
@@ -174,30 +202,35 @@ void Search::expand(std::span<const uint32_t> indices) {
     graph_.fetch(nodes[i]);
     wanted |= 1u << tastes[i];
   }
-  make_hints();
+  visit_pool();
   for (; wanted; wanted &= wanted - 1) {
     const auto taste = static_cast<size_t>(std::countr_zero(wanted));
+    const CoarseQuery query = coarse(taste);  // while the links arrive
     Slot neighbours[kOfferedTogether];
-    Slot* end = neighbours;
+    size_t count = 0;
     for (size_t i = 0; i < n; ++i)
-      if (tastes[i] == taste) end = std::ranges::copy(graph_.links(nodes[i]), end).out;
-    offer(taste, {neighbours, end});
+      if (tastes[i] == taste) count += unvisited(taste, graph_.links(nodes[i]), neighbours + count);
+    offer(taste, query, {neighbours, count});
   }
 }
 
-void Search::explore(size_t depth, size_t budget) {
-  Scratch<uint32_t, 256> leaders(std::min(depth, capacity_));
+void Search::explore(size_t k, size_t beyond, size_t budget) {
+  Scratch<uint32_t, 256> leaders(std::min(k + beyond, capacity_));
   while (budget) {
     const size_t n = std::min(leaders.size(), pool_.size());
     kernels().largest(pool_.scores.data(), pool_.size(), n, leaders.data());
-    size_t count = 0;
-    for (size_t i = 0; i < n && count < std::min(budget, kExpandedTogether); ++i) {
-      leaders[count] = leaders[i];
-      count += !pool_.marks[leaders[i]].expanded;
+    const float bar = k <= n ? pool_.scores[leaders[k - 1]] : kBarred;
+    size_t waiting = 0;
+    for (size_t i = 0; i < n; ++i) {
+      leaders[waiting] = leaders[i];
+      waiting += !pool_.marks[leaders[i]].expanded;
     }
-    if (count == 0 && !pool_.due) return;
+    if (waiting == 0 && !pool_.due) return;
+    const size_t count = std::min({waiting, budget, kExpandedTogether});
+    best_offered_ = kBarred;
     expand(leaders.first(count));
     budget -= count;
+    if (count == waiting && best_offered_ <= bar) return;
   }
 }
 
@@ -215,12 +248,12 @@ void Search::open(size_t depth) {
     pool_.anchors[model_.match(user_.beliefs, clicked[i]).taste] = clicked[i];
   }
   offer_to_all_tastes(starts);
-  explore(depth, 8 * depth);
-  if (!clicked.empty() && (pool_.size() < capacity_ || !is_close(pool_.worst()))) {
+  explore(depth, 0, 8 * depth);
+  if (!clicked.empty() && (has_room() || !is_close(pool_.worst()))) {
     offer_to_all_tastes(entry_points(codes_.size(), kEntryPoints));
-    explore(depth, 8 * depth);
+    explore(depth, 0, 8 * depth);
   }
-  if (pool_.size() < capacity_) offer_to_all_tastes(entry_points(codes_.size(), codes_.size()));  // most slots are free
+  if (has_room()) offer_to_all_tastes(entry_points(codes_.size(), codes_.size()));  // most slots are free
 }
 
 // Whether a candidate is near its taste. If not, the links may have led to the wrong part of the graph.
@@ -233,16 +266,19 @@ bool Search::is_close(size_t index) const {
 void Search::estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts) {
   const size_t n = pool_.size(), width = codes_.width(), n_tastes = user_.beliefs.tastes.size();
   const float sharpness = model_.sharpness(user_.beliefs);
-  Scratch<int32_t, 512> sums(n);
-  Scratch<uint32_t, 512> members(n), slots(n);
+  Scratch<int32_t, 512> sums(n + kSpare);
+  Scratch<uint32_t, 512> members(n + kSpare), slots(n);
+  std::ranges::fill(gains, 0);
+  std::ranges::fill(doubts, kLeastVariance);
   for (size_t taste = 0; taste < n_tastes; ++taste) {
+    const Motion::Shift& shift = motion.shifts[taste];
+    const bool has_turn = (user_.beliefs.step + taste) % 2 == 0;
+    if (shift.length == 0 && shift.bias == 0 && !has_turn) continue;
     size_t count = n;
     if (n_tastes > 1) {
-      count = kernels().matching(reinterpret_cast<const uint8_t*>(pool_.marks.data()), n, 7,
-                                 static_cast<uint8_t>(taste), members.data());
-      if (count < kStarved && (user_.beliefs.step + taste) % 2 == 0) pool_.due |= static_cast<uint8_t>(1 << taste);
+      count = kernels().matching(pool_.mark_bytes(), n, 7, static_cast<uint8_t>(taste), members.data());
+      if (count * kStarvedShare < n && has_turn) pool_.due |= static_cast<uint8_t>(1 << taste);
     }
-    const Motion::Shift& shift = motion.shifts[taste];
     float slope = 0, offset = shift.bias, variance = kLeastVariance;
     if (shift.length == 0) {
       std::fill_n(sums.begin(), count, 0);
@@ -273,14 +309,13 @@ void Search::follow(const Motion& motion, const Feedback& feedback) {
 
   // The part of an item's odds that its record fixes follows neither the taste nor the level.
   float* __restrict scores = pool_.scores.data(), * __restrict variances = pool_.variances.data();
-  const auto* marks = reinterpret_cast<const uint8_t*>(pool_.marks.data());
+  const auto* marks = pool_.mark_bytes();
   const float level = motion.level;
   for (size_t i = 0; i < n; ++i) {
-    const float record = static_cast<float>(marks[i] >> 4), change = gains[i] + level;
+    const float record = static_cast<float>(Mark::record_of(marks[i])), change = gains[i] + level;
     scores[i] += gains[i] - record / 16 * change;
     variances[i] += doubts[i] + (record > 0 ? kRecordError * kRecordError * (change * change + 0.25f) : 0);
   }
-  floor_known_ = false;
   // What a candidate's links led to was judged by an older taste and a higher floor, so each gets its turn again.
   for (size_t i = user_.beliefs.step % kExpansionPeriod; i < n; i += kExpansionPeriod) pool_.marks[i].expanded = false;
 
@@ -307,7 +342,7 @@ void Search::reconsider_repeats() {
   for (size_t i = 1; i < kLags.size() && kLags[i] <= steps; ++i) {
     const size_t then = (steps - kLags[i] - 1) % kRecentSteps;
     if (kLags[i] < steps && then < user_.recent_clicks.size() && changes(kClickedThisVisit + i))
-      if (const Slot slot = user_.recent_clicks[then]; slot != kNoSlot) codes_.fetch(due[n++] = slot);
+      if (const Slot slot = user_.recent_clicks[then]; slot != kNoSlot) due[n++] = slot;
     if (kLags[i] == steps && changes(kInHistory + i))
       reconsider(std::span(user_.history).last(std::min(user_.history.size(), kHistoryRepeated)));
   }
@@ -318,27 +353,20 @@ void Search::reconsider_repeats() {
     const Trace& trace = cells[cell];
     if (trace.slot != kNoSlot && trace.ever_clicked &&
         habits.log_factor(of(trace, beliefs.step, beliefs.visit_start)) > -4 && pool_.find(trace.slot) == pool_.size())
-      codes_.fetch(due[n++] = trace.slot);
+      due[n++] = trace.slot;
   }
   reconsider({due, n});
 }
 
 void Search::settle(std::span<const uint32_t> indices) {
-  constexpr size_t kAhead = 6;
-  const auto fetch = [&](size_t i) {
-    if (i >= indices.size()) return;
-    codes_.fetch(pool_.slots[indices[i]]);
-    user_.beliefs.memory.fetch(pool_.slots[indices[i]]);
-  };
-  for (size_t i = 0; i < kAhead; ++i) fetch(i);
+  Scratch<Slot, 128> slots(indices.size());
+  Scratch<Candidate, 128> candidates(indices.size());
+  for (size_t i = 0; i < indices.size(); ++i) slots[i] = pool_.slots[indices[i]];
+  model_.score(user_, slots, candidates.data());
   for (size_t i = 0; i < indices.size(); ++i) {
-    fetch(i + kAhead);
-    const uint32_t index = indices[i];
-    Candidate candidate = model_.score(user_, pool_.slots[index]);
-    candidate.mark.expanded = pool_.marks[index].expanded;
-    pool_.set(index, candidate);
+    candidates[i].mark.expanded = pool_.marks[indices[i]].expanded;
+    pool_.set(indices[i], candidates[i]);
   }
-  floor_known_ = false;
 }
 
 size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
@@ -346,7 +374,7 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
   k = std::min(k, n);
   if (k == 0) return 0;
   Scratch<float, 512> boosted(bonus ? n : 0);
-  Scratch<uint32_t, 512> doubtful(n);
+  Scratch<uint32_t, 512> doubtful(n + kSpare);
   const float* values = bonus ? boosted.data() : pool_.scores.data();
   float reach = kReach * std::sqrt(std::sqrt(model_.settings().effort));
   size_t budget = k + static_cast<size_t>(kSettled * model_.settings().effort);
@@ -362,8 +390,10 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
     budget -= std::min(count, budget);
     settle(doubtful.first(count));
   }
-  std::sort(indices, indices + k,
-            [&](uint32_t a, uint32_t b) { return values[a] > values[b] || (values[a] == values[b] && a < b); });
+  const auto better = [&](uint32_t a, uint32_t b) {
+    return values[a] > values[b] || (values[a] == values[b] && a < b);
+  };
+  if (!std::is_sorted(indices, indices + k, better)) std::sort(indices, indices + k, better);
   while (k && values[indices[k - 1]] == kBarred) --k;
   return k;
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "click_model.h"
+#include "visited.h"
 
 namespace pyrec {
 
@@ -21,8 +22,9 @@ class Search {
   void follow(const Motion& motion, const Feedback& feedback);
   // Looks again at items whose score may have changed by any amount.
   void reconsider(std::span<const Slot> slots);
-  // Makes sure of the `depth` best candidates' neighbours, expanding no more than `budget` of them.
-  void explore(size_t depth, size_t budget);
+  // Follows the links of the best k > 0 candidates and of a few beyond them, until the best k stay the same or `budget`
+  // candidates have had their turn.
+  void explore(size_t k, size_t beyond, size_t budget);
 
   // Writes the pool indices of the k best by exact score plus `bonus` (null for none), best first. Returns how many.
   size_t best(size_t k, const float* bonus, uint32_t* indices);
@@ -31,15 +33,13 @@ class Search {
   bool trusts(float score) const;
 
  private:
-  static constexpr size_t kHintBits = 11;
-  static size_t hint_cell(Slot slot) { return slot * 0x9e3779b1u >> (32 - kHintBits); }
-
-  float floor();
+  bool has_room() const;
   bool is_close(size_t index) const;
-  size_t find(Slot slot);
-  void make_hints();
+  void visit_pool();
   void admit(std::span<const Candidate> candidates);
-  void offer(size_t taste, std::span<const Slot> slots);
+  size_t unvisited(size_t taste, std::span<const Slot> slots, Slot* kept);
+  CoarseQuery coarse(size_t taste) const;
+  void offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots);
   void offer_to_all_tastes(std::span<const Slot> slots);
   void expand(std::span<const uint32_t> indices);
   void estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts);
@@ -52,10 +52,9 @@ class Search {
   const User& user_;
   Pool& pool_;
   size_t capacity_;
-  float floor_ = kBarred;  // the score that a candidate must beat
-  bool floor_known_ = false, hinted_ = false;
-  // By hash, one past an index at which a slot may be. 0 means that it is surely not in the pool.
-  std::array<uint16_t, 1 << kHintBits> hints_;
+  float best_offered_ = kBarred;
+  size_t looks_ = 0, next_reset_ = 0;  // in items offered
+  Visited visited_;
 };
 
 }  // namespace pyrec

@@ -15,7 +15,7 @@ constexpr size_t kLongestSearched = 256;  // scanning is quicker for a longer sl
 constexpr size_t kColdSample = 48, kLongestVaried = 64;
 // At effort 1: the leaders beyond the slate whose links are followed, the most of them in one slate, and the leaders
 // whose links an opening search follows.
-constexpr float kFrontier = 12, kExpansions = 6, kOpeningDepth = 48;
+constexpr float kFrontier = 10, kExpansions = 6, kOpeningDepth = 48;
 
 // Close to standard normal. A slate reads a window of it.
 const auto kNoise = [] {
@@ -85,8 +85,8 @@ class Chooser {
 
   const float* draw_noise() { return &kNoise[mix(user_.random++) % kMaxRanked]; }
 
-  float exploration_bonus(Mark mark, float noise) const {
-    return settings_.exploration / 16 * static_cast<float>(16 - mark.record) * settings_.noise * noise;
+  float exploration_bonus(int record, float noise) const {
+    return settings_.exploration * settings_.noise / 16 * static_cast<float>(16 - record) * noise;
   }
 
   // Returns whether the pool gave a full slate that can be trusted.
@@ -94,13 +94,16 @@ class Chooser {
     Search search(model_, catalogue_.graph(), user_, pool, capacity);
     const auto scaled = [this](float value) { return static_cast<size_t>(value * settings_.effort); };
     const size_t k = wishes_.k;
-    search.explore(depth + scaled(kFrontier), thorough ? 8 * depth : 1 + scaled(kExpansions) + k / 8);
+    const size_t beyond =
+        std::min(scaled(kFrontier), static_cast<size_t>(kFrontier));  // more effort makes sure of more
+    search.explore(depth + scaled(kFrontier) - beyond, beyond, thorough ? 8 * depth : 1 + scaled(kExpansions) + k / 8);
 
     const bool restricted = test_ || !wishes_.excluded.empty(), plain = !restricted && settings_.exploration == 0;
     Scratch<float, 512> bonus(plain ? 0 : pool.size());
     if (!plain) {
       const float* noise = settings_.exploration > 0 ? draw_noise() : kNoise.data();
-      for (size_t i = 0; i < bonus.size(); ++i) bonus[i] = exploration_bonus(pool.marks[i], noise[i]);
+      const uint8_t* marks = pool.mark_bytes();
+      for (size_t i = 0; i < bonus.size(); ++i) bonus[i] = exploration_bonus(Mark::record_of(marks[i]), noise[i]);
       for (size_t i = 0; restricted && i < bonus.size(); ++i)
         if (!allowed(pool.slots[i])) bonus[i] = kBarred;
     }
@@ -129,11 +132,8 @@ class Chooser {
     for (Slot slot = 0; slot < catalogue_.codes().size(); ++slot)
       if (allowed(slot)) slots.push_back(slot);
     std::vector<std::pair<float, Slot>> ranking;
-    const ClickModel scorer = wishes_.exact ? model_.greedy() : model_;
-    for (size_t i = 0; i < slots.size(); ++i) {
-      if (i + 8 < slots.size()) catalogue_.codes().fetch(slots[i + 8]);
-      const Candidate item = scorer.score(user_, slots[i]);
-      const float bonus = draw ? exploration_bonus(item.mark, kNoise[mix(draw + item.slot) % kNoise.size()]) : 0;
+    for (const Candidate& item : (wishes_.exact ? model_.greedy() : model_).score(user_, slots)) {
+      const float bonus = draw ? exploration_bonus(item.mark.record, kNoise[mix(draw + item.slot) % kNoise.size()]) : 0;
       if (item.score != kBarred) ranking.emplace_back(-item.score - bonus, item.slot);
     }
     std::ranges::make_heap(ranking, std::greater{});
@@ -155,13 +155,12 @@ class Chooser {
          ++i) {
       const Slot slot = below(mix(draw + i) >> 32, codes.size());
       if (!allowed(slot) || !codes.live(slot)) continue;
-      codes.fetch(slot);
+
       slots.push_back(slot);
       ++found;
     }
-    std::vector<Candidate> options;
-    for (const Slot slot : slots)
-      if (allowed(slot)) options.push_back(model_.score(user_, slot));
+    std::erase_if(slots, [this](Slot slot) { return !allowed(slot); });
+    std::vector<Candidate> options = model_.score(user_, slots);
     std::vector<float> overlap(options.size());  // the highest cosine to a pick
 
     TagCap cap(catalogue_.labels(), wishes_.filter.max_per_tag);

@@ -47,6 +47,8 @@ struct User {
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
 
+  // False only for an item of which the user has no record.
+  bool may_know(Slot slot) const { return beliefs.memory.may_hold(slot) | !old_clicks.empty(); }
   size_t bytes() const;
   // Forgets the items for which `gone` holds.
   template <class Test>

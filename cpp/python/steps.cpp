@@ -131,33 +131,51 @@ py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_ar
   return table;
 }
 
+// The rows of a batch of updates, from its users, slates and clicks.
+struct Responses {
+  explicit Responses(const py::handle* values) : users(values[0], "users", "a user id") {
+    clicked.append(values[2], "clicked", "a clicked item", true);
+    std::vector<size_t> ends{0};
+    if (items.append_array(values[1], 2)) {
+      for (size_t row = 1, n = py::len(values[1]); row <= n; ++row) ends.push_back(row * (items.ids.size() / n));
+    } else {
+      for (const py::handle slate : to_tuple(values[1], "slates")) {
+        items.append(slate, "a slate", "an item id");
+        ends.push_back(items.ids.size());
+      }
+    }
+    const size_t n = users.ids.size();
+    if (ends.size() - 1 != n || clicked.ids.size() != n)
+      throw BadInput("there are " + std::to_string(n) + " users, " + std::to_string(ends.size() - 1) + " slates and " +
+                     std::to_string(clicked.ids.size()) + " clicks");
+    rows.reserve(n);
+    for (size_t row = 0; row < n; ++row)
+      rows.push_back(
+          {users.ids[row], std::span(items.ids).subspan(ends[row], ends[row + 1] - ends[row]), clicked.ids[row]});
+  }
+
+  Ids users, items, clicked;
+  std::vector<Response> rows;
+};
+
 py::object update_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
   static constexpr std::array kNames{"users", "slates", "clicked", "threads"};
   const auto values = parse("update_many", kNames, 3, 3, args, n_args, keywords);
-  const Ids users(values[0], "users", "a user id");
-  Ids items, clicked;
-  clicked.append(values[2], "clicked", "a clicked item", true);
-  std::vector<size_t> ends{0};
-  if (items.append_array(values[1], 2)) {
-    for (size_t row = 1, n = py::len(values[1]); row <= n; ++row) ends.push_back(row * (items.ids.size() / n));
-  } else {
-    for (const py::handle slate : to_tuple(values[1], "slates")) {
-      items.append(slate, "a slate", "an item id");
-      ends.push_back(items.ids.size());
-    }
-  }
-  const size_t n = users.ids.size(), threads = to_threads(values[3]);
-  if (ends.size() - 1 != n || clicked.ids.size() != n)
-    throw BadInput("there are " + std::to_string(n) + " users, " + std::to_string(ends.size() - 1) + " slates and " +
-                   std::to_string(clicked.ids.size()) + " clicks");
-  std::vector<Response> responses;
-  responses.reserve(n);
-  for (size_t row = 0; row < n; ++row)
-    responses.push_back(
-        {users.ids[row], std::span(items.ids).subspan(ends[row], ends[row + 1] - ends[row]), clicked.ids[row]});
+  const Responses responses(values.data());
+  const size_t threads = to_threads(values[3]);
   {
     const py::gil_scoped_release released;
-    engine.update_many(responses, threads);
+    engine.update_many(responses.rows, threads);
+  }
+  return py::none();
+}
+
+py::object check_updates(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"users", "slates", "clicked"};
+  const Responses responses(parse("check_updates", kNames, 3, 3, args, n_args, keywords).data());
+  {
+    const py::gil_scoped_release released;
+    engine.check_updates(responses.rows);
   }
   return py::none();
 }
@@ -217,6 +235,10 @@ It holds int64, or objects if any id is a string. Uses all cores without the GIL
 Do what update would for each row in turn; -1 in a slate is padding. If a row is bad, nothing is learned.
 
 Uses all cores without the GIL. May run beside any other method.)"),
+    define<check_updates>("check_updates", R"(check_updates($self, users, slates, clicked)
+--
+
+Raise what update_many would, and learn nothing. May run beside any other method.)"),
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <immintrin.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace pyrec {
@@ -22,6 +23,24 @@ inline void narrow(Ints values, int16_t* at) {
 inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a > b))); }
 inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a == b))); }
 
+// For each set of eight bits, a byte with the number of each set bit, and how many there are.
+struct Packings {
+  constexpr Packings() {
+    for (uint32_t bits = 0; bits < 256; ++bits)
+      for (int8_t lane = 0; lane < 8; ++lane)
+        if (bits >> lane & 1) lanes[bits][counts[bits]++] = lane;
+  }
+  int8_t lanes[256][8] = {};
+  uint8_t counts[256] = {};
+};
+constexpr Packings kPackings;
+
+inline size_t pack(Ints values, uint32_t bits, void* at) {
+  const __m256i order = __m256i(widen(kPackings.lanes[bits]));
+  _mm256_storeu_si256(static_cast<__m256i*>(at), _mm256_permutevar8x32_epi32(__m256i(values), order));
+  return kPackings.counts[bits];
+}
+
 }  // namespace
 }  // namespace pyrec
 
@@ -36,12 +55,33 @@ inline int32_t total(__m256i lanes) {
   return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xb1)));
 }
 
+template <size_t kCount>
+inline void multiply(const int16_t* queries, const int8_t* code, size_t width, int32_t* products) {
+  __m256i sums[4] = {};
+  for (size_t block = 0; block < width; block += kBlock) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kBlock; i += 16) {
+      const __m256i wide = _mm256_cvtepi8_epi16(load16(code + block + i));
+#pragma GCC unroll 4
+      for (size_t q = 0; q < kCount; ++q)
+        sums[q] = _mm256_add_epi32(sums[q], _mm256_madd_epi16(load32(queries + q * width + block + i), wide));
+    }
+  }
+  if (kCount == 1) return void(*products = total(sums[0]));
+  const __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]), _mm256_hadd_epi32(sums[2], sums[3]));
+  store(products, _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
+}
+
 int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
-  __m256i sum = _mm256_setzero_si256();
-  for (size_t at = 0; at < width; at += kBlock)
-    for (size_t i = at; i < at + kBlock; i += 16)
-      sum = _mm256_add_epi32(sum, _mm256_madd_epi16(load32(query + i), _mm256_cvtepi8_epi16(load16(code + i))));
-  return total(sum);
+  int32_t product;
+  multiply<1>(query, code, width, &product);
+  return product;
+}
+
+void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
+  over_products(queries, codes, slots, n, products, [&]<size_t kCount>(auto* some, auto* code, auto* theirs) {
+    multiply<kCount>(some, code, queries.width, theirs);
+  });
 }
 
 inline __m256i plane_bits(size_t pair) {
@@ -64,7 +104,7 @@ inline __m256i block_sums(const __m256i* levels, const uint8_t* row) {
 
 template <size_t kBlocks>
 void sum_in_groups(const __m256i* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, [&](size_t i, const uint8_t* row) {
+  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t i, const uint8_t* row) {
     __m256i lanes = block_sums<kBlocks>(levels, row);
     for (size_t block = kBlocks; block < table.width / kBlock; block += kBlocks)
       lanes = _mm256_add_epi64(lanes, block_sums<kBlocks>(levels + 4 * block, row + 16 * block));
@@ -86,6 +126,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kAvx2Kernels{"avx2", dot, sign_sums, coarsen, move, find, matching, largest, smallest, contenders};
+const Kernels kAvx2Kernels = kernels_of("avx2", dot, dots, sign_sums);
 
 }  // namespace pyrec

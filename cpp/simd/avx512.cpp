@@ -5,6 +5,7 @@
 #include <immintrin.h>
 #endif
 
+#include <cstddef>
 #include <cstdint>
 
 namespace pyrec {
@@ -37,6 +38,11 @@ inline void narrow(Ints values, int16_t* at) {
 inline uint32_t greater(Ints a, Ints b) { return _mm512_cmpgt_epi32_mask(__m512i(a), __m512i(b)); }
 inline uint32_t equal(Ints a, Ints b) { return _mm512_cmpeq_epi32_mask(__m512i(a), __m512i(b)); }
 
+inline size_t pack(Ints values, uint32_t bits, void* at) {
+  _mm512_storeu_si512(at, _mm512_maskz_compress_epi32(static_cast<uint16_t>(bits), __m512i(values)));
+  return static_cast<size_t>(__builtin_popcount(bits));
+}
+
 }  // namespace
 }  // namespace pyrec
 
@@ -54,59 +60,89 @@ inline Lane total(__m512i lanes) {
   return sum;
 }
 
-inline __m512i add_products(__m512i sums, const int16_t* query, const int8_t* code) {
-  const __m512i wide = _mm512_cvtepi8_epi16(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(code)));
-  return _mm512_dpwssd_epi32(sums, _mm512_loadu_si512(query), wide);
+// The sum of the four 128-bit parts, in 32-bit lanes.
+inline __m128i add_quarters(__m512i lanes) {
+  const __m256i half =
+      _mm256_add_epi32(_mm512_maskz_extracti64x4_epi64(15, lanes, 0), _mm512_maskz_extracti64x4_epi64(15, lanes, 1));
+  return _mm_add_epi32(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+}
+
+// Two vectors' lanes in turn, with half as many of each.
+inline __m512i interleaved_sums(__m512i a, __m512i b) {
+  return _mm512_add_epi32(_mm512_maskz_unpacklo_epi32(0xffff, a, b), _mm512_maskz_unpackhi_epi32(0xffff, a, b));
+}
+
+template <size_t kCount>
+inline void multiply(const int16_t* queries, const int8_t* code, size_t width, int32_t* products) {
+  constexpr size_t kChains = kCount > 2 ? 1 : 4 / kCount;  // for each query, so that no sum waits for itself
+  __m512i sums[4] = {};
+  for (size_t block = 0; block < width; block += kBlock) {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      const size_t at = block + 32 * i;
+      const __m512i wide = _mm512_cvtepi8_epi16(load<__m256i>(code + at));
+#pragma GCC unroll 4
+      for (size_t q = 0; q < kCount; ++q) {
+        __m512i& sum = sums[q + i % kChains * kCount];
+        sum = _mm512_dpwssd_epi32(sum, wide, load<__m512i>(queries + q * width + at));
+      }
+    }
+  }
+  if (kCount <= 2) sums[0] = _mm512_add_epi32(sums[0], sums[2]), sums[1] = _mm512_add_epi32(sums[1], sums[3]);
+  if (kCount == 1) return void(*products = static_cast<int32_t>(total<uint32_t>(_mm512_add_epi32(sums[0], sums[1]))));
+  store(products,
+        add_quarters(interleaved_sums(interleaved_sums(sums[0], sums[2]), interleaved_sums(sums[1], sums[3]))));
 }
 
 int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
-  __m512i sums[4] = {};
-  for (size_t at = 0; at < width; at += kBlock)
-    for (size_t i = 0; i < 4; ++i) sums[i] = add_products(sums[i], query + at + 32 * i, code + at + 32 * i);
-  const __m512i lanes = _mm512_add_epi32(_mm512_add_epi32(sums[0], sums[1]), _mm512_add_epi32(sums[2], sums[3]));
-  return static_cast<int32_t>(total<uint32_t>(lanes));
+  int32_t product;
+  multiply<1>(query, code, width, &product);
+  return product;
 }
 
-// Puts a block's levels in the order of its bits, by transposing 8 rows of 16 bytes.
+void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
+  over_products(queries, codes, slots, n, products, [&]<size_t kCount>(auto* some, auto* code, auto* theirs) {
+    multiply<kCount>(some, code, queries.width, theirs);
+  });
+}
+
+// Puts a block's levels in the order of its bits, by transposing 8 rows of 16 bytes: first by pairs, then within them.
 inline void in_bit_order(const int8_t* levels, __m512i* words) {
-  __m128i rows[8], next[8];
-  for (size_t i = 0; i < 8; ++i) rows[i] = load<__m128i>(levels + 16 * i);
-#pragma GCC unroll 3
-  for (int round = 0; round < 3; ++round) {
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; ++i) {
-      next[2 * i] = _mm_unpacklo_epi8(rows[i], rows[i + 4]);
-      next[2 * i + 1] = _mm_unpackhi_epi8(rows[i], rows[i + 4]);
-    }
-    __builtin_memcpy(rows, next, sizeof rows);
+  alignas(64) static constexpr int16_t kPairs[] = {0, 8,  16, 24, 32, 40, 48, 56, 1, 9,  17, 25, 33, 41, 49, 57,
+                                                   2, 10, 18, 26, 34, 42, 50, 58, 3, 11, 19, 27, 35, 43, 51, 59};
+  const __m512i apart = _mm512_set4_epi32(0x0f0d0b09, 0x07050301, 0x0e0c0a08, 0x06040200);
+  for (int16_t half = 0; half < 2; ++half) {
+    const __m512i pairs = _mm512_add_epi16(load<__m512i>(kPairs), _mm512_set1_epi16(static_cast<int16_t>(4 * half)));
+    words[half] =
+        _mm512_shuffle_epi8(_mm512_permutex2var_epi16(load<__m512i>(levels), pairs, load<__m512i>(levels + 64)), apart);
   }
-  __builtin_memcpy(words, rows, sizeof rows);
 }
 
 // Adds the sums over `kBlocks` blocks from `first` on. The levels stay in registers, and the signs serve as masks.
 template <size_t kBlocks>
 void add_sums(const int8_t* levels, size_t first, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
   __m512i words[2 * kBlocks];
+#pragma GCC unroll 3
   for (size_t block = 0; block < kBlocks; ++block) in_bit_order(levels + (first + block) * kBlock, words + 2 * block);
+  const auto row = [&](size_t i) { return table.rows + 16 * first + slots[lower(i, n - 1)] * table.stride; };
   const auto eight_sums = [&](size_t i) {
-    const uint8_t* row = table.rows + slots[i < n ? i : 0] * table.stride + 16 * first;
+    prefetch(row(i + kSignsAhead));
+    const uint8_t* signs = row(i);
     __m512i bytes = _mm512_set1_epi8(64);
 #pragma GCC unroll 6
     for (size_t word = 0; word < 2 * kBlocks; ++word)
-      bytes = _mm512_mask_add_epi8(bytes, load<uint64_t>(row + 8 * word), bytes, words[word]);
+      bytes = _mm512_mask_add_epi8(bytes, load<uint64_t>(signs + 8 * word), bytes, words[word]);
     return _mm512_sad_epu8(bytes, _mm512_setzero_si512());
   };
+  for (size_t i = 0; i < lower(n, kSignsAhead); ++i) prefetch(row(i));
   // Four rows share one sum across the lanes, in 16 bits each.
-  const auto four_rows = [&](size_t at) {
-    const uint64_t packed = total<uint64_t>(eight_sums(at) | eight_sums(at + 1) << 16 | eight_sums(at + 2) << 32 |
-                                            eight_sums(at + 3) << 48);
-#pragma GCC unroll 4
-    for (size_t i = 0; i < 4; ++i)
-      if (at + i < n) sums[at + i] = (first ? sums[at + i] : 0) + static_cast<uint16_t>(packed >> 16 * i) - 64 * 64;
-  };
-  over_rows(table, slots, n, [&](size_t i, const uint8_t*) {
-    if (i % 4 == 0) four_rows(i);
-  });
+  for (size_t at = 0; at < n; at += 4) {
+    const __m128i pair =
+        add_quarters(eight_sums(at) | eight_sums(at + 1) << 16 | eight_sums(at + 2) << 32 | eight_sums(at + 3) << 48);
+    const __m128i four = _mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)));
+    const __m128i before = first ? load<__m128i>(sums + at) : _mm_setzero_si128();
+    store(sums + at, _mm_add_epi32(before, _mm_sub_epi32(four, _mm_set1_epi32(64 * 64))));
+  }
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
@@ -117,6 +153,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kAvx512Kernels{"avx512", dot, sign_sums, coarsen, move, find, matching, largest, smallest, contenders};
+const Kernels kAvx512Kernels = kernels_of("avx512", dot, dots, sign_sums);
 
 }  // namespace pyrec

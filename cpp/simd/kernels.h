@@ -4,12 +4,15 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "basics.h"
+
 namespace pyrec {
 
 constexpr size_t kBlock = 128;       // a vector's width is a multiple of this
 constexpr float kUnit = 32767;       // the length of a unit query in int16
 constexpr int kMaxLevel = 7;         // a coarse query's values lie within plus or minus this
-constexpr size_t kMaxRanked = 4096;  // the most values that `largest` and `smallest` take
+constexpr size_t kMaxRanked = 4096;  // the most values that the ranking kernels take
+constexpr size_t kSpare = 16;        // a list of sums or of indices needs this much room beyond its end
 
 // One bit for each dimension: dimension 128c + 16b + j is bit b of byte 16c + j.
 struct SignTable {
@@ -18,16 +21,27 @@ struct SignTable {
   size_t width;
 };
 
+// Vectors that lie end to end.
+struct Queries {
+  const int16_t* values;
+  size_t count;  // at most kMaxTastes
+  size_t width;
+};
+using Products = int32_t[kMaxTastes];
+
 struct Kernels {
   const char* name;
 
   int32_t (*dot)(const int16_t* query, const int8_t* code, size_t width);
 
+  // For each slot, its code's product with each of the queries. Products past the last query may be overwritten.
+  void (*dots)(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products);
+
   // For each slot, the sum of `levels` over the dimensions whose bit is set.
   void (*sign_sums)(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums);
 
-  // Rounds `values / step` to coarse levels and returns their sum.
-  int32_t (*coarsen)(const int16_t* values, size_t width, float step, int8_t* levels);
+  // Rounds `values * scale / 32768` to coarse levels and returns their sum.
+  int32_t (*coarsen)(const int16_t* values, size_t width, int16_t scale, int8_t* levels);
 
   // query = unit(query + sum of weights[i] * codes[i]). Writes the change, saturated, and returns its length.
   float (*move)(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width,
@@ -39,9 +53,11 @@ struct Kernels {
   // The indices at which `bytes & mask` is `value`. Returns how many.
   size_t (*matching)(const uint8_t* bytes, size_t n, uint8_t mask, uint8_t value, uint32_t* indices);
 
-  // These two tell values apart to 1/1024, between -500 and 500. `largest` needs m <= n and gives the best first.
+  // These three tell values apart to 1/1024, between -500 and 500. `largest` needs m <= n and gives the best first.
   void (*largest)(const float* values, size_t n, size_t m, uint32_t* indices);
   size_t (*smallest)(const float* values, size_t n);
+  // The indices of the smallest values, ascending. Returns how many, where 0 < fewest <= that <= most <= n.
+  size_t (*trailing)(const float* values, size_t n, size_t fewest, size_t most, uint32_t* indices);
 
   // The indices at which `scores + reach * sqrt(variances)` exceeds `bar` and the variance is not 0. Returns how many.
   size_t (*contenders)(const float* scores, const float* variances, size_t n, float reach, float bar,

@@ -1,5 +1,6 @@
 // Kernels written once over GCC's vector types. Each instruction set includes its own copy, after it has defined
-// `Ints`, `Floats`, `widen` (from int8 and int16), `narrow` (to int16), `greater` and `equal` (a bit a lane).
+// `Ints`, `Floats`, `widen` (from int8 and int16), `narrow` (to int16), `greater` and `equal` (a bit a lane), and
+// `pack`, which writes the lanes whose bits are set side by side, perhaps with others after them, and counts them.
 //
 // They have internal linkage and use no library templates: the linker could otherwise keep an AVX-512 copy of a shared
 // function for every caller. Sums run in fixed lanes, so that they round alike at every vector length.
@@ -12,7 +13,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
-constexpr size_t kPrefetchAhead = 24;
+constexpr size_t kSignsAhead = 32, kCodesAhead = 5;
 
 template <class Vector>
 inline Vector load(const void* at) {
@@ -66,26 +67,41 @@ inline float length(size_t width, Piece piece) {
   return __builtin_sqrtf((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
 }
 
-// Calls `visit(i, row)` for each slot's signs, fetching rows well ahead of their use.
-template <class Visit>
-inline void over_rows(SignTable table, const uint32_t* slots, size_t n, Visit visit) {
-  const auto fetch = [&](size_t i) {
-    prefetch(table.rows + slots[i] * table.stride, table.stride);
-  };
-  for (size_t i = 0; i < n && i < kPrefetchAhead; ++i) fetch(i);
+// Calls `visit(i, row)` for each slot's row, fetching `kAhead` rows ahead of their use.
+template <size_t kAhead, class Byte, class Visit>
+inline void over_rows(const Byte* rows, size_t stride, const uint32_t* slots, size_t n, Visit visit) {
+  const auto fetch = [&](size_t i) { prefetch(rows + slots[i] * stride, stride); };
+  for (size_t i = 0; i < n && i < kAhead; ++i) fetch(i);
   for (size_t i = 0; i < n; ++i) {
-    if (i + kPrefetchAhead < n) fetch(i + kPrefetchAhead);
-    visit(i, table.rows + slots[i] * table.stride);
+    if (i + kAhead < n) fetch(i + kAhead);
+    visit(i, rows + slots[i] * stride);
   }
 }
 
-int32_t coarsen(const int16_t* __restrict values, size_t width, float step, int8_t* __restrict levels) {
-  const float scale = 1 / step;
+// `multiply<count>(queries, code, products)` takes up to four queries, which share the work of widening the code.
+template <class Multiply>
+inline void over_products(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products,
+                          Multiply multiply) {
+  for (size_t first = 0; first < queries.count; first += 4) {
+    const auto run = [&]<size_t kCount>() {
+      over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
+        multiply.template operator()<kCount>(queries.values + first * queries.width, code, products[i] + first);
+      });
+    };
+    const size_t left = queries.count - first;
+    if (left == 1) run.template operator()<1>();
+    if (left == 2) run.template operator()<2>();
+    if (left == 3) run.template operator()<3>();
+    if (left >= 4) run.template operator()<4>();
+  }
+}
+
+int32_t coarsen(const int16_t* __restrict values, size_t width, int16_t scale, int8_t* __restrict levels) {
   int32_t total = 0;
   for (size_t i = 0; i < width; ++i) {
-    const int32_t level = lower(higher(nearest(values[i] * scale), -kMaxLevel), kMaxLevel);
-    levels[i] = static_cast<int8_t>(level);
-    total += level;
+    const auto level = static_cast<int16_t>(((values[i] * scale >> 14) + 1) >> 1);  // one instruction
+    levels[i] = static_cast<int8_t>(lower<int16_t>(higher<int16_t>(level, -kMaxLevel), kMaxLevel));
+    total += levels[i];
   }
   return total;
 }
@@ -125,58 +141,65 @@ inline void over_vectors(size_t n, Action action) {
   if (at < n) action(n - kVector);
 }
 
-// Calls `take(i)` in order for each i below n that passes. `test(at)` gives a bit for each lane of a vector.
-template <class Test, class Take>
-inline void over_passing(size_t n, Test test, Take take) {
-  // Whole words of bits make for fewer mispredicted branches.
-  for (size_t start = 0; start < n; start += 64) {
-    uint64_t bits = 0;
-    size_t at = start;
-    for (; at + kVector <= n && at < start + 64; at += kVector) bits |= uint64_t{test(at)} << (at - start);
-    if (at < n && at < start + 64) bits |= uint64_t{test(n - kVector)} >> (at + kVector - n) << (at - start);
-    for (; bits; bits &= bits - 1) take(start + static_cast<size_t>(__builtin_ctzll(bits)));
-  }
-}
-
 inline Ints lane_numbers() {
   alignas(64) static constexpr int32_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   return load<Ints>(kNumbers);
 }
 
-inline int32_t lowest(Ints values) {
+// Lists the indices below n >= kVector that pass, without a branch. `test(at)` gives a bit for each lane of a vector.
+template <class Test>
+inline size_t list_passing(size_t n, Test test, uint32_t* indices) {
+  size_t count = 0, at = 0;
+  const auto list = [&](uint32_t bits) {
+    count += pack(lane_numbers() + static_cast<int32_t>(at), bits, indices + count);
+  };
+  for (; at + kVector <= n; at += kVector) list(test(at));
+  list(test(n - kVector) >> (at + kVector - n));
+  return count;
+}
+
+template <class Combine>
+inline int32_t fold(Ints values, Combine combine) {
 #pragma GCC unroll 4
   for (int32_t half = kVector / 2; half; half /= 2) {
 #ifdef __clang__
-    for (int32_t i = 0; i < half; ++i) values[i] = lower<int32_t>(values[i], values[i + half]);
+    for (int32_t i = 0; i < half; ++i) values[i] = combine(int32_t{values[i]}, int32_t{values[i + half]});
 #else
-    values = lower(values, __builtin_shuffle(values, lane_numbers() ^ half));
+    values = combine(values, __builtin_shuffle(values, lane_numbers() ^ half));
 #endif
   }
   return values[0];
 }
 
+inline int32_t lowest(Ints values) {
+  return fold(values, [](auto a, auto b) { return lower(a, b); });
+}
+
+inline int32_t sum_of(Ints values) {
+  return fold(values, [](auto a, auto b) { return a + b; });
+}
+
 size_t find(const uint32_t* values, size_t n, uint32_t value) {
-  size_t found = n;
   if (n < kVector) {
+    size_t found = n;
     while (found && values[found - 1] != value) --found;
     return found ? found - 1 : n;
   }
-  const Ints wanted = Ints{} + static_cast<int32_t>(value);
+  Ints places = Ints{} + static_cast<int32_t>(n);
   over_vectors(n, [&](size_t at) {
-    if (const uint32_t bits = equal(load<Ints>(values + at), wanted))
-      found = at + static_cast<size_t>(__builtin_ctz(bits));
+    places =
+        load<Ints>(values + at) == static_cast<int32_t>(value) ? lane_numbers() + static_cast<int32_t>(at) : places;
   });
-  return found;
+  return static_cast<size_t>(lowest(places));
 }
 
 size_t matching(const uint8_t* bytes, size_t n, uint8_t mask, uint8_t value, uint32_t* indices) {
-  size_t count = 0;
-  const auto take = [&](size_t i) { indices[count++] = static_cast<uint32_t>(i); };
   const auto* signed_bytes = reinterpret_cast<const int8_t*>(bytes);
   if (n >= kVector)
-    over_passing(n, [&](size_t at) { return equal(widen(signed_bytes + at) & mask, Ints{} + value); }, take);
-  for (size_t i = 0; n < kVector && i < n; ++i)
-    if ((bytes[i] & mask) == value) take(i);
+    return list_passing(n, [&](size_t at) { return equal(widen(signed_bytes + at) & mask, Ints{} + value); }, indices);
+  size_t count = 0;
+  for (uint32_t i = 0; i < n; ++i)
+    if ((bytes[i] & mask) == value) indices[count++] = i;
   return count;
 }
 
@@ -203,7 +226,8 @@ inline void over_keys(const float* values, size_t n, int32_t filler, Action acti
 // For each lane, how many of the keys are higher.
 inline Ints ranks_among(Ints lanes, const int32_t* keys, size_t n) {
   Ints ranks = {};
-  for (size_t i = 0; i < n; ++i) ranks -= (Ints{} + keys[i]) > lanes;
+#pragma GCC unroll 4
+  for (size_t i = 0; i < n; ++i) ranks = (Ints{} + keys[i]) > lanes ? ranks + 1 : ranks;
   return ranks;
 }
 
@@ -228,9 +252,8 @@ void largest(const float* values, size_t n, size_t m, uint32_t* indices) {
   }
   const Ints below_bar = Ints{} + (lowest(bars) - 1);
   size_t count = 0;
-  over_passing(
-      padded, [&](size_t at) { return greater(load<Ints>(keys + at), below_bar); },
-      [&](size_t i) { best[count++] = keys[i]; });
+  for (size_t at = 0; at < padded; at += kVector)
+    count += pack(load<Ints>(keys + at), greater(load<Ints>(keys + at), below_bar), best + count);
   store(best + count, Ints{});
   int32_t* ranks = keys;
   for (size_t at = 0; at < count; at += kVector) store(ranks + at, ranks_among(load<Ints>(best + at), best, count));
@@ -245,22 +268,47 @@ size_t smallest(const float* values, size_t n) {
   return index_of(lowest(least));
 }
 
+// Halves the range of keys until a bar has the right number at or below it.
+size_t trailing(const float* values, size_t n, size_t fewest, size_t most, uint32_t* indices) {
+  alignas(64) int32_t keys[kMaxRanked + kVector];
+  const size_t padded = (n + kVector - 1) / kVector * kVector;
+  Ints lows = Ints{} + kHighestKey, highs = Ints{} + kLowestKey;
+  store(keys + padded - kVector, lows);
+  over_keys(values, n, kHighestKey, [&](size_t at, Ints some) {
+    store(keys + at, some);
+    lows = lower(lows, some);
+    highs = higher(highs, some);
+  });
+  for (int64_t low = lowest(lows), high = ~lowest(~highs);;) {
+    const auto bar = static_cast<int32_t>((low + high) >> 1);
+    Ints counts = {};
+    for (size_t at = 0; at < padded; at += kVector) counts = load<Ints>(keys + at) <= bar ? counts + 1 : counts;
+    const auto count = static_cast<size_t>(sum_of(counts));
+    if (count - fewest <= most - fewest)
+      return list_passing(
+          padded, [&](size_t at) { return greater(Ints{} + (bar + 1), load<Ints>(keys + at)); }, indices);
+    low = count < fewest ? bar + 1 : low;
+    high = count < fewest ? high : bar;
+  }
+}
+
 size_t contenders(const float* scores, const float* variances, size_t n, float reach, float bar, uint32_t* indices) {
   // A positive float is a positive integer too.
   const auto passes = [=](Floats score, Floats variance) {
     const Floats gap = bar - score, signed_square = gap * higher(gap, -gap);
     return greater(__builtin_bit_cast(Ints, lower(reach * reach * variance - signed_square, variance)), Ints{});
   };
-  size_t count = 0;
-  const auto take = [&](size_t i) { indices[count++] = static_cast<uint32_t>(i); };
-  if (n >= kVector) {
-    over_passing(n, [&](size_t at) { return passes(load<Floats>(scores + at), load<Floats>(variances + at)); }, take);
-  } else {
-    Floats few_scores = {}, few_variances = {};
-    for (size_t i = 0; i < n; ++i) few_scores[i] = scores[i], few_variances[i] = variances[i];
-    over_passing(kVector, [&](size_t) { return passes(few_scores, few_variances); }, take);
-  }
-  return count;
+  if (n >= kVector)
+    return list_passing(
+        n, [&](size_t at) { return passes(load<Floats>(scores + at), load<Floats>(variances + at)); }, indices);
+  Floats few_scores = {}, few_variances = {};
+  for (size_t i = 0; i < n; ++i) few_scores[i] = scores[i], few_variances[i] = variances[i];
+  return pack(lane_numbers(), passes(few_scores, few_variances), indices);
+}
+
+constexpr Kernels kernels_of(const char* name, decltype(Kernels::dot) dot, decltype(Kernels::dots) dots,
+                             decltype(Kernels::sign_sums) sign_sums) {
+  return {name, dot, dots, sign_sums, coarsen, move, find, matching, largest, smallest, trailing, contenders};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <arm_neon.h>
 
+#include <cstddef>
 #include <cstdint>
 
 namespace pyrec {
@@ -17,6 +18,15 @@ inline Ints widen(const int8_t* at) {
 inline void narrow(Ints values, int16_t* at) { vst1_s16(at, vmovn_s32(values)); }
 inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a > b) & Ints{1, 2, 4, 8})); }
 inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a == b) & Ints{1, 2, 4, 8})); }
+
+inline size_t pack(Ints values, uint32_t bits, void* at) {
+  size_t count = 0;
+  for (int i = 0; i < 4; ++i) {
+    static_cast<int32_t*>(at)[count] = values[i];
+    count += bits >> i & 1;
+  }
+  return count;
+}
 
 }  // namespace
 }  // namespace pyrec
@@ -40,8 +50,15 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
   return vaddvq_s32(vaddq_s32(vaddq_s32(sums[0], sums[1]), vaddq_s32(sums[2], sums[3])));
 }
 
+void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
+  over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
+    for (size_t q = 0; q < queries.count; ++q)
+      products[i][q] = dot(queries.values + q * queries.width, code, queries.width);
+  });
+}
+
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, [&](size_t i, const uint8_t* row) {
+  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t i, const uint8_t* row) {
     int16x8_t lanes = vdupq_n_s16(0);
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
       const uint8x16_t bits = vld1q_u8(row);
@@ -58,6 +75,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kNeonKernels{"neon", dot, sign_sums, coarsen, move, find, matching, largest, smallest, contenders};
+const Kernels kNeonKernels = kernels_of("neon", dot, dots, sign_sums);
 
 }  // namespace pyrec

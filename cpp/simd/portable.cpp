@@ -1,3 +1,4 @@
+#include <cstddef>
 #include <cstdint>
 
 namespace pyrec {
@@ -20,6 +21,15 @@ inline uint32_t bits_of(Ints lanes) {
 inline uint32_t greater(Ints a, Ints b) { return bits_of(a > b); }
 inline uint32_t equal(Ints a, Ints b) { return bits_of(a == b); }
 
+inline size_t pack(Ints values, uint32_t bits, void* at) {
+  size_t count = 0;
+  for (int i = 0; i < 4; ++i) {
+    static_cast<int32_t*>(at)[count] = values[i];
+    count += bits >> i & 1;
+  }
+  return count;
+}
+
 }  // namespace
 }  // namespace pyrec
 
@@ -34,8 +44,15 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
   return static_cast<int32_t>(sum);
 }
 
+void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
+  over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
+    for (size_t q = 0; q < queries.count; ++q)
+      products[i][q] = dot(queries.values + q * queries.width, code, queries.width);
+  });
+}
+
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows(table, slots, n, [&](size_t place, const uint8_t* row) {
+  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t place, const uint8_t* row) {
     using Bytes = int8_t __attribute__((vector_size(16)));
     int32_t sum = 0;
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
@@ -55,7 +72,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kPortableKernels{"portable", dot,      sign_sums, coarsen,  move,
-                               find,       matching, largest,   smallest, contenders};
+const Kernels kPortableKernels = kernels_of("portable", dot, dots, sign_sums);
 
 }  // namespace pyrec

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <memory>
 #include <numeric>
 
 #include "check.h"
@@ -62,6 +63,28 @@ TEST(dot_is_exact) {
   }
 }
 
+TEST(dots_are_exact_for_any_number_of_queries) {
+  constexpr int kRows = 9;
+  Random random(8);
+  for (const size_t width : kWidths) {
+    const auto codes = random.integers<int8_t>(kRows * width, -127, 127);
+    std::vector<int16_t> queries;
+    for (size_t count = 1; count <= kMaxTastes; ++count) {
+      std::ranges::copy(unit_query(width, random), std::back_inserter(queries));
+      const auto slots = random.integers<uint32_t>(2 * count - 2 + width % 3, 0, kRows - 1);
+      for (const Kernels& set : all_sets()) {
+        const auto products = std::make_unique<Products[]>(slots.size());
+        set.dots({queries.data(), count, width}, codes.data(), slots.data(), slots.size(), products.get());
+        for (size_t i = 0; i < slots.size(); ++i) {
+          const int8_t* code = &codes[slots[i] * width];
+          for (size_t q = 0; q < count; ++q)
+            CHECK(products[i][q] == std::inner_product(code, code + width, &queries[q * width], int64_t{0}));
+        }
+      }
+    }
+  }
+}
+
 void check_sign_sums(const std::vector<int8_t>& levels, SignTable table, const std::vector<uint32_t>& slots) {
   std::vector<int32_t> expected(slots.size());
   for (size_t row = 0; row < slots.size(); ++row)
@@ -69,8 +92,9 @@ void check_sign_sums(const std::vector<int8_t>& levels, SignTable table, const s
       if (table.rows[slots[row] * table.stride + i / 128 * 16 + i % 16] >> (i % 128 / 16) & 1)
         expected[row] += levels[i];
   for (const Kernels& set : all_sets()) {
-    std::vector<int32_t> sums(slots.size(), 12345);
+    std::vector<int32_t> sums(slots.size() + kSpare, 12345);
     set.sign_sums(levels.data(), table, slots.data(), slots.size(), sums.data());
+    sums.resize(slots.size());
     CHECK(sums == expected);
   }
 }
@@ -94,14 +118,15 @@ TEST(sign_sums_are_exact_even_at_the_extremes) {
 TEST(coarsen_rounds_and_clips) {
   Random random(3);
   for (const size_t width : kWidths) {
-    for (const float step : {0.5f, 256.0f, 4096.0f}) {  // powers of two, so that the division is exact
+    for (const int16_t scale : {1, 7, 53, 32767}) {
       const auto values = random.integers<int16_t>(width, -32767, 32767);
       std::vector<int8_t> expected;
       for (const int16_t value : values)
-        expected.push_back(static_cast<int8_t>(std::clamp<float>(std::nearbyint(value / step), -kMaxLevel, kMaxLevel)));
+        expected.push_back(
+            static_cast<int8_t>(std::clamp<double>(std::floor(value * scale / 32768.0 + 0.5), -kMaxLevel, kMaxLevel)));
       for (const Kernels& set : all_sets()) {
         std::vector<int8_t> levels(width);
-        CHECK(set.coarsen(values.data(), width, step, levels.data()) ==
+        CHECK(set.coarsen(values.data(), width, scale, levels.data()) ==
               std::accumulate(expected.begin(), expected.end(), 0));
         CHECK(levels == expected);
       }
@@ -174,7 +199,7 @@ TEST(matching_lists_the_bytes_with_a_value) {
     for (uint32_t i = 0; i < n; ++i)
       if (bytes[i] % 8 == 5) expected.push_back(i);
     for (const Kernels& set : all_sets()) {
-      std::vector<uint32_t> indices(n);
+      std::vector<uint32_t> indices(n + kSpare);
       indices.resize(set.matching(bytes.data(), n, 7, 5, indices.data()));
       CHECK(indices == expected);
     }
@@ -200,6 +225,28 @@ TEST(largest_and_smallest_agree_with_a_sort) {
   }
 }
 
+TEST(trailing_lists_the_smallest_even_among_ties) {
+  Random random(9);
+  for (const size_t n : kLengths) {
+    for (const auto& scores : {coarse_scores(n, random), std::vector<float>(n, 1), std::vector<float>(n, 1e9f)}) {
+      std::vector<uint32_t> order(n);
+      std::iota(order.rbegin(), order.rend(), 0);
+      std::ranges::stable_sort(order, {}, [&](uint32_t i) { return scores[i]; });
+      for (const auto& [fewest, most] : {std::pair<size_t, size_t>{1, 1}, {n / 3 + 1, n / 2 + 1}, {1, n}, {n, n}}) {
+        std::vector<uint32_t> indices(n + kSpare);
+        const size_t count = kPortableKernels.trailing(scores.data(), n, fewest, most, indices.data());
+        CHECK(count >= fewest && count <= most);
+        std::vector<uint32_t> expected(order.begin(), order.begin() + static_cast<ptrdiff_t>(count));
+        std::ranges::sort(expected);
+        for (const Kernels& set : all_sets()) {
+          CHECK(set.trailing(scores.data(), n, fewest, most, indices.data()) == count);
+          CHECK(std::equal(expected.begin(), expected.end(), indices.begin()));
+        }
+      }
+    }
+  }
+}
+
 TEST(contenders_are_those_that_may_pass_the_bar) {
   constexpr float kReach = 1.5f, kBar = 0.01f;
   Random random(6);
@@ -213,7 +260,7 @@ TEST(contenders_are_those_that_may_pass_the_bar) {
       if (deviation > 0 && scores[i] + kReach * deviation > kBar) expected.push_back(i);
     }
     for (const Kernels& set : all_sets()) {
-      std::vector<uint32_t> indices(n);
+      std::vector<uint32_t> indices(n + kSpare);
       indices.resize(set.contenders(scores.data(), variances.data(), n, kReach, kBar, indices.data()));
       CHECK(indices == expected);
     }

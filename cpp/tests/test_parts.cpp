@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "check.h"
+#include "visited.h"
 #include "world.h"
 
 namespace pyrec::test {
@@ -37,6 +38,27 @@ TEST(an_id_map_agrees_with_a_standard_one) {
       expected.erase(known);
     }
     CHECK(map.size() == expected.size());
+  }
+}
+
+TEST(few_items_are_mistaken_for_visited_and_none_for_new) {
+  Random random(3);
+  for (const size_t n_items : {700, 7000, 30'000'000}) {
+    size_t new_ones = 0, mistakes = 0;
+    for (uint64_t salt = 0; salt < 50; ++salt) {
+      Visited visited;
+      visited.reset(112, salt);
+      std::set<std::pair<Slot, size_t>> expected;
+      for (int i = 0; i < 400; ++i) {
+        const auto slot = static_cast<Slot>(random.below(n_items));
+        const size_t taste = random.below(3);
+        const bool is_new = expected.emplace(slot, taste).second, seems_new = visited.add(slot, taste);
+        CHECK((is_new || !seems_new) && visited.tastes(slot) >> taste & 1);
+        new_ones += is_new;
+        mistakes += is_new != seems_new;
+      }
+    }
+    CHECK(mistakes < new_ones / 50);
   }
 }
 
