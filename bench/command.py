@@ -1,4 +1,4 @@
-"""What the speed, scale and live commands share: options, tables, the JSON file and the exit status."""
+"""What the benchmarks' commands share: options, tables, the JSON file and the exit status."""
 
 import argparse
 import json
@@ -30,6 +30,11 @@ def add_common_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--history", choices=HISTORY_KINDS, default="near", help="a user's first three items (default: near)")
     add("--seed", type=count_from(0), default=0, metavar="N")
+    add_output_options(parser)
+
+
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
     add("--output", type=Path, default=Path("bench/results"), metavar="DIR", help="default: bench/results")
     add("--quick", action="store_true", help="tiny sizes: checks the answers, and its times mean nothing")
 

@@ -54,10 +54,11 @@ def write_stored(path: Path, folder: Path) -> None:
 def folders(arguments: argparse.Namespace, scratch: Path) -> dict[str, Path]:
     """Written by other processes, since a child's peak memory starts from its parent's."""
     found = {}
-    for path in arguments.graphs:
-        found[path.stem] = path if path.is_dir() else scratch / path.stem
+    for number, path in enumerate(arguments.graphs):
+        name = str(path) if path.stem in found else path.stem
+        found[name] = path if path.is_dir() else scratch / str(number)
         if not path.is_dir():
-            machine.in_fresh_process(write_stored, path, scratch / path.stem)
+            machine.in_fresh_process(write_stored, path, found[name])
     if arguments.generated or arguments.quick:
         n_nodes, n_edges = (500, 10_000) if arguments.quick else (arguments.nodes, arguments.edges)
         machine.in_fresh_process(write_generated, n_nodes, n_edges, scratch / "generated")
@@ -97,8 +98,7 @@ def main() -> None:
     add("--edges", type=command.count_from(0), default=10_000_000, metavar="N")
     add("--budgets", nargs="+", type=float, metavar="S", help="default: 20, or 200 with --generated")
     add("--seeds", type=command.count_from(1), metavar="N", help="default: 3, or 1 with --generated")
-    add("--output", type=Path, default=Path("bench/results"), metavar="DIR", help="default: bench/results")
-    add("--quick", action="store_true", help="one small generated graph: checks the answers")
+    command.add_output_options(parser)
     command.run(parser, measure)
 
 

@@ -3,7 +3,6 @@
 import argparse
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -86,6 +85,5 @@ def measure(arguments: argparse.Namespace) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", type=Path, default=Path("bench/results"), help="default: bench/results")
-    parser.add_argument("--quick", action="store_true", help="tiny sizes: checks the answers, and times mean nothing")
+    command.add_output_options(parser)
     command.run(parser, measure)

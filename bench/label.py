@@ -98,8 +98,7 @@ def main() -> None:
     add("--articles", type=Path, help="a table with a category for each vector, in place of the array")
     add("--time-budget", type=float, default=60, metavar="S")
     add("--seeds", type=command.count_from(1), metavar="N", help="default: 3")
-    add("--output", type=Path, default=Path("bench/results"), metavar="DIR", help="default: bench/results")
-    add("--quick", action="store_true", help="a small generated catalogue: checks the answers")
+    command.add_output_options(parser)
     command.run(parser, measure)
 
 
