@@ -47,6 +47,8 @@ def play(env: gymnasium.Env, agent: Agent, seed: int | None, user_id: Hashable |
     """Each step's reward, and whether it had a click."""
     if not isinstance(agent, Agent):
         raise TypeError(f"agent must be a pyrec.gym.Agent, not {type(agent)}")
+    if not isinstance(env, gymnasium.Env):
+        raise TypeError(f"env must be a gymnasium.Env, as gymnasium.make gives, not {type(env)}")
     if not _has_horizon(env):
         raise ValueError("env must have a horizon: make it with gymnasium.make, or wrap it in Gymnasium's TimeLimit")
     observation, info = env.reset(seed=seed, options={"user_id": user_id})

@@ -43,6 +43,16 @@ class Wrapper:
     def reset(self, *arguments: Any, **named: Any) -> Observation:
         return self.env.reset(*arguments, **named)
 
+    # Spelled out, since super() does not look in __getattr__.
+    def seed(self, seed: int | None = None) -> list[int]:
+        return self.env.seed(seed)
+
+    def render(self, *arguments: Any, **named: Any) -> NDArray[np.uint8]:
+        return self.env.render(*arguments, **named)
+
+    def close(self) -> None:
+        self.env.close()
+
     def __enter__(self) -> Self:
         return self
 

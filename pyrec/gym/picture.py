@@ -173,7 +173,7 @@ def _rows(sizes: Counter[str]) -> tuple[list[str], dict[str, int]]:
 
 def _shorten(text: str, longest: int) -> str:
     """One line. The middle goes, since long names often differ only at an end."""
-    line = " ".join(text.split())
+    line = " ".join(text.encode(errors="replace").decode().split())  # the font library refuses half a surrogate pair
     return line if len(line) <= longest else f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
 
 

@@ -8,9 +8,9 @@ from typing import Any, SupportsFloat
 import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
-__all__ = ["CTRReward", "PreferenceRewardDeterministic", "PreferenceRewardStochastic", "SkipPenaltyReward"]
+from pyrec.gym.env import Info
 
-Info = dict[str, Any]
+__all__ = ["CTRReward", "PreferenceRewardDeterministic", "PreferenceRewardStochastic", "SkipPenaltyReward"]
 
 
 class SlateReward(gymnasium.Wrapper, RecordConstructorArgs, ABC):

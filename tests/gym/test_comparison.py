@@ -54,3 +54,8 @@ def test_the_interval_is_students():
     values = np.array([10.0, 40, 20, 90])
     interval = stats.ttest_1samp(values, 0).confidence_interval()
     assert comparison.mean_with_interval(values) == f"40.0 ± {interval.high - 40:.1f}"
+
+
+def test_stray_spaces_and_blank_lines_make_no_new_category(tmp_path):
+    (tmp_path / "categories.txt").write_text("a b \na b\n\nc\n \n\n", encoding="utf-8-sig", newline="\r\n")
+    assert comparison._read_lines(tmp_path / "categories.txt") == ["a b", "a b", "", "c"]

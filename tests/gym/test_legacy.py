@@ -49,3 +49,26 @@ def test_a_wrapper_of_the_other_api_says_where_the_right_one_is(make):
         pyrec.gym.CTRReward(legacy.LegacyEnv(make()))
     with pytest.raises(TypeError, match=r"pyrec\.gym's"):
         legacy.CTRReward(make())
+
+
+def test_a_wrapper_can_call_the_old_methods_through_super(arguments):
+    class Cropped(legacy.Wrapper):
+        def seed(self, seed):
+            return super().seed(seed + 1)
+
+        def render(self, mode):
+            return super().render(mode=mode)[:9, :9]
+
+        def close(self):
+            super().close()
+
+    with Cropped(legacy.make("RecSys-t5-v0", **arguments)) as env:
+        assert env.seed(1) == [2]
+        env.reset()
+        assert env.render("rgb_array").shape == (9, 9, 3)
+
+
+def test_run_episode_says_which_api_it_needs(make):
+    env = legacy.LegacyEnv(make())
+    with pytest.raises(TypeError, match=r"gymnasium\.Env"):
+        pyrec.gym.run_episode(env, pyrec.gym.RandomAgent(env.action_space))

@@ -87,3 +87,10 @@ def test_a_failed_recording_keeps_the_old_file(make, tmp_path):
     with pytest.raises(ValueError, match="duplicate"):
         record_episode(make(), Repeats(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_half_a_surrogate_pair_is_drawn_as_a_question_mark(make):
+    envs = [make(item_category=[name] * 5, user_ids=[name]) for name in ("cut \ud83d", "cut ?")]
+    for env in envs:
+        env.reset()
+    assert np.array_equal(*(env.unwrapped.picture() for env in envs))
