@@ -95,7 +95,7 @@ def _header(path: Path) -> str:
 
 def _options(path: Path) -> dict[str, Any]:
     separator = max("\t,;", key=_header(path).count)
-    return {"sep": separator, "index_col": False, "low_memory": False}
+    return {"sep": separator, "index_col": False, "skipinitialspace": True, "low_memory": False}
 
 
 def _read_table(path: Path) -> pd.DataFrame:
@@ -110,6 +110,7 @@ def _chunks(path: Path) -> Iterator[pd.DataFrame]:
     rows = max(1, _CHUNK_CELLS // (1 + _header(path).count(options["sep"])))
     with pd.read_csv(path, chunksize=rows, **options) as reader:
         for chunk in reader:
+            chunk = chunk.drop(columns="Unnamed: 0", errors="ignore")  # the row numbers that pandas and R save
             yield chunk.dropna(how="all") if chunk.iloc[:, 0].hasnans else chunk
 
 

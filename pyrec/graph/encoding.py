@@ -84,8 +84,9 @@ def _tf_idf(word_by_node: Matrix) -> Matrix:
 
 def _indicators(column: "pd.Series[str]") -> Matrix:
     """A column for each value, a missing one included, that more than one node has and not all do."""
-    # As text, because a long file is read in chunks, of which some may parse as numbers.
-    codes = pd.factorize(column.astype(str), use_na_sentinel=False)[0]
+    # As text, because a long file is read in chunks, of which some may parse as integers and some as floats.
+    codes, names = pd.factorize(column.astype(str), use_na_sentinel=False)
+    codes = pd.factorize(names.str.strip().str.removesuffix(".0"), use_na_sentinel=False)[0][codes]
     counts = np.bincount(codes)
     matrix = sparse.csr_array((np.ones(len(codes), np.float32), (np.arange(len(codes)), codes)))
     return matrix[:, np.flatnonzero((counts > 1) & (counts < len(codes)))]

@@ -1,6 +1,7 @@
 """Check the challenge's tables, and renumber their nodes and classes from zero."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -15,6 +16,8 @@ from pyrec.tables.table import column_key, shown
 MAX_CLASSES = 1000
 MAX_NODES_TIMES_CLASSES = 100_000_000
 PARTS = ("fea_table", "edge_file", "train_label", "train_indices", "test_indices")
+_SAMPLE_CELLS = 1000
+_LIKE_A_NUMBER = re.compile(r"\W*+\d[\d.,'\s]*+([eE][-+]?\d+)?\W*")  # also 1,5 and (3) and $1 000
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,10 +71,8 @@ def checked_problem(
     train, first = np.unique(places(labelled, label_name, "node_index"), return_index=True)
     places(data["train_indices"], train_name, "node_index")
     classes, labels = np.unique(labels[first], return_inverse=True)
-    features = table.drop(columns=id_column)
     return Problem(
-        features,
-        _categorical(features, schema or {}, table_name),
+        *_features(table.drop(columns=id_column), schema or {}, table_name),
         sources,
         targets,
         _weights(edges, edge_name),
@@ -152,16 +153,31 @@ def _weights(edges: pd.DataFrame, name: str) -> NDArray[np.float64]:
     return _numbers(edges[column], name, "edge_weight").astype(np.float64, copy=False)
 
 
-def _categorical(features: pd.DataFrame, schema: Mapping[str, str], name: str) -> frozenset[str]:
-    """The columns that the schema calls categorical, and those of text that it does not call numeric."""
-    if features.columns.has_duplicates:
-        raise ValueError(f"{name}: two columns are named {features.columns[features.columns.duplicated()][0]!r}")
+def _features(table: pd.DataFrame, schema: Mapping[str, str], name: str) -> tuple[pd.DataFrame, frozenset[str]]:
+    """The table with its numeric columns as numbers, and the names of the other columns."""
+    if table.columns.has_duplicates:
+        raise ValueError(f"{name}: two columns are named {table.columns[table.columns.duplicated()][0]!r}")
     kinds = {column_key(str(column)): str(kind).lower() for column, kind in schema.items()}
     categorical = set()
-    for column, dtype in features.dtypes.items():
+    for column, dtype in table.dtypes.items():
         kind, is_numeric = kinds.get(column_key(str(column)), ""), pd.api.types.is_numeric_dtype(dtype)
-        if kind.startswith("num") and not is_numeric:
-            _numbers(features[column].astype(object).where(features[column].notna(), 0), name, str(column))
+        if not is_numeric and (kind.startswith("num") or (not kind and _holds_measurements(table[column]))):
+            known = table[column].notna()
+            try:
+                numbers = _numbers(table[column].astype(object).where(known, 0), name, str(column))
+            except ValueError as error:
+                raise ValueError(f"{error}; write it plainly, leave it empty, or give the schema's type cat") from None
+            table[column] = np.where(known, numbers, np.nan)
         elif "cat" in kind or not is_numeric:
             categorical.add(str(column))
-    return frozenset(categorical)
+    return table, frozenset(categorical)
+
+
+def _holds_measurements(column: "pd.Series[Any]") -> bool:
+    """Whether nearly all its values look like numbers. As categories they would be lost, since few of them repeat."""
+    values = column.dropna().head(_SAMPLE_CELLS).tolist()
+    if column.dtype == "category" or all(isinstance(value, str) and value.isdecimal() for value in values):
+        return False  # codes, kept as text on purpose
+    distinct = set(map(str, values))
+    numbers = sum(bool(_LIKE_A_NUMBER.fullmatch(value)) for value in distinct)
+    return numbers > 4 * (len(distinct) - numbers + 1)

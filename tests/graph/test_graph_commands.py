@@ -9,6 +9,8 @@ import pytest
 from pyrec import Recommender, embedding
 from pyrec.graph import candidates, dataset
 from pyrec.graph.clock import Deadline
+from pyrec.graph.encoding import encoded
+from pyrec.graph.problem import checked_problem
 from pyrec.run import main
 
 FILES = {
@@ -73,6 +75,38 @@ def test_an_error_names_the_file_and_the_cause(name, extra, cause, capsys):
     assert name in error
     assert cause in error
     assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("cell", ["?", "1,5", "(3)", "\N{MINUS SIGN}3", "1 000"])
+def test_an_odd_number_does_not_turn_a_column_into_categories(cell, capsys):
+    Path("data/train.data/config.yml").write_text("n_class: 2\nschema: null\ntime_budget: 600\n")
+    rows = "".join(f"{node}\t{cell if node == 2 else node / 4}\n" for node in range(12))
+    Path("data/train.data/feature.tsv").write_text("node_index\tsize\n" + rows, encoding="utf-8")
+    assert main(["graph", "data", "--output", "out"]) == 1
+    assert f"feature.tsv, row 3: size '{cell}' is not a finite number" in capsys.readouterr().err
+
+
+def read_problem():
+    return checked_problem(dataset.Dataset.open(Path("data")).read(Deadline(600))[0], 2, {"f0": "num"}, {})
+
+
+def test_saved_row_numbers_are_no_feature_and_spaces_are_a_missing_value():
+    rows = "".join(f"{node}\t{node}\t{node or ' '}\n" for node in range(12))
+    Path("data/train.data/feature.tsv").write_text("\tnode_index\tf0\n" + rows)
+    Path("data/train.data/edge.tsv").write_text("\tsrc_idx\tdst_idx\n0\t3\t5\n")
+    problem = read_problem()
+    np.testing.assert_array_equal(problem.features, np.c_[[np.nan, *range(1, 12)]])
+    assert (problem.sources.tolist(), problem.targets.tolist(), problem.weights.tolist()) == ([3], [5], [1])
+
+
+def test_a_category_is_the_same_in_every_chunk(monkeypatch):
+    monkeypatch.setattr(dataset, "_CHUNK_CELLS", 8)
+    cells = ["1", "", "1", "", "1", "x", "x ", "1", "1", "1", "1", "1"]
+    rows = "".join(f"{node}\t{cell}\n" for node, cell in enumerate(cells))
+    Path("data/train.data/feature.tsv").write_text("node_index\tkind\n" + rows)
+    problem = read_problem()
+    (matrix,) = encoded(problem.features, problem.categorical, Deadline(600))
+    assert matrix.argmax(axis=1).tolist() == [0, 1, 0, 1, 0, 2, 2, 0, 0, 0, 0, 0]
 
 
 def test_an_input_is_never_overwritten(capsys):

@@ -74,6 +74,21 @@ def test_the_schema_makes_numbers_categorical(make_data):
     assert np.mean(Model().train_predict(data, AMPLE, 3, {"code": "cat"}) == labels[1::2]) > 0.95
 
 
+def test_numbers_held_as_objects_are_numbers_and_codes_are_not(make_data):
+    columns = {
+        "size": pd.Series([pd.NA, *np.arange(19) / 4], dtype=object),
+        "postcode": [f"0{code}" for code in range(20)],
+        "shelf": pd.Categorical(range(20)),
+        "rooms": ["1", "2", "3", "more"] * 5,
+    }
+    data = make_data([0] * 20, features=columns)
+    problem = checked_problem(data, 1, None, {})
+    assert problem.categorical == {"postcode", "shelf", "rooms"}
+    np.testing.assert_array_equal(problem.features["size"].to_numpy(np.float64), [np.nan, *np.arange(19) / 4])
+    assert data["fea_table"]["size"].dtype == object
+    assert "size" in checked_problem(data, 1, {"size": "cat"}, {}).categorical
+
+
 def test_no_candidate_sees_a_held_out_label(make_data, monkeypatch):
     folds = np.arange(N // 2) % 3
     monkeypatch.setattr(search, "stratified", lambda *_: folds)
