@@ -15,7 +15,7 @@ from pyrec.graph.arrays import Floats, Integers, unit_rows
 from pyrec.graph.folder import check_outputs
 from pyrec.graph.model import Model, check_budget
 from pyrec.graph.neighbours import neighbour_edges
-from pyrec.graph.problem import MAX_CLASSES
+from pyrec.graph.problem import MAX_CLASSES, check_size
 from pyrec.tables import Table, read_table, read_texts
 from pyrec.tables.articles import ID_NAMES
 from pyrec.tables.ids import unique_ids
@@ -71,6 +71,7 @@ def label_file(
     missing, confidence, lines = labels < 0, np.ones(len(ids)), []
 
     if missing.any():
+        check_size(len(ids), len(names))
         if vectors is None:
             from pyrec.embedding import cached_vectors
 

@@ -26,6 +26,7 @@ _CHUNK_CELLS = 2_000_000
 @dataclass(frozen=True)
 class Dataset:
     folder: Path  # train.data
+    answers_file: Path
     n_class: int
     schema: dict[str, str] | None
     time_budget: float | None
@@ -34,6 +35,7 @@ class Dataset:
     def open(cls, path: Path) -> "Dataset":
         """`path` is train.data or the folder that holds it."""
         folder = path / "train.data" if (path / "train.data").is_dir() else path
+        answers_file = (folder.resolve().parent if folder == path else path) / "test_label.tsv"
         file = folder / "config.yml"
         with _naming(file):
             config = yaml.load(file.read_bytes(), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
@@ -44,15 +46,11 @@ class Dataset:
                 check_budget(config["time_budget"])
             if not isinstance(config.get("schema"), dict | None):
                 raise ValueError("schema must map columns to types, or be null")
-        return cls(folder, config["n_class"], config.get("schema"), config.get("time_budget"))
+        return cls(folder, answers_file, config["n_class"], config.get("schema"), config.get("time_budget"))
 
     @property
     def names(self) -> dict[str, str]:
         return {part: str(self.folder / file) for part, file in zip(PARTS, FILES, strict=True)}
-
-    @property
-    def answers_file(self) -> Path:
-        return self.folder.resolve().parent / "test_label.tsv"
 
     def read(self, features_by: Deadline) -> tuple[dict[str, Any], bool]:
         """The data for `train_predict`, and whether its features were read before the deadline."""

@@ -18,7 +18,7 @@ class Edges:
         is_loop = problem.sources == problem.targets
         self.loops = np.bincount(problem.sources[is_loop], minlength=n)
         sizes = np.abs(problem.weights)
-        typical = np.median(sizes[sizes > 0]) if sizes.any() else 1
+        typical = float(np.quantile(sizes[sizes > 0], 0.5)) if sizes.any() else 1  # np.median can overflow
         sizes = (np.clip(sizes, typical * 1e-6, typical * 1e6) / typical).astype(np.float32)
 
         def matrix(kept: np.ndarray) -> Matrix:

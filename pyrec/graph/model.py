@@ -1,6 +1,5 @@
 """The AutoGraph challenge's interface."""
 
-import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -10,11 +9,12 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pyrec.graph.arrays import Floats, Integers
+from pyrec.graph.arrays import Floats, Integers, one_hot
 from pyrec.graph.clock import Deadline
 from pyrec.graph.problem import checked_problem
 from pyrec.graph.report import Report, Step
 from pyrec.graph.search import Search
+from pyrec.tables.table import shown
 
 MAX_BUDGET = 1_000_000
 
@@ -60,11 +60,13 @@ class Model:
         answer = search.answer
         self.probabilities = np.zeros((len(problem.test), n_class), np.float32)
         self.probabilities[:, problem.classes] = answer.probabilities
+        given = problem.label_of_each_node()[problem.test]
+        self.probabilities[given >= 0] = one_hot(problem.classes[given[given >= 0]], n_class)
         self.report = Report((checking, *search.steps()), answer.validation_accuracy, time.monotonic() - started)
         return self.probabilities.argmax(axis=1)
 
 
 def check_budget(seconds: Any) -> None:
-    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool) and math.isfinite(seconds)
+    is_number = isinstance(seconds, Real) and not isinstance(seconds, bool)
     if not is_number or not 0 < seconds <= MAX_BUDGET:
-        raise ValueError(f"time_budget must be above 0 and at most {MAX_BUDGET:,} seconds, got {seconds!r}")
+        raise ValueError(f"time_budget must be above 0 and at most {MAX_BUDGET:,} seconds, got {shown.repr(seconds)}")

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pyrec.graph.arrays import Floats
-from pyrec.hnsw import bottom_layer
+from pyrec.hnsw import LINKS, bottom_layer
 
 NEIGHBOURS = 10
 _CHUNK_CELLS = 4_000_000
@@ -13,7 +13,7 @@ _CHUNK_CELLS = 4_000_000
 def neighbour_edges(vectors: Floats) -> pd.DataFrame:
     """Edges both ways between each unit row and its nearest, among those within two links in the item graph."""
     n = len(vectors)
-    links = np.vstack([bottom_layer(vectors), np.full((1, 16), n)]).astype(np.intp)
+    links = np.vstack([bottom_layer(vectors), np.full((1, 2 * LINKS), n)]).astype(np.intp)
     step = max(1, _CHUNK_CELLS // (links.shape[1] ** 2 * vectors.shape[1] // 4))
     pairs = []
     for start in range(0, n, step):

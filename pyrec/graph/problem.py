@@ -40,6 +40,12 @@ class Problem:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    def label_of_each_node(self) -> Integers:
+        """-1 where it is not known."""
+        known = np.full(self.n_nodes, -1)
+        known[self.train] = self.labels
+        return known
+
 
 def checked_problem(
     data: Mapping[str, Any], n_class: int, schema: Mapping[str, str] | None, names: Mapping[str, str]
@@ -52,11 +58,13 @@ def checked_problem(
     nodes = pd.Index(_integers(table[id_column], table_name, "node_index"))
     if nodes.has_duplicates:
         raise ValueError(f"{table_name}: node {nodes[nodes.duplicated()][0]} has more than one row")
-    if len(nodes) * n_class > MAX_NODES_TIMES_CLASSES:
-        raise ValueError(f"{len(nodes):,} nodes times {n_class:,} classes is more than {MAX_NODES_TIMES_CLASSES:,}")
+    check_size(len(nodes), int(n_class))
 
     def places(values: Any, name: str, what: str) -> Integers:
-        ids = _integers(values, name, what)
+        cells = np.asarray(values if hasattr(values, "shape") else list(values))
+        if cells.dtype == bool:
+            raise ValueError(f"{name}: {what} must be nodes' numbers, not a mask of True and False")
+        ids = _integers(cells, name, what)
         found = nodes.get_indexer(pd.Index(ids))
         if (found < 0).any():
             row = found.argmin()
@@ -106,6 +114,9 @@ def _check_arguments(data: Mapping[str, Any], n_class: int, schema: Mapping[str,
     for part in PARTS[:3]:
         if not isinstance(data[part], pd.DataFrame):
             raise TypeError(f"{part} must be a data frame, not {type(data[part]).__name__}")
+    for part in PARTS[3:]:
+        if not isinstance(data[part], Iterable) or isinstance(data[part], str | bytes):
+            raise TypeError(f"{part} must be a list of nodes, not {shown.repr(data[part])}")
     check_n_class(n_class)
     if schema is not None and not isinstance(schema, Mapping):
         raise TypeError(f"schema must map columns to types, or be None; got {shown.repr(schema)}")
@@ -114,6 +125,11 @@ def _check_arguments(data: Mapping[str, Any], n_class: int, schema: Mapping[str,
 def check_n_class(n_class: Any) -> None:
     if isinstance(n_class, bool) or not isinstance(n_class, Integral) or not 1 <= int(n_class) <= MAX_CLASSES:
         raise ValueError(f"n_class must be a whole number from 1 to {MAX_CLASSES:,}, got {shown.repr(n_class)}")
+
+
+def check_size(n_nodes: int, n_class: int) -> None:
+    if n_nodes * n_class > MAX_NODES_TIMES_CLASSES:
+        raise ValueError(f"{n_nodes:,} nodes times {n_class:,} classes is more than {MAX_NODES_TIMES_CLASSES:,}")
 
 
 def _column(table: pd.DataFrame, name: str, *wanted: str) -> Any:
@@ -126,7 +142,7 @@ def _column(table: pd.DataFrame, name: str, *wanted: str) -> Any:
 
 
 def _numbers(values: Any, name: str, what: str) -> NDArray[Any]:
-    cells = np.asarray(values if hasattr(values, "shape") else list(values))
+    cells = np.asarray(values)
     if cells.ndim != 1:
         raise ValueError(f"{name}: {what} must be one column, not of shape {cells.shape}")
     if cells.dtype.kind in "iu":
@@ -166,7 +182,7 @@ def _features(table: pd.DataFrame, schema: Mapping[str, str], name: str) -> tupl
             try:
                 numbers = _numbers(table[column].astype(object).where(known, 0), name, str(column))
             except ValueError as error:
-                raise ValueError(f"{error}; write it plainly, leave it empty, or give the schema's type cat") from None
+                raise ValueError(f"{error}; write it plainly, leave it empty, or call it cat in the schema") from None
             table[column] = np.where(known, numbers, np.nan)
         elif "cat" in kind or not is_numeric:
             categorical.add(str(column))

@@ -66,7 +66,7 @@ class Search:
     def run(self) -> None:
         if self._problem.n_classes == 1 or not len(self._problem.test):
             return
-        with ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime):
+        with ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime, MemoryError):
             with self._timed("neighbours' vote"):
                 self._vote()
             with self._timed("building the graph"):
@@ -77,8 +77,7 @@ class Search:
     def _vote(self) -> None:
         """An answer from one pass over the edge list, in case there is time for no more."""
         problem = self._problem
-        known = np.full(problem.n_nodes, -1)
-        known[problem.train] = problem.labels
+        known = problem.label_of_each_node()
         votes = np.tile(self._prior, problem.n_nodes)
         for voters, receivers in (problem.sources, problem.targets), (problem.targets, problem.sources):
             self._deadline.check()
@@ -110,7 +109,7 @@ class Search:
             try:
                 with self._timed(candidate.name):
                     predictions = self._validate(candidate, blocks, folds, split, pool)
-            except OutOfTime:
+            except (OutOfTime, MemoryError):
                 self._deadline.check()
                 continue
             with self._timed("weighing the ensemble"):
@@ -208,8 +207,8 @@ class Search:
         self._running = name, started
         try:
             yield
-        except OutOfTime:
-            name += " (out of time)"
+        except (OutOfTime, MemoryError) as error:
+            name += " (out of time)" if isinstance(error, OutOfTime) else " (out of memory)"
             raise
         finally:
             self._running = None

@@ -109,6 +109,14 @@ def test_a_category_is_the_same_in_every_chunk(monkeypatch):
     assert matrix.argmax(axis=1).tolist() == [0, 1, 0, 1, 0, 2, 2, 0, 0, 0, 0, 0]
 
 
+def test_the_answers_are_those_beside_a_linked_folder(capsys):
+    Path("other").mkdir()
+    Path("other/train.data").symlink_to("../data/train.data")
+    Path("other/test_label.tsv").write_text("node_index\tlabel\n9\t1\n10\t1\n11\t0\n")
+    assert main(["graph", "other", "--output", "out", "--score"]) == 0
+    assert "Test accuracy 33.33%" in capsys.readouterr().out
+
+
 def test_an_input_is_never_overwritten(capsys):
     assert main(["graph", "data", "--output", "data/train.data/edge.tsv"]) == 1
     assert "would overwrite" in capsys.readouterr().err
@@ -157,6 +165,14 @@ def test_a_catalogue_that_cannot_be_learnt_is_refused(categories, cause, capsys)
     catalogue(categories)
     assert main(["label", "articles.jsonl", "--vectors", "vectors.npy"]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_too_large_a_catalogue_is_refused_before_it_is_encoded(monkeypatch, capsys):
+    catalogue(["a", "b"])
+    monkeypatch.setattr("pyrec.graph.problem.MAX_NODES_TIMES_CLASSES", 79)
+    monkeypatch.setattr(embedding, "cached_vectors", lambda *_, **__: pytest.fail("it was encoded"))
+    assert main(["label", "articles.jsonl"]) == 1
+    assert "40 nodes times 2 classes" in capsys.readouterr().err
 
 
 def test_the_manuals_example_runs():

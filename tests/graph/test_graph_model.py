@@ -180,7 +180,35 @@ def test_running_out_of_time_keeps_the_best_answer_so_far(make_data, monkeypatch
     assert run.steps()[-1].name == "linear on votes and roles (out of time)"
 
 
-@pytest.mark.parametrize("budget", [0, -1, float("nan"), float("inf"), "20", None, True])
+@pytest.mark.parametrize(("part", "step"), [("logistic", "linear on votes and roles"), ("Votes", "preparing features")])
+def test_running_out_of_memory_keeps_an_answer(part, step, make_data, monkeypatch):
+    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setattr(search if part == "Votes" else candidates, part, lambda *_, **__: np.empty(2**58))
+    model = Model()
+    assert np.mean(model.train_predict(make_data(LABELS, *edges_to(LABELS)), AMPLE, 3) == LABELS[1::2]) > 0.95
+    assert f"{step} (out of memory)" in str(model.report)
+
+
+def test_a_labelled_test_node_keeps_its_label(make_data):
+    data, model = make_data([2, 2, 2, 2, 4, 2]) | {"test_indices": [4, 1, 0]}, Model()
+    assert model.train_predict(data, AMPLE, 5).tolist() == [4, 2, 2]
+    assert model.probabilities[0].tolist() == [0, 0, 0, 0, 1]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_largest_weights_do_not_overflow(make_data):
+    assert Model().train_predict(make_data([0, 0, 1, 1], [0, 2], [1, 3], 1e308), AMPLE, 2).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("nodes", [np.array([False, True]), [False, True], "10", None])
+def test_what_is_not_a_list_of_nodes_is_refused(nodes, make_data):
+    with pytest.raises((ValueError, TypeError), match="test_indices"):
+        Model().train_predict(make_data([0, 1]) | {"test_indices": nodes}, 1, 2)
+
+
+@pytest.mark.parametrize(
+    "budget", [0, -1, 2**1024, float("nan"), float("inf"), "20", None, True], ids=lambda b: str(b)[:9]
+)
 def test_a_bad_budget_is_refused(budget, make_data):
     with pytest.raises(ValueError, match="time_budget"):
         Model().train_predict(make_data([0, 1]), budget, 2, None)
