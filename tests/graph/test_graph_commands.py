@@ -9,6 +9,8 @@ import pytest
 from pyrec import Recommender, embedding
 from pyrec.graph import candidates, dataset
 from pyrec.graph.clock import Deadline
+from pyrec.graph.encoding import encoded
+from pyrec.graph.problem import checked_problem
 from pyrec.run import main
 
 FILES = {
@@ -75,6 +77,46 @@ def test_an_error_names_the_file_and_the_cause(name, extra, cause, capsys):
     assert not Path("out").exists()
 
 
+@pytest.mark.parametrize("cell", ["?", "1,5", "(3)", "\N{MINUS SIGN}3", "1 000"])
+def test_an_odd_number_does_not_turn_a_column_into_categories(cell, capsys):
+    Path("data/train.data/config.yml").write_text("n_class: 2\nschema: null\ntime_budget: 600\n")
+    rows = "".join(f"{node}\t{cell if node == 2 else node / 4}\n" for node in range(12))
+    Path("data/train.data/feature.tsv").write_text("node_index\tsize\n" + rows, encoding="utf-8")
+    assert main(["graph", "data", "--output", "out"]) == 1
+    assert f"feature.tsv, row 3: size '{cell}' is not a finite number" in capsys.readouterr().err
+
+
+def read_problem():
+    return checked_problem(dataset.Dataset.open(Path("data")).read(Deadline(600))[0], 2, {"f0": "num"}, {})
+
+
+def test_saved_row_numbers_are_no_feature_and_spaces_are_a_missing_value():
+    rows = "".join(f"{node}\t{node}\t{node or ' '}\n" for node in range(12))
+    Path("data/train.data/feature.tsv").write_text("\tnode_index\tf0\n" + rows)
+    Path("data/train.data/edge.tsv").write_text("\tsrc_idx\tdst_idx\n0\t3\t5\n")
+    problem = read_problem()
+    np.testing.assert_array_equal(problem.features, np.c_[[np.nan, *range(1, 12)]])
+    assert (problem.sources.tolist(), problem.targets.tolist(), problem.weights.tolist()) == ([3], [5], [1])
+
+
+def test_a_category_is_the_same_in_every_chunk(monkeypatch):
+    monkeypatch.setattr(dataset, "_CHUNK_CELLS", 8)
+    cells = ["1", "", "1", "", "1", "x", "x ", "1", "1", "1", "1", "1"]
+    rows = "".join(f"{node}\t{cell}\n" for node, cell in enumerate(cells))
+    Path("data/train.data/feature.tsv").write_text("node_index\tkind\n" + rows)
+    problem = read_problem()
+    (matrix,) = encoded(problem.features, problem.categorical, Deadline(600))
+    assert matrix.argmax(axis=1).tolist() == [0, 1, 0, 1, 0, 2, 2, 0, 0, 0, 0, 0]
+
+
+def test_the_answers_are_those_beside_a_linked_folder(capsys):
+    Path("other").mkdir()
+    Path("other/train.data").symlink_to("../data/train.data")
+    Path("other/test_label.tsv").write_text("node_index\tlabel\n9\t1\n10\t1\n11\t0\n")
+    assert main(["graph", "other", "--output", "out", "--score"]) == 0
+    assert "Test accuracy 33.33%" in capsys.readouterr().out
+
+
 def test_an_input_is_never_overwritten(capsys):
     assert main(["graph", "data", "--output", "data/train.data/edge.tsv"]) == 1
     assert "would overwrite" in capsys.readouterr().err
@@ -123,6 +165,14 @@ def test_a_catalogue_that_cannot_be_learnt_is_refused(categories, cause, capsys)
     catalogue(categories)
     assert main(["label", "articles.jsonl", "--vectors", "vectors.npy"]) == 1
     assert cause in capsys.readouterr().err
+
+
+def test_too_large_a_catalogue_is_refused_before_it_is_encoded(monkeypatch, capsys):
+    catalogue(["a", "b"])
+    monkeypatch.setattr("pyrec.graph.problem.MAX_NODES_TIMES_CLASSES", 79)
+    monkeypatch.setattr(embedding, "cached_vectors", lambda *_, **__: pytest.fail("it was encoded"))
+    assert main(["label", "articles.jsonl"]) == 1
+    assert "40 nodes times 2 classes" in capsys.readouterr().err
 
 
 def test_the_manuals_example_runs():
