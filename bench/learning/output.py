@@ -19,8 +19,6 @@ def summary(name: str, run: Run) -> str:
     parts = [f"## {name}: {run.description}", tables.lengths_table(results)]
     if results.ablations:
         parts.append(tables.ablations_table(results))
-    if idle := [each for each in results.plan.ablations if each not in results.ablations]:
-        parts.append(f"Not run, being off by default: {', '.join(idle)}.")
     return "\n\n".join([*parts, f"{results.steps_spent:,} environment steps, {run.cpu_seconds:.0f} s of CPU.\n"])
 
 

@@ -74,13 +74,9 @@ class Study:
                 curve[self.plan.compared_at] = self.test(policy, name)
 
     def run_ablations(self) -> None:
-        """Train each variant from the start, on its own slates. One that the defaults already have is left out."""
+        """Train each variant from the start, on its own slates."""
         for name in self.plan.ablations:
             variant = ABLATIONS[name]
-            if variant.settings and all(
-                self._blank(variant)._setting(key) == np.float32(value) for key, value in variant.settings.items()
-            ):
-                continue
             recommender = self.new_recommender(variant)
             self._train(recommender, partial(_refit, recommender, variant) if variant.refits else None)
             self.results.ablations[name] = self._test_greedily(recommender, f"Without {variant.without}")

@@ -38,19 +38,20 @@ def test_a_horizon_saves_steps_and_changes_nothing_below_it(folder):
     assert study.results.steps_spent < whole.tally.steps
 
 
-def test_every_ablation_names_parts_that_exist(folder):
+def test_every_ablation_names_parts_that_exist_and_are_on(folder):
     study = Study(find_setting(), Plan())
+    whole = study.new_recommender()
     for variant in ABLATIONS.values():
         recommender = study.new_recommender(variant)
         assert {name: recommender._setting(name) for name in variant.settings} == pytest.approx(variant.settings)
         assert (recommender.repeat, recommender.exploration) == (variant.repeat, pytest.approx(variant.exploration))
+        assert all(whole._setting(name) != recommender._setting(name) for name in variant.settings)
         assert set(variant.not_refitted) <= set(pyrec.fit.PARTS)
 
 
-def test_an_ablation_refits_its_own_parts_and_an_idle_one_is_left_out(folder, monkeypatch):
+def test_an_ablation_refits_its_own_parts(folder, monkeypatch):
     setting, plan, refits = find_setting(), Plan(steps=50), []
-    effort = Study(setting, plan).new_recommender().effort
-    variants = {"a": Variant(not_refitted=["metric"]), "b": Variant(refits=False), "c": Variant("", {"effort": effort})}
+    variants = {"a": Variant(not_refitted=["metric"]), "b": Variant(refits=False)}
     for name, variant in variants.items():
         monkeypatch.setitem(ABLATIONS, name, variant)
     monkeypatch.setattr(pyrec.fit, "refit", lambda _, parts: refits.append(set(parts)))
