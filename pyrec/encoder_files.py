@@ -22,12 +22,12 @@ Folder = str | os.PathLike[str] | None
 
 def locate(model_dir: Folder) -> tuple[Path, Path]:
     """The model and the tokenizer, downloaded if no folder is named and they are not yet cached."""
-    return _local_files(model_dir) or (fetch(MODEL), fetch(TOKENIZER))
+    return local_files(model_dir) or (fetch(MODEL), fetch(TOKENIZER))
 
 
 def fingerprint(model_dir: Folder) -> str:
     """Identify the files that `locate` would give, by content, without downloading them."""
-    files = _local_files(model_dir)
+    files = local_files(model_dir)
     return "".join(map(_sha256, files)) if files else SHA256[MODEL] + SHA256[TOKENIZER]
 
 
@@ -50,7 +50,8 @@ def fetch(name: str) -> Path:
     return Path(path)
 
 
-def _local_files(model_dir: Folder) -> tuple[Path, Path] | None:
+def local_files(model_dir: Folder) -> tuple[Path, Path] | None:
+    """The model and the tokenizer in the folder that is named here or in the environment, if one is."""
     named = model_dir or os.environ.get("PYREC_ENCODER_DIR")
     if not named:
         return None

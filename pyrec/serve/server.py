@@ -11,16 +11,20 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import uvicorn
 import uvloop
 
+from pyrec.encoder_files import local_files
 from pyrec.files import check_writable, sync_folder
 from pyrec.serve import layout
 from pyrec.serve.app import create_app
 from pyrec.serve.errors import Unavailable
 from pyrec.serve.part import REFIT_THREAD, Part, Schedule
 from pyrec.serve.router import Router
+from pyrec.serve.shards import connect, ray_parts
+from pyrec.serve.state import State
 
 TOKEN_VARIABLE = "PYREC_TOKEN"
 MAX_CONNECTIONS = 10_000
@@ -44,18 +48,21 @@ def serve(
         raise ValueError(f"listening on {host!r} needs a token: set {TOKEN_VARIABLE}, or leave out --host for loopback")
     model = model.resolve(strict=True)
     check_writable(model)
+    local_files(encoder_dir)  # a mistyped folder is refused now, and not at the first text
     logging.basicConfig(format="pyrec: %(message)s")
     sys.setswitchinterval(0.0005)  # how long a background thread's Python can keep a slate waiting
     with ExitStack() as stack:
-        folder = layout.state_folder(model)
-        folder.mkdir(0o700, exist_ok=True)
-        sync_folder(folder.parent)
-        stack.enter_context(layout.lock(folder / "lock", model))
+        # A first start makes its folder last, so that a mistake leaves nothing behind.
+        if is_first := not layout.state_folder(model).exists():
+            State(layout.Place(model, 0, layout.HASHES))  # refuses a file that cannot be served
+        else:
+            stack.enter_context(_claim(model))
         listener = stack.enter_context(_bind(host, port))
+        ray = stack.enter_context(connect(ray_address, shards)) if shards else None
+        if is_first:
+            stack.enter_context(_claim(model))
         if shards:
-            from pyrec.serve.shards import ray_parts
-
-            places, parts = stack.enter_context(ray_parts(model, shards, schedule, ray_address))
+            places, parts = ray_parts(ray, model, shards, schedule)
         else:
             places = layout.arrange(model, 1)
             parts = [Part(place, schedule) for place in places]
@@ -84,6 +91,14 @@ def is_loopback(host: str) -> bool:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
         return False
+
+
+def _claim(model: Path) -> IO[bytes]:
+    """Lock the model's folder against other servers, making it if need be."""
+    folder = layout.state_folder(model)
+    folder.mkdir(0o700, exist_ok=True)
+    sync_folder(folder.parent)
+    return layout.lock(folder / "lock", model)
 
 
 def _bind(host: str, port: int) -> socket.socket:

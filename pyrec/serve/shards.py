@@ -96,21 +96,17 @@ class _RemotePart:
         return partial(self._link.call, self._place, method)
 
 
-@contextmanager
-def ray_parts(
-    model: Path, shards: int, schedule: Schedule, address: str | None
-) -> Iterator[tuple[list[Place], list[Part]]]:
-    with connect(address, shards) as ray:
-        if shards > 1 and len(uncut := arrange(model, 1)) == 1:
-            Part(uncut[0], schedule).unlock()  # opening checks the file, and marks it as the one that is to be cut
-        places, starts = arrange(model, shards), shard_starts(shards)
-        owners = {place: bisect_right(starts, place.low) - 1 for place in places}
-        actor_class = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD")(Shard)
-        links = [
-            _Link(number, actor_class.remote([place for place in places if owners[place] == number], schedule))
-            for number in range(shards)
-        ]
-        yield places, [cast(Part, _RemotePart(links[owners[place]], place)) for place in places]
+def ray_parts(ray: Any, model: Path, shards: int, schedule: Schedule) -> tuple[list[Place], list[Part]]:
+    if shards > 1 and len(uncut := arrange(model, 1)) == 1:
+        Part(uncut[0], schedule).unlock()  # opening checks the file, and marks it as the one that is to be cut
+    places, starts = arrange(model, shards), shard_starts(shards)
+    owners = {place: bisect_right(starts, place.low) - 1 for place in places}
+    actor_class = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD")(Shard)
+    links = [
+        _Link(number, actor_class.remote([place for place in places if owners[place] == number], schedule))
+        for number in range(shards)
+    ]
+    return places, [cast(Part, _RemotePart(links[owners[place]], place)) for place in places]
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import os
 import random
 import resource
 import shutil
+import socket
 import subprocess
 import sys
 import threading
@@ -15,6 +16,7 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
+from pyrec.run import main
 from pyrec.serve.journal import Journal
 from pyrec.serve.layout import HASHES, Place, state_folder
 from pyrec.serve.part import Part, Schedule
@@ -119,6 +121,25 @@ def test_a_second_server_is_refused_and_sigterm_drains_and_saves(model, start, c
     assert server.process.wait(120) == 0
     assert Recommender.load(model).user_ids == ["late"]
     assert not any(state_folder(model).glob("*.journal"))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--model absent", "No such file"),
+        ("--model articles.csv", "not a pyrec model"),
+        ("--model news.pyrec --encoder-dir absent", "encoder folder"),
+        ("--model news.pyrec", "cannot listen"),
+    ],
+)
+def test_a_start_that_fails_leaves_nothing_behind(model, options, cause, monkeypatch, capsys):
+    monkeypatch.chdir(model.parent)
+    monkeypatch.setattr(sys, "setswitchinterval", lambda _: None)
+    model.with_name("articles.csv").write_text("id,title\n1,Rates rise again\n")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", "--port", str(taken.getsockname()[1]), *options.split()]) == 1
+    assert cause in capsys.readouterr().err
+    assert sorted(os.listdir()) == ["articles.csv", "news.pyrec"]
 
 
 def test_a_full_disk_refuses_writes_and_serves_slates(model, start):
