@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Literal
 
 from pyrec.embedding import cached_vectors
-from pyrec.files import check_writable
+from pyrec.files import check_outputs
 from pyrec.recommender import Recommender
+from pyrec.serve.layout import state_folder
 from pyrec.tables import Table, read_articles, read_table
 from pyrec.tables.articles import ID_NAMES
 from pyrec.tables.ids import unique_ids
@@ -34,11 +35,8 @@ def build_file(
     model_dir: Path | None,
     progress: bool,
 ) -> Recommender:
-    check_writable(model)
-    for source in filter(None, (articles, vectors)):
-        if model.resolve() == source.resolve():
-            raise ValueError(f"the model {model} would overwrite {source}; name another file")
-    if (served := Path(f"{model.resolve()}.serve")).exists():
+    check_outputs([model], [articles, vectors])
+    if (served := state_folder(model.resolve())).exists():
         raise ValueError(f"{model} has been served, and holds its users; name another file, or first delete {served}")
 
     id_names = ID_NAMES if id_column is None else [id_column]

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from pyrec import encoder
 from pyrec.encoder_files import fingerprint
-from pyrec.files import check_writable, replacing
+from pyrec.files import check_outputs, replacing
 from pyrec.tables import read_texts
 from pyrec.vector_cache import VectorCache
 
@@ -44,9 +44,7 @@ def embed_file(
     progress: bool = True,
 ) -> Counts:
     """Write the articles' vectors as a .npy file, a row for each article in file order."""
-    check_writable(output_path)
-    if os.path.exists(output_path) and os.path.samefile(articles_path, output_path):
-        raise ValueError(f"the output {output_path} would overwrite the articles; name another file")
+    check_outputs([output_path], [articles_path])
     texts = read_texts(articles_path, id_column=id_column, text_columns=text_columns)
     if not any(text.strip() for text in texts):
         raise ValueError(f"{articles_path}: no article has any text to encode")

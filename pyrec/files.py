@@ -5,14 +5,39 @@ import glob
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 __all__ = ["check_writable", "replacing"]
 
+File = str | os.PathLike[str]
 
-def check_writable(path: str | os.PathLike[str]) -> None:
+
+def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None], *, new_folders: bool = False) -> None:
+    """Refuse an output that cannot be written, or that is an input or another output. None is a file not asked for.
+
+    With `new_folders`, the caller will make any folders that are missing.
+    """
+    taken = [path for path in inputs if path is not None]
+    for output in outputs:
+        if output is None:
+            continue
+        missing = [folder for folder in Path(output).parents if not folder.exists()] if new_folders else []
+        check_writable(missing[-1] if missing else output)
+        for path in taken:
+            if _is_same(output, path):
+                raise ValueError(f"the output {output} would overwrite {path}; name another file")
+        taken.append(output)
+
+
+def _is_same(one: File, other: File) -> bool:
+    if os.path.exists(one) and os.path.exists(other):
+        return os.path.samefile(one, other)  # names may differ, as where a file system ignores case
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def check_writable(path: File) -> None:
     """Raise OSError if `replacing(path)` is bound to fail. Call it before long work."""
     name, target = os.fspath(path), Path(os.path.realpath(path))
     if os.path.isdir(name) or name.endswith(os.sep):
@@ -27,7 +52,7 @@ def check_writable(path: str | os.PathLike[str]) -> None:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+def replacing(path: File) -> Iterator[Path]:
     """Yield an empty temporary file that takes the place of `path` if the block succeeds.
 
     The folder must exist. A symbolic link is written through, and an existing file keeps its mode.

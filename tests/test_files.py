@@ -5,12 +5,25 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pyrec.files import replacing
+from pyrec.files import check_outputs, replacing
 
 
 def write(path, text):
     with replacing(path) as temporary:
         temporary.write_text(text)
+
+
+def test_an_output_may_not_be_an_input_under_any_name_or_another_output(tmp_path):
+    (source := tmp_path / "input").touch()
+    (tmp_path / "soft").symlink_to(source)
+    (tmp_path / "hard").hardlink_to(source)
+    for names in ["input"], ["soft"], ["hard"], ["new", f"../{tmp_path.name}/new"]:
+        with pytest.raises(ValueError, match="would overwrite"):
+            check_outputs([tmp_path / name for name in names], [source])
+    check_outputs([None, tmp_path / "new", tmp_path / "a/b/new"], [None, source], new_folders=True)
+    with pytest.raises(FileNotFoundError, match="no folder"):
+        check_outputs([tmp_path / "a/b/new"], [source])
+    assert len(list(tmp_path.iterdir())) == 3
 
 
 def test_the_old_file_stays_until_the_block_ends(tmp_path):

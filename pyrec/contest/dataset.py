@@ -24,6 +24,7 @@ class Dataset:
     histories: Mapping[UserId, Sequence[int | str]]
     vectors: Callable[[], Vectors]
     fingerprint: str  # of the catalogue; the same on every machine and for any order of the rows
+    files: Sequence[Path] = ()  # where it is read from
 
 
 def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool = True) -> Dataset:
@@ -32,12 +33,13 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
 
     if not folder.is_dir():
         raise FileNotFoundError(f"there is no folder {folder}; it should hold item_data.json and user_data.json")
-    item_file, vector_file = folder / "item_data.json", folder / "item_vectors.npy"
+    files = [folder / name for name in ("item_data.json", "user_data.json", "item_vectors.npy")]
+    item_file, user_file, vector_file = files
     articles = read_articles(item_file)
     ids, texts = articles.ids, articles.texts
     if len(ids) < SLATE_SIZE:
         raise ValueError(f"{item_file} has {len(ids)} articles, and a slate needs {SLATE_SIZE}")
-    histories = read_users(folder / "user_data.json", item_ids=ids)
+    histories = read_users(user_file, item_ids=ids)
 
     order = sorted(range(len(ids)), key=lambda row: (isinstance(ids[row], str), ids[row]))
     digest = hashlib.sha256(json.dumps([ids[row] for row in order]).encode())
@@ -45,7 +47,7 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
         given = _read_vectors(vector_file, ids)
         for start in range(0, len(order), _HASHED_ROWS):
             digest.update(given[order[start : start + _HASHED_ROWS]].astype("<f4").tobytes())
-        return Dataset(ids, histories, lambda: given, f"vectors:{digest.hexdigest()}")
+        return Dataset(ids, histories, lambda: given, f"vectors:{digest.hexdigest()}", files)
 
     if not any(text.strip() for text in texts):
         raise ValueError(f"no article in {item_file} has any text, and there is no {vector_file}")
@@ -58,7 +60,7 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
 
     # The encoder's last bits differ between processors; the texts do not.
     digest.update(json.dumps([texts[row] for row in order]).encode())
-    return Dataset(ids, histories, encoded, f"texts:{digest.hexdigest()}")
+    return Dataset(ids, histories, encoded, f"texts:{digest.hexdigest()}", files)
 
 
 def _read_vectors(path: Path, ids: list[int | str]) -> Vectors:

@@ -1,6 +1,5 @@
 """`pyrec train` and `pyrec test`, from files to files."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from pyrec.contest.output import evaluation_summary, training_summary, write_sco
 from pyrec.contest.setting import Setting
 from pyrec.contest.signals import deferred_interrupts
 from pyrec.contest.training import TrainingResult, train
-from pyrec.files import check_writable
+from pyrec.files import check_outputs
 
 CONTEST_STEPS = 1_000_000
 SIMULATED_STEPS = 250_000
@@ -31,7 +30,7 @@ def run_training(
     """Train the model in `model_file` further, or a new one. An interrupt is raised only after the model is saved."""
     if steps is None:
         steps = CONTEST_STEPS if setting.world is None else SIMULATED_STEPS
-    _check_can_write(model_file)
+    check_outputs([model_file], setting.dataset.files, new_folders=True)
     if model_file.exists() and not fresh:
         model = _load(model_file, setting, say)
         say(f"Continuing from {model_file}, trained for {model.steps:,} steps (--fresh starts again).")
@@ -73,9 +72,7 @@ def run_test(
     say: Say = print,
 ) -> EvaluationResult:
     """Score the model in `model_file`, which is never changed. If there is none, first train one for `steps`."""
-    if os.path.realpath(output_file) == os.path.realpath(model_file):
-        raise ValueError(f"the output {output_file} would overwrite the model")
-    _check_can_write(output_file)
+    check_outputs([output_file], [model_file, *setting.dataset.files], new_folders=True)
     if not model_file.exists():
         say(f"There is no {model_file}: training first.")
         run_training(setting, model_file, steps=steps, seed=seed, progress=progress, say=say)
@@ -99,9 +96,3 @@ def _load(model_file: Path, setting: Setting, say: Say) -> ContestModel:
     if model.began_with_other_histories(setting):
         say(f"Note: the users or their histories have changed. Those already in {model_file} keep what it learned.")
     return model
-
-
-def _check_can_write(path: Path) -> None:
-    """Fail before the long work if `path` cannot be written. Missing folders are made only when it is."""
-    first_missing = next((folder for folder in reversed(path.parents) if not folder.exists()), path)
-    check_writable(first_missing)

@@ -1,19 +1,16 @@
 """`pyrec replay`, from files to files."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pyrec.files import check_writable
+from pyrec.files import File, check_outputs
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.tables import read_articles, read_log, read_table
 from pyrec.tables.articles import ID_NAMES
 from pyrec.tables.ids import Id, unique_ids
 from pyrec.tables.vectors import read_vectors
-
-File = str | os.PathLike[str]
 
 
 def replay_files(
@@ -43,8 +40,7 @@ def replay_files(
     Or it is itself a .npy file, and the items are its row numbers.
     """
     check_options(k, every)
-    if model is not None:
-        _check_model_file(model, [log, items] if vectors is None else [log, items, vectors])
+    check_outputs([model], [log, items, vectors])
 
     ids: Sequence[Id]
     texts: list[str] = []
@@ -86,10 +82,3 @@ def replay_files(
         result.recommender.refit()
         result.recommender.save(model)
     return replace(result, skipped_rows=timed.skipped_rows)
-
-
-def _check_model_file(model: File, inputs: list[File]) -> None:
-    check_writable(model)
-    for path in inputs:
-        if os.path.realpath(model) == os.path.realpath(path):
-            raise ValueError(f"the model {model} would overwrite {path}; name another file")

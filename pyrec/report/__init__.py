@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from pyrec.extras import require
-from pyrec.files import check_writable
+from pyrec.files import check_outputs
 
 __all__ = ["write_report"]
 
@@ -39,7 +39,7 @@ def write_report(
     if Path(os.path.realpath(path)).suffix != ".ipynb":
         raise ValueError(f"the report is a notebook, and {str(path)!r} is not an .ipynb file")
     # Missing folders are made only once there is something to put in them.
-    check_writable(next((folder for folder in reversed(path.parents) if not folder.exists()), path))
+    check_outputs([path], [], new_folders=True)
     for module in ("nbformat", "matplotlib"):
         require(module, "report")
 

@@ -73,8 +73,15 @@ def test_test_never_changes_the_model(run):
     run("train --steps 20")
     trained = MODEL.read_bytes()
     run("test --steps 99")
-    assert "overwrite the model" in run("test --output ./model.pyrec", 1)
+    assert "overwrite model.pyrec" in run("test --output ./model.pyrec", 1)
     assert MODEL.read_bytes() == trained
+
+
+@pytest.mark.parametrize("command", ["test --output", "train --fresh --model"])
+def test_no_output_replaces_the_data(run, command):
+    before = files()
+    assert "would overwrite" in run(f"{command} {USERS} --steps 20", 1)
+    assert files() == before
 
 
 def test_train_continues_unless_told_to_start_afresh(run):
