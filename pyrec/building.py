@@ -1,9 +1,10 @@
 """A model file from a table of articles."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pyrec.embedding import cached_vectors
 from pyrec.files import check_outputs
@@ -11,8 +12,8 @@ from pyrec.recommender import Recommender
 from pyrec.serve.layout import state_folder
 from pyrec.tables import Table, read_articles, read_table
 from pyrec.tables.articles import ID_NAMES
-from pyrec.tables.ids import unique_ids
-from pyrec.tables.table import is_missing
+from pyrec.tables.ids import quoted_members, unique_ids
+from pyrec.tables.table import is_missing, shown
 from pyrec.tables.times import time_keys
 from pyrec.tables.vectors import read_vectors
 
@@ -59,15 +60,26 @@ def build_file(
 
 
 def _tags(table: Table, column: str) -> list[list[str]]:
-    """A cell is a list, or tags with | between them."""
-    cells = ("" if is_missing(cell) else cell for cell in table.frame[column])
-    members = (cell if isinstance(cell, list) else str(cell).split("|") for cell in cells)
-    return [[str(tag).strip() for tag in tags if not is_missing(tag)] for tags in members]
+    """A cell is a list, a list of strings as JSON or Python prints it, or tags with | between them."""
+
+    def members(row: int, cell: object) -> list[Any]:
+        if isinstance(cell, list):
+            return cell
+        text = "" if is_missing(cell) else str(cell).strip()
+        if not re.match(r"""\[\s*(['"]|]$)""", text):
+            return text.split("|")
+        try:
+            return quoted_members(text[1:].removesuffix("]"))
+        except (ValueError, SyntaxError):
+            raise table.error(row, f"{column} {shown.repr(cell)} is not a list of tags such as ['a', 'b']") from None
+
+    lists = (members(row, cell) for row, cell in enumerate(table.frame[column]))
+    return [[str(tag).strip() for tag in tags if not is_missing(tag)] for tags in lists]
 
 
 def _times(table: Table, column: str, time_format: str | None) -> list[float | None]:
     rows = [row for row, cell in enumerate(table.frame[column]) if not is_missing(cell)]
     lines = None if table.lines is None else [table.lines[row] for row in rows]
     dated = replace(table, frame=table.frame.iloc[rows], lines=lines)
-    times = dict(zip(rows, time_keys(dated, column, time_format) if rows else (), strict=True))
+    times = dict(zip(rows, time_keys(dated, column, time_format, absolute=True) if rows else (), strict=True))
     return [times.get(row) for row in range(len(table.frame))]

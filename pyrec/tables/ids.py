@@ -102,13 +102,13 @@ def _split_list(table: Table, column: str, row: int, cell: Any) -> tuple[list[An
             separator = next((mark for mark in ",;|" if mark in text), None)
             return text.removesuffix(",").split(separator), False
         try:
-            return _quoted_members(text), True
+            return quoted_members(text), True
         except (ValueError, SyntaxError):
             pass
     raise table.error(row, f"{column} {shown.repr(cell)} is not a list of ids such as [1, 2, 3]")
 
 
-def _quoted_members(text: str) -> list[Any]:
+def quoted_members(text: str) -> list[Any]:
     """Strings as JSON, Python or NumPy prints them; NumPy leaves out the commas."""
     if _QUOTED.sub("", text).strip(", \n"):
         raise ValueError("not every member is quoted")

@@ -14,11 +14,20 @@ GUESSED_CELLS = 20
 
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ROUNDED = re.compile(r"[0-9](\.[0-9]{1,5})?E\+[0-9]+")
+# Other ways to count time. As seconds since the epoch, they would fall in 1970 or after the year 5000.
+_NOT_SECONDS = (
+    (30_000, 60_000, "looks like a spreadsheet's count of days; format the column as dates"),
+    (1900_01_01, 2100_01_01, 'looks like a date; give --time-format "%Y%m%d"'),
+    (1e11, math.inf, "is too large for seconds since the epoch; give seconds or dates"),
+)
 _ADVICE = 'give the format with --time-format, such as "%d/%m/%Y %H:%M"'
 
 
-def time_keys(table: Table, column: str, time_format: str | None = None) -> Sequence[float]:
-    """Numbers as they are, integers exactly, and dates as seconds. `time_format` is as for `strptime`."""
+def time_keys(table: Table, column: str, time_format: str | None = None, *, absolute: bool = False) -> Sequence[float]:
+    """Numbers as they are, integers exactly, and dates as seconds. `time_format` is as for `strptime`.
+
+    With `absolute` more than their order matters: they must be seconds since the epoch, beyond doubt.
+    """
     cells = [cell.strip() if isinstance(cell, str) else cell for cell in table.frame[column].tolist()]
 
     def error(row: int, problem: str) -> ValueError:
@@ -33,7 +42,11 @@ def time_keys(table: Table, column: str, time_format: str | None = None) -> Sequ
             raise error(len(dates), f"does not match the format {time_format!r}")
         return _seconds(dates, error)
     if _number(cells[0]) is not None:
-        return _numbers(cells, error)
+        numbers = _numbers(cells, error)
+        for low, high, problem in _NOT_SECONDS if absolute else ():
+            if all(low <= number < high for number in numbers):
+                raise error(0, problem)
+        return numbers
     if len(iso_dates := _dates(cells, None)) == len(cells):
         return _seconds(iso_dates, error)
 
@@ -44,9 +57,13 @@ def time_keys(table: Table, column: str, time_format: str | None = None) -> Sequ
         raise error(row, "is not a date like those above it" if row else f"is not plain digits or a date; {_ADVICE}")
     (form, keys), *others = complete.items()
     for other_form, other in others:
-        for earlier, later in pairwise(sorted(range(len(keys)), key=keys.__getitem__)):
-            if other[later] < other[earlier]:
-                raise error(later, f"could be {form!r} or {other_form!r}; choose one with --time-format")
+        if absolute:
+            doubtful = [row for row, key in enumerate(keys) if key != other[row]]
+        else:
+            in_order = pairwise(sorted(range(len(keys)), key=keys.__getitem__))
+            doubtful = [later for earlier, later in in_order if other[later] < other[earlier]]
+        if doubtful:
+            raise error(doubtful[0], f"could be {form!r} or {other_form!r}; choose one with --time-format")
     return keys
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from pyrec import Recommender
@@ -31,6 +32,38 @@ def test_vectors_tags_and_times(build):
     rec = Recommender.load("news.pyrec")
     assert rec.recommend("ann", tags="live") == ["a"]
     assert rec.recommend("ann", max_age=86400, now=1714694400) == ["b"]
+
+
+def build_with(build, column, cells, *options):
+    np.save("vectors.npy", np.eye(len(cells)))
+    pd.DataFrame({"id": range(len(cells)), column: cells}).to_csv("articles.csv", index=False)
+    return build("--vectors", "vectors.npy", f"--{column}-column", column, *options)
+
+
+def test_tags_as_pandas_saves_lists(build, capsys):
+    assert build_with(build, "tag", [["a", "b, c"], '["a"]', np.array(["b, c", "a"]), [], "[Video]"]) == 0
+    rec = Recommender.load("news.pyrec")
+    found = [sorted(rec.recommend("ann", tags=tag)) for tag in ("a", "b, c", "[]", "[Video]")]
+    assert found == [[0, 1, 2], [0, 2], [], [4]]
+    assert build_with(build, "tag", ["a", "['a', 'b"]) == 1
+    assert "line 3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause", "form"),
+    [
+        (["01/05/2024", "03/05/2024"], "could be", "%d/%m/%Y"),
+        ([20240501, 20240503], "%Y%m%d", "%Y%m%d"),
+        ([45413, 45415], "count of days", None),
+        ([1714521600000, 1714694400000], "too large for seconds", None),
+    ],
+)
+def test_times_that_would_be_misread_are_refused(build, cells, cause, form, capsys):
+    assert build_with(build, "time", cells) == 1
+    assert cause in capsys.readouterr().err
+    status = build_with(build, "time", *((cells, "--time-format", form) if form else ([1714521600, 1714694400],)))
+    assert status == 0
+    assert Recommender.load("news.pyrec").recommend("ann", max_age=86400, now=1714694400) == [1]
 
 
 @pytest.mark.parametrize(
