@@ -4,6 +4,7 @@ import gc
 import ipaddress
 import logging
 import os
+import resource
 import signal
 import socket
 import sys
@@ -28,6 +29,7 @@ from pyrec.serve.state import State
 
 TOKEN_VARIABLE = "PYREC_TOKEN"
 MAX_CONNECTIONS = 10_000
+OPEN_FILES = 65_536  # the usual 1,024 would let connections leave none for the journal
 DRAIN_SECONDS = 20
 
 
@@ -51,6 +53,8 @@ def serve(
     local_files(encoder_dir)  # a mistyped folder is refused now, and not at the first text
     logging.basicConfig(format="pyrec: %(message)s")
     sys.setswitchinterval(0.0005)  # how long a background thread's Python can keep a slate waiting
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, OPEN_FILES)), hard))
     with ExitStack() as stack:
         # A first start makes its folder last, so that a mistake leaves nothing behind.
         if is_first := not layout.state_folder(model).exists():

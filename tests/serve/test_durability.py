@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from itertools import count
 
 import numpy as np
@@ -140,6 +141,20 @@ def test_a_start_that_fails_leaves_nothing_behind(model, options, cause, monkeyp
         assert main(["serve", "--port", str(taken.getsockname()[1]), *options.split()]) == 1
     assert cause in capsys.readouterr().err
     assert sorted(os.listdir()) == ["articles.csv", "news.pyrec"]
+
+
+def test_many_connections_leave_files_for_the_journal(model, start):
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    crowd = len(os.listdir("/proc/self/fd")) + 64
+    resource.setrlimit(resource.RLIMIT_NOFILE, (crowd, limits[1]))
+    try:
+        server = start(model)
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    with ExitStack() as stack:
+        for _ in range(crowd):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
+        assert server.ok("/feedback", **CLICK)["counted"] == 1
 
 
 def test_a_full_disk_refuses_writes_and_serves_slates(model, start):
