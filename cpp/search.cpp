@@ -375,13 +375,14 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
   if (k == 0) return 0;
   Scratch<float, 512> boosted(bonus ? n : 0);
   Scratch<uint32_t, 512> doubtful(n + kSpare);
+  Scratch<uint32_t> ranked(std::min(k + 2, n));  // the ranking is coarse, so the runners-up may be better
   const float* values = bonus ? boosted.data() : pool_.scores.data();
   float reach = kReach * std::sqrt(std::sqrt(model_.settings().effort));
   size_t budget = k + static_cast<size_t>(kSettled * model_.settings().effort);
   for (size_t count = 1; count;) {
     for (size_t i = 0; i < boosted.size(); ++i) boosted[i] = pool_.scores[i] + bonus[i];
-    kernels().largest(values, n, k, indices);
-    const float bar = std::max(values[indices[k - 1]], -1e9f);
+    kernels().largest(values, n, ranked.size(), ranked.data());
+    const float bar = std::max(values[ranked[k - 1]], -1e9f);
     // Where many candidates all but tie, which of them wins matters little.
     while ((count = kernels().contenders(values, pool_.variances.data(), n, reach, bar - 1e-3f, doubtful.data())) >
                budget &&
@@ -393,7 +394,8 @@ size_t Search::best(size_t k, const float* bonus, uint32_t* indices) {
   const auto better = [&](uint32_t a, uint32_t b) {
     return values[a] > values[b] || (values[a] == values[b] && a < b);
   };
-  if (!std::is_sorted(indices, indices + k, better)) std::sort(indices, indices + k, better);
+  if (!std::ranges::is_sorted(ranked, better)) std::ranges::sort(ranked, better);
+  std::ranges::copy(ranked.first(k), indices);
   while (k && values[indices[k - 1]] == kBarred) --k;
   return k;
 }
