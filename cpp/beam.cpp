@@ -36,7 +36,7 @@ std::vector<Neighbour> nearest_to(Slot item, const Codes& codes, const Graph& gr
 
   const auto visit = [&](std::span<const Slot> slots) {
     Slot fresh[Graph::kDegree] = {};
-    int32_t sums[Graph::kDegree + kSpare];
+    int32_t sums[Graph::kDegree];
     size_t n = 0, promising = 0;
     for (const Slot slot : slots) {
       fresh[n] = slot;

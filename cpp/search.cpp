@@ -110,7 +110,7 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
   // Narrow vectors are cheap to score, and their signs say too little.
   const bool exact = codes_.width() == kBlock;
   const float offset = sharpness * query.offset() + beliefs.tastes[taste].bias + (exact ? error : 0);
-  int32_t sums[kOfferedTogether + kSpare];
+  int32_t sums[kOfferedTogether];
   codes_.sign_sums(query, slots, sums);
   Candidate candidates[kOfferedTogether];
   size_t passed = 0;
@@ -266,7 +266,7 @@ bool Search::is_close(size_t index) const {
 void Search::estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts) {
   const size_t n = pool_.size(), width = codes_.width(), n_tastes = user_.beliefs.tastes.size();
   const float sharpness = model_.sharpness(user_.beliefs);
-  Scratch<int32_t, 512> sums(n + kSpare);
+  Scratch<int32_t, 512> sums(n);
   Scratch<uint32_t, 512> members(n + kSpare), slots(n);
   std::ranges::fill(gains, 0);
   std::ranges::fill(doubts, kLeastVariance);

@@ -140,8 +140,14 @@ void add_sums(const int8_t* levels, size_t first, SignTable table, const uint32_
     const __m128i pair =
         add_quarters(eight_sums(at) | eight_sums(at + 1) << 16 | eight_sums(at + 2) << 32 | eight_sums(at + 3) << 48);
     const __m128i four = _mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)));
-    const __m128i before = first ? load<__m128i>(sums + at) : _mm_setzero_si128();
-    store(sums + at, _mm_add_epi32(before, _mm_sub_epi32(four, _mm_set1_epi32(64 * 64))));
+    const __m128i centred = _mm_sub_epi32(four, _mm_set1_epi32(64 * 64));
+    if (at + 4 <= n) {
+      store(sums + at, first ? _mm_add_epi32(centred, load<__m128i>(sums + at)) : centred);
+    } else {
+      int32_t last[4];
+      store(last, centred);
+      for (size_t i = at; i < n; ++i) sums[i] = (first ? sums[i] : 0) + last[i - at];
+    }
   }
 }
 

@@ -12,7 +12,7 @@ constexpr size_t kBlock = 128;       // a vector's width is a multiple of this
 constexpr float kUnit = 32767;       // the length of a unit query in int16
 constexpr int kMaxLevel = 7;         // a coarse query's values lie within plus or minus this
 constexpr size_t kMaxRanked = 4096;  // the most values that the ranking kernels take
-constexpr size_t kSpare = 16;        // a list of sums or of indices needs this much room beyond its end
+constexpr size_t kSpare = 16;        // a kernel that counts the indices it lists may write this many more
 
 // One bit for each dimension: dimension 128c + 16b + j is bit b of byte 16c + j.
 struct SignTable {

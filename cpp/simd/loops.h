@@ -277,7 +277,7 @@ size_t trailing(const float* values, size_t n, size_t fewest, size_t most, uint3
   over_keys(values, n, kHighestKey, [&](size_t at, Ints some) {
     store(keys + at, some);
     lows = lower(lows, some);
-    highs = higher(highs, some);
+    highs = some == kHighestKey ? highs : higher(highs, some);  // the filler must not sway the result
   });
   for (int64_t low = lowest(lows), high = ~lowest(~highs);;) {
     const auto bar = static_cast<int32_t>((low + high) >> 1);

@@ -92,9 +92,9 @@ void check_sign_sums(const std::vector<int8_t>& levels, SignTable table, const s
       if (table.rows[slots[row] * table.stride + i / 128 * 16 + i % 16] >> (i % 128 / 16) & 1)
         expected[row] += levels[i];
   for (const Kernels& set : all_sets()) {
-    std::vector<int32_t> sums(slots.size() + kSpare, 12345);
+    std::vector<int32_t> sums(slots.size(), 12345);
     set.sign_sums(levels.data(), table, slots.data(), slots.size(), sums.data());
-    sums.resize(slots.size());
+
     CHECK(sums == expected);
   }
 }
