@@ -196,8 +196,7 @@ def main() -> None:
     add("--rounds", type=command.count_from(1), metavar="N", help="runs of each kind of read; the median counts")
     add("--shards", type=command.count_from(0), nargs="+", default=[0, 1, 2], metavar="N", help="0 is without Ray")
     add("--seed", type=command.count_from(0), default=0, metavar="N")
-    add("--output", type=Path, default=Path("bench/results"), metavar="DIR", help="default: bench/results")
-    add("--quick", action="store_true", help="tiny sizes: checks the answers, and its times mean nothing")
+    command.add_output_options(parser)
     command.run(parser, measure)
 
 

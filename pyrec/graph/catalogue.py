@@ -10,9 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pyrec.cells import as_cell
-from pyrec.files import replacing
+from pyrec.files import check_outputs, replacing
 from pyrec.graph.arrays import Floats, Integers, unit_rows
-from pyrec.graph.folder import check_outputs
 from pyrec.graph.model import Model, check_budget
 from pyrec.graph.neighbours import neighbour_edges
 from pyrec.graph.problem import MAX_CLASSES, check_size

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyrec.files import check_writable, replacing
+from pyrec.files import check_outputs, replacing
 from pyrec.graph.clock import Deadline
 from pyrec.graph.dataset import Dataset
 from pyrec.graph.model import Model, check_budget
@@ -34,7 +34,7 @@ def classify_folder(
         raise ValueError(f"{dataset.folder / 'config.yml'}: there is no time_budget; give --time-budget")
     check_budget(budget)
     inputs = [*map(Path, dataset.names.values()), dataset.folder / "config.yml", dataset.answers_file]
-    check_outputs([output, probabilities] if probabilities else [output], inputs)
+    check_outputs([output, probabilities], inputs)
     if score and not dataset.answers_file.is_file():
         raise FileNotFoundError(f"{dataset.answers_file}: there is no such file to score against")
 
@@ -60,12 +60,3 @@ def classify_folder(
     if score and len(predicted):
         lines.append(f"Test accuracy {np.mean(predicted == dataset.answers(data['test_indices'])):.2%}.")
     return "\n".join(lines)
-
-
-def check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = [path.resolve() for path in inputs]
-    for output in outputs:
-        check_writable(output)
-        if output.resolve() in taken:
-            raise ValueError(f"the output {output} would overwrite another of this command's files; name a new one")
-        taken.append(output.resolve())

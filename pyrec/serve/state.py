@@ -78,19 +78,16 @@ class State:
 
     def check_feedback(self, events: list[Body]) -> None:
         """Raise what `apply` would refuse the events for, and learn nothing."""
-        # A batch with a bad row changes nothing, and its first fault is the one named.
         try:
-            self._learn([*events, {"user_id": 0, "slate": [], "clicked": 0}])
-        except ValueError as error:
-            if not str(error).endswith("the clicked item 0 is not in the slate"):
-                raise Refusal(str(error)) from None
+            self.recommender.check_updates(*_columns(events))
+        except (ValueError, TypeError) as error:
+            raise Refusal(str(error)) from None
 
     def _learn(self, events: list[Body]) -> None:
         if len(events) == 1:
             self.recommender.update(events[0]["user_id"], events[0]["slate"], events[0]["clicked"])
         else:
-            users, slates, clicks = ([event[name] for event in events] for name in ("user_id", "slate", "clicked"))
-            self.recommender.update_many(users, slates, clicks)
+            self.recommender.update_many(*_columns(events))
 
     def _feedback(self, events: list[Body]) -> tuple[int, int]:
         """How many events were new, and how many of those had a click."""
@@ -149,6 +146,10 @@ def _put(recommender: Recommender, items: list[Body], has_tags: bool, has_times:
         tags=[item.get("tags") for item in items] if has_tags else None,
         times=[item.get("time") for item in items] if has_times else None,
     )
+
+
+def _columns(events: list[Body]) -> list[list[Any]]:
+    return [[event[name] for event in events] for name in ("user_id", "slate", "clicked")]
 
 
 def _event_key(event: Body) -> int:

@@ -51,3 +51,19 @@ def test_ragged_and_empty_batches():
     rec.update_many(np.empty(0, int), np.empty((0, 5), int), np.empty(0, int))
     rec.update_many(np.array([1, 2, 3]), [[4], (5, 6), []], [4, -1, None])
     assert [np.flatnonzero(np.isneginf(rec.score(user))).tolist() for user in rec.user_ids] == [[4], [], []]
+
+
+def test_check_updates_refuses_what_update_many_does_and_learns_nothing():
+    rec = Recommender(clustered(300))
+    rec.remove_items([7])
+    before = state(rec)
+    rec.check_updates(["ann", "bob"], [[1, 2], [7, 3]], [2, None])  # a lately removed item is no fault
+    for slate, clicked, fault in [
+        ([1, 300], None, "unknown item id 300"),
+        ([1, 2], 3, "not in"),
+        ([1, 1], 1, "duplicate"),
+    ]:
+        for call in (rec.check_updates, rec.update_many):
+            with pytest.raises(ValueError, match=f"row 1: .*{fault}"):
+                call(["ann", "bob"], [[1, 2], slate], [2, clicked])
+    assert state(rec) == before
