@@ -14,7 +14,6 @@ constexpr float kFirstLevelVariance = 1.5f;
 constexpr float kShortMemory = 4;
 constexpr float kFamiliarity = 0.3f;  // how fast optimism about an item wears off
 constexpr uint32_t kLastingSteps = 20;
-constexpr size_t kScoredTogether = 128;
 
 float highest_bias(const Beliefs& beliefs) { return std::ranges::max(beliefs.tastes, {}, &Taste::bias).bias; }
 
@@ -30,11 +29,11 @@ struct Shown {
 
 }  // namespace
 
-void ClickModel::match(const Beliefs& beliefs, std::span<const Slot> slots, Match* __restrict matches) const {
+void ClickModel::match_chunk(const Beliefs& beliefs, std::span<const Slot> slots, Match* __restrict matches) const {
   const size_t n = beliefs.tastes.size();
   for (const Slot slot : slots) codes_.fetch_numbers(slot);
-  Scratch<Products, kScoredTogether> products(slots.size());
-  codes_.dots(beliefs.queries.data(), n, slots, products.data());
+  Products products[kChunk];
+  codes_.dots(beliefs.queries.data(), n, slots, products);
   const float per_unit = sharpness(beliefs) / kUnit;
   for (size_t i = 0; i < slots.size(); ++i) matches[i] = {n ? kBarred : 0, 0};
   for (uint8_t taste = 0; taste < n; ++taste) {
@@ -50,20 +49,19 @@ void ClickModel::match(const Beliefs& beliefs, std::span<const Slot> slots, Matc
 }
 
 void ClickModel::score(const User& user, std::span<const Slot> slots, Candidate* candidates) const {
-  for (size_t at = 0; at < slots.size(); at += kScoredTogether, candidates += kScoredTogether) {
-    const auto some = slots.subspan(at, std::min(kScoredTogether, slots.size() - at));
-    uint32_t known[kScoredTogether];
+  in_chunks(slots, [&](size_t at, std::span<const Slot> some) {
+    uint32_t known[kChunk];
     size_t n_known = 0;
     for (uint32_t i = 0; i < some.size(); ++i) {
       known[n_known] = i;
       n_known += user.may_know(some[i]);
     }
     for (const uint32_t i : std::span(known, n_known)) user.beliefs.memory.fetch(some[i]);
-    Match matches[kScoredTogether];
-    match(user.beliefs, some, matches);
-    for (size_t i = 0; i < some.size(); ++i) candidates[i] = fresh(some[i], matches[i], 0);
-    for (const uint32_t i : std::span(known, n_known)) add_record(user, candidates[i]);
-  }
+    Match matches[kChunk];
+    match_chunk(user.beliefs, some, matches);
+    for (size_t i = 0; i < some.size(); ++i) candidates[at + i] = fresh(some[i], matches[i], 0);
+    for (const uint32_t i : std::span(known, n_known)) add_record(user, candidates[at + i]);
+  });
 }
 
 void ClickModel::add_record(const User& user, Candidate& candidate) const {

@@ -85,19 +85,25 @@ class ClickModel {
   const int16_t* query(const Beliefs& beliefs, size_t taste) const { return &beliefs.queries[taste * codes_.width()]; }
 
   // Many items at once are quicker than one at a time.
-  void match(const Beliefs& beliefs, std::span<const Slot> slots, Match* matches) const;
+  void match(const Beliefs& beliefs, std::span<const Slot> slots, Match* matches) const {
+    in_chunks(slots, [&](size_t at, std::span<const Slot> some) { match_chunk(beliefs, some, matches + at); });
+  }
   Match match(const Beliefs& beliefs, Slot slot) const {
     Match result;
-    match(beliefs, {&slot, 1}, &result);
+    match_chunk(beliefs, {&slot, 1}, &result);
     return result;
   }
   // Adds the user's memory of the item. The score becomes kBarred if the item must not be shown.
   void add_record(const User& user, Candidate& candidate) const;
   void score(const User& user, std::span<const Slot> slots, Candidate* candidates) const;
-  std::vector<Candidate> score(const User& user, std::span<const Slot> slots) const {
-    std::vector<Candidate> candidates(slots.size());
-    score(user, slots, candidates.data());
-    return candidates;
+  // Calls action(candidate) for each of any number of slots, in little memory.
+  template <class Action>
+  void score_each(const User& user, std::span<const Slot> slots, Action action) const {
+    in_chunks(slots, [&](size_t, std::span<const Slot> some) {
+      Candidate candidates[kChunk];
+      score(user, some, candidates);
+      for (const Candidate& candidate : std::span(candidates, some.size())) action(candidate);
+    });
   }
 
   // Gives a user with no beliefs those that their history suggests.
@@ -109,6 +115,14 @@ class ClickModel {
   void polish(Beliefs& beliefs) const;
 
  private:
+  static constexpr size_t kChunk = 128;
+  template <class Action>
+  static void in_chunks(std::span<const Slot> slots, Action action) {
+    for (size_t at = 0; at < slots.size(); at += kChunk)
+      action(at, slots.subspan(at, std::min(kChunk, slots.size() - at)));
+  }
+
+  void match_chunk(const Beliefs& beliefs, std::span<const Slot> slots, Match* matches) const;
   Trace& remember(User& user, Slot slot) const;
   void note_click(User& user, Trace& trace) const;
   size_t taste_for_click(Beliefs& beliefs, Slot slot, size_t best, Motion& motion) const;

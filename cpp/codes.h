@@ -58,7 +58,7 @@ class Codes {
     kernels_->sign_sums(query.levels(), {heads_.data(), head_bytes_, width_}, slots.data(), slots.size(), sums);
   }
 
-  void fetch_signs(Slot slot) const { prefetch(&heads_[slot * head_bytes_]); }
+  void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
   void fetch_numbers(Slot slot) const { prefetch(&heads_[slot * head_bytes_ + width_ / 8]); }
   void fetch(Slot slot) const {
     fetch_numbers(slot);

@@ -125,7 +125,8 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
       if (catalogue_.ids().in_use(slot)) slots.push_back(slot);
   }
   std::vector<float> scores;
-  for (const Candidate& item : model().greedy().score(user, slots)) scores.push_back(item.score);
+  scores.reserve(slots.size());
+  model().greedy().score_each(user, slots, [&](const Candidate& item) { scores.push_back(item.score); });
   return scores;
 }
 

@@ -28,7 +28,7 @@ class ItemMemory {
  public:
   static constexpr size_t kMaxTraces = 4096;
 
-  // Most items are in no trace, and this tells so without a cache miss.
+  // Rules out most items without a cache miss, until there are many hundreds of traces.
   bool may_hold(Slot slot) const { return filter_[filter_bit(slot) / 64] >> filter_bit(slot) % 64 & 1; }
   const Trace* find(Slot slot) const {
     if (!may_hold(slot)) return nullptr;

@@ -13,6 +13,10 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kExpandedTogether = 8, kOfferedTogether = (kExpandedTogether + 1) * Graph::kDegree;
+constexpr size_t kMaxPool = kMaxRanked - kOfferedTogether;  // a pool and a batch of offers are ranked together
+// One in so many of a pool's places may be dropped at once, and may be empty while it counts as full.
+constexpr size_t kDroppedShare = 8, kEmptyShare = 6;
+static_assert(kDroppedShare > kEmptyShare);
 constexpr size_t kEntryPoints = 512, kHistoryRepeated = 64, kMemoriesPerStep = 8;
 constexpr float kLeastVariance = 1e-4f;
 
@@ -33,7 +37,7 @@ Search::Search(const ClickModel& model, const Graph& graph, const User& user, Po
       graph_(graph),
       user_(user),
       pool_(pool),
-      capacity_(std::min(capacity, kMaxRanked - kOfferedTogether)) {
+      capacity_(std::min(capacity, kMaxPool)) {
   while (pool_.size() > capacity_) pool_.erase(pool_.worst());
   pool_.reserve(std::min(capacity_, codes_.size()));
 }
@@ -43,13 +47,15 @@ Search::Search(const ClickModel& model, const Graph& graph, const User& user, Po
 size_t Search::usual_capacity(const Settings& settings, const User& user) {
   const size_t fresh = std::max<size_t>(static_cast<size_t>(kPool * settings.effort) / 16 * 16, 32);
   const size_t seen = user.beliefs.memory.size() / 48 * 48;
-  return std::min(fresh + std::min(seen, 4 * fresh), kMaxRanked);
+  return std::min(fresh + std::min(seen, 4 * fresh), kMaxPool);
 }
 
 // A pool that lacks only a few candidates, as after a click, still keeps out what is worse than all of them.
-bool Search::has_room() const { return pool_.size() + capacity_ / 6 < capacity_ || codes_.size() <= capacity_; }
+bool Search::has_room() const {
+  return pool_.size() + capacity_ / kEmptyShare < capacity_ || codes_.size() <= capacity_;
+}
 
-// The candidates must not be in the pool already. They take the places of the worst, if they are better.
+// The candidates must not be in the pool already. If there are too many, the worst of all are dropped.
 void Search::admit(std::span<const Candidate> candidates) {
   const size_t n = pool_.size(), total = n + candidates.size();
   Scratch<float, 512> scores(total);
@@ -59,8 +65,8 @@ void Search::admit(std::span<const Candidate> candidates) {
   if (total > capacity_) {
     // Dropping a few more than needed is quicker, and leaves room for the next ones.
     const size_t excess = total - capacity_;
-    for (const uint32_t loser :
-         places.first(kernels().trailing(scores.data(), total, excess, excess + capacity_ / 8, places.data()))) {
+    for (const uint32_t loser : places.first(
+             kernels().trailing(scores.data(), total, excess, excess + capacity_ / kDroppedShare, places.data()))) {
       n_places += loser < n;
       scores[loser] = kBarred;
     }
@@ -93,7 +99,7 @@ void Search::visit_pool() {
 size_t Search::unvisited(size_t taste, std::span<const Slot> slots, Slot* kept) {
   size_t n = 0;
   for (const Slot slot : slots) {
-    codes_.fetch_signs(slot);  // those in the pool are needed too, by the update
+    codes_.fetch_head(slot);  // those in the pool are needed too, by the update
     kept[n] = slot;
     n += visited_.add(slot, taste);
   }
@@ -164,7 +170,7 @@ void Search::offer_to_all_tastes(std::span<const Slot> slots) {
 
 void Search::reconsider(std::span<const Slot> slots) {
   if (user_.beliefs.tastes.empty()) return;
-  next_reset_ = 0;
+  next_reset_ = 0;  // what enters the pool here must count as visited, or an offer could add it again
   Scratch<Candidate> candidates(slots.size());
   model_.score(user_, slots, candidates.data());
   for (Candidate& candidate : candidates) {

@@ -73,7 +73,7 @@ class Chooser {
       for (Mark& mark : wider.marks) mark.expanded = false;
       const size_t depth =
           std::min(wishes_.k + wishes_.excluded.size(), 2 * kLongestSearched) + (test_ ? usual / 2 : 0);
-      if (search(wider, std::min(4 * depth + usual, kMaxRanked), depth, true)) return wishes_.k;
+      if (search(wider, 4 * depth + usual, depth, true)) return wishes_.k;
     }
     return scan();
   }
@@ -94,9 +94,9 @@ class Chooser {
     Search search(model_, catalogue_.graph(), user_, pool, capacity);
     const auto scaled = [this](float value) { return static_cast<size_t>(value * settings_.effort); };
     const size_t k = wishes_.k;
-    const size_t beyond =
-        std::min(scaled(kFrontier), static_cast<size_t>(kFrontier));  // more effort makes sure of more
-    search.explore(depth + scaled(kFrontier) - beyond, beyond, thorough ? 8 * depth : 1 + scaled(kExpansions) + k / 8);
+    // The frontier that more effort adds is explored until it stays the same, as the slate is.
+    const size_t frontier = scaled(kFrontier), usual = std::min(frontier, static_cast<size_t>(kFrontier));
+    search.explore(depth + frontier - usual, usual, thorough ? 8 * depth : 1 + scaled(kExpansions) + k / 8);
 
     const bool restricted = test_ || !wishes_.excluded.empty(), plain = !restricted && settings_.exploration == 0;
     Scratch<float, 512> bonus(plain ? 0 : pool.size());
@@ -132,10 +132,10 @@ class Chooser {
     for (Slot slot = 0; slot < catalogue_.codes().size(); ++slot)
       if (allowed(slot)) slots.push_back(slot);
     std::vector<std::pair<float, Slot>> ranking;
-    for (const Candidate& item : (wishes_.exact ? model_.greedy() : model_).score(user_, slots)) {
+    (wishes_.exact ? model_.greedy() : model_).score_each(user_, slots, [&](const Candidate& item) {
       const float bonus = draw ? exploration_bonus(item.mark.record, kNoise[mix(draw + item.slot) % kNoise.size()]) : 0;
       if (item.score != kBarred) ranking.emplace_back(-item.score - bonus, item.slot);
-    }
+    });
     std::ranges::make_heap(ranking, std::greater{});
     TagCap cap(catalogue_.labels(), wishes_.filter.max_per_tag);
     size_t n = 0;
@@ -155,12 +155,12 @@ class Chooser {
          ++i) {
       const Slot slot = below(mix(draw + i) >> 32, codes.size());
       if (!allowed(slot) || !codes.live(slot)) continue;
-
       slots.push_back(slot);
       ++found;
     }
     std::erase_if(slots, [this](Slot slot) { return !allowed(slot); });
-    std::vector<Candidate> options = model_.score(user_, slots);
+    std::vector<Candidate> options(slots.size());
+    model_.score(user_, slots, options.data());
     std::vector<float> overlap(options.size());  // the highest cosine to a pick
 
     TagCap cap(catalogue_.labels(), wishes_.filter.max_per_tag);

@@ -3,20 +3,24 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 
-#include "simd/kernels.h"
+#include "basics.h"
+#include "scratch.h"
 
 namespace pyrec {
 
-// A bit for each hash. About one new item in a hundred is mistaken for an old one, and which changes with the salt.
+// A bit for each hash. A few new items are mistaken for old ones, and the salt decides which: one in a hundred in a
+// usual step, and six by the time that the room is used up.
 class Visited {
  public:
-  // Makes room for a pool of this size, at most kMaxRanked, and its neighbours.
+  // Makes room for a pool of this size and its neighbours.
   void reset(size_t capacity, uint64_t salt) {
     mask_ = std::bit_ceil(kBitsPerCandidate * std::max<size_t>(capacity, 256)) - 1;
     factor_ = mix(salt) | 1;
     stride_ = mix(factor_);
-    std::fill_n(words_, mask_ / 32 + 1, 0);
+    words_.emplace(mask_ / 32 + 1);
+    std::ranges::fill(*words_, 0);
   }
 
   // The items that can be added before mistakes grow common.
@@ -24,13 +28,13 @@ class Visited {
 
   // Returns whether the item is new to this taste.
   bool add(Slot slot, size_t taste) {
-    const uint32_t place = hash(slot), bit = 1u << (place + taste) % 32, before = words_[place / 32];
-    words_[place / 32] = before | bit;
+    const uint32_t place = hash(slot), bit = 1u << (place + taste) % 32, before = (*words_)[place / 32];
+    (*words_)[place / 32] = before | bit;
     return !(before & bit);
   }
 
   // A bit for each taste that may have looked at the item.
-  uint32_t tastes(Slot slot) const { return std::rotr(words_[hash(slot) / 32], static_cast<int>(hash(slot) % 32)); }
+  uint32_t tastes(Slot slot) const { return std::rotr((*words_)[hash(slot) / 32], static_cast<int>(hash(slot) % 32)); }
 
  private:
   static constexpr size_t kBitsPerCandidate = 128;
@@ -38,7 +42,7 @@ class Visited {
   uint32_t hash(Slot slot) const { return static_cast<uint32_t>((slot * factor_ + (slot >> 15) * stride_) & mask_); }
 
   uint64_t mask_, factor_, stride_;  // wider than the words, so that the compiler knows that `add` leaves them alone
-  uint32_t words_[kBitsPerCandidate * kMaxRanked / 32];
+  std::optional<Scratch<uint32_t, 4096>> words_;
 };
 
 }  // namespace pyrec

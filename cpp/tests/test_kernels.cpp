@@ -94,7 +94,6 @@ void check_sign_sums(const std::vector<int8_t>& levels, SignTable table, const s
   for (const Kernels& set : all_sets()) {
     std::vector<int32_t> sums(slots.size(), 12345);
     set.sign_sums(levels.data(), table, slots.data(), slots.size(), sums.data());
-
     CHECK(sums == expected);
   }
 }
