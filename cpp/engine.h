@@ -78,8 +78,8 @@ class Engine {
   // These give what single calls in the same order would. A bad row stops a batch before it changes anything.
   std::vector<IdList> recommend_many(std::span<const Id> users, const Request& request, size_t threads);
   void update_many(std::span<const Response> responses, size_t threads);
-  // Throws what `update_many` would. Returns the rows whose users are unknown.
-  std::vector<size_t> check_updates(std::span<const Response> responses) const;
+  // Throws what `update_many` would.
+  void check_updates(std::span<const Response> responses) const;
 
   // With no items given, scores them all, in the order of `item_ids`.
   std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items);
@@ -123,6 +123,8 @@ class Engine {
   Engine() = default;
   explicit Engine(const Habits& habits) : habits_(habits) {}
   ClickModel model() const { return {catalogue_.space(), settings_, habits_, repeat_}; }
+  std::vector<size_t> check_rows(std::span<const Response> responses, size_t begin) const;
+  void learn_rows(std::span<const Response> responses, std::span<const size_t> rows);
   User* find_user(const Id& id) const;
   User& known_user(const Id& id) const;
   User blank_user(const Id& id) const;

@@ -1,6 +1,8 @@
 // Slates and updates, singly and in batches.
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <utility>
 
 #include "parallel.h"
 #include "scratch.h"
@@ -10,7 +12,7 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kRowsPerThread = 32, kRowsPerTask = 16, kMaxBatchItems = 200'000'000;
+constexpr size_t kRowsPerThread = 32, kRowsPerTask = 16, kRowsPerCheck = 128, kMaxBatchItems = 200'000'000;
 
 // Sorts a batch's rows into tasks. One user's rows share a task and keep their order.
 class Tasks {
@@ -23,15 +25,12 @@ class Tasks {
     for (size_t row = begin; row < end; ++row) rows_[starts_[task_of(row) + 1]++] = row;
   }
 
-  template <class Action>
-  void run(size_t threads, Action action) const {
-    parallel_for(size(), std::min(threads, rows_.size() / kRowsPerThread), [&](size_t task) {
-      action(std::span(rows_).subspan(starts_[task], starts_[task + 1] - starts_[task]));
-    });
+  size_t size() const { return starts_.size() - 2; }
+  std::span<const size_t> rows(size_t task) const {
+    return std::span(rows_).subspan(starts_[task], starts_[task + 1] - starts_[task]);
   }
 
  private:
-  size_t size() const { return starts_.size() - 2; }
   std::vector<size_t> rows_, starts_;
 };
 
@@ -114,7 +113,9 @@ std::vector<IdList> Engine::recommend_many(std::span<const Id> users, const Requ
   if (std::min(request.k.value_or(slate_size_), kMaxSlate) * users.size() > kMaxBatchItems)
     throw BadInput("a batch may ask for at most " + std::to_string(kMaxBatchItems) + " items in all");
   std::vector<IdList> slates(users.size());
-  Tasks(0, users.size(), [&](size_t row) { return users[row]; }).run(threads, [&](std::span<const size_t> rows) {
+  const Tasks tasks(0, users.size(), [&](size_t row) { return users[row]; });
+  parallel_for(tasks.size(), std::min(threads, users.size() / kRowsPerThread), [&](size_t task) {
+    const auto rows = tasks.rows(task);
     for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
       const std::shared_lock shared(lock_);
       for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
@@ -157,39 +158,57 @@ void Engine::update(const Response& response) {
   }
 }
 
-std::vector<size_t> Engine::check_updates(std::span<const Response> responses) const {
+// Checks a few rows from `begin` on, and returns those whose users are unknown.
+std::vector<size_t> Engine::check_rows(std::span<const Response> responses, size_t begin) const {
+  const std::shared_lock shared(lock_);
   std::vector<size_t> newcomers;
-  for (size_t row = 0; row < responses.size();) {
-    const std::shared_lock shared(lock_);
-    for (const size_t end = std::min(row + 1024, responses.size()); row < end; ++row) {
-      try {
-        Resolved(*this, responses[row], true);
-      } catch (const BadInput& error) {
-        throw BadInput("row " + std::to_string(row) + ": " + error.what());
-      }
-      if (!find_user(responses[row].user)) newcomers.push_back(row);
+  for (size_t row = begin; row < std::min(begin + kRowsPerCheck, responses.size()); ++row) {
+    try {
+      Resolved(*this, responses[row], true);
+    } catch (const BadInput& error) {
+      throw BadInput("row " + std::to_string(row) + ": " + error.what());
     }
+    if (user_ids_.find(responses[row].user) == IdMap::kMissing) newcomers.push_back(row);
   }
   return newcomers;
 }
 
-void Engine::update_many(std::span<const Response> responses, size_t threads) {
-  for (const size_t row : check_updates(responses)) ensure_user(responses[row].user);
+void Engine::check_updates(std::span<const Response> responses) const {
+  for (size_t row = 0; row < responses.size(); row += kRowsPerCheck) check_rows(responses, row);
+}
 
-  // Items and users that another thread removes from here on are passed over.
-  for (size_t begin = 0, end; begin < responses.size(); begin = end) {
-    end = std::min(begin + habits_.updates_until_refresh(), responses.size());
-    Tasks(begin, end, [&](size_t row) { return responses[row].user; }).run(threads, [&](std::span<const size_t> rows) {
-      Tally tally;
-      for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
-        const std::shared_lock shared(lock_);
-        for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
-          if (User* user = find_user(responses[row].user))
-            learn(*user, Resolved(*this, responses[row], false).feedback, tally);
-      }
-      habits_.learn(tally, rows.size());
-    });
+// Items and users that another thread has removed since the check are passed over.
+void Engine::learn_rows(std::span<const Response> responses, std::span<const size_t> rows) {
+  if (rows.empty()) return;
+  Tally tally;
+  for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
+    const std::shared_lock shared(lock_);
+    for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
+      if (User* user = find_user(responses[row].user))
+        learn(*user, Resolved(*this, responses[row], false).feedback, tally);
   }
+  habits_.learn(tally, rows.size());
+}
+
+// One set of threads checks the rows, adds the new users, and learns from each run of rows between the habits' changes.
+void Engine::update_many(std::span<const Response> responses, size_t threads) {
+  enum Stage { kChecking, kAdding, kLearning };
+  std::vector<std::vector<size_t>> newcomers((responses.size() + kRowsPerCheck - 1) / kRowsPerCheck);
+  std::vector<size_t> sizes{newcomers.size(), 1};
+  std::vector<Tasks> runs;
+  for (size_t begin = 0; const size_t end : habits_.pauses(responses.size())) {
+    runs.emplace_back(std::exchange(begin, end), end, [&](size_t row) { return responses[row].user; });
+    sizes.push_back(runs.back().size());
+  }
+  parallel_stages(sizes, std::min(threads, responses.size() / kRowsPerThread), [&](size_t stage, size_t task) {
+    if (stage == kChecking) {
+      newcomers[task] = check_rows(responses, task * kRowsPerCheck);
+    } else if (stage == kAdding) {
+      for (const size_t row : newcomers | std::views::join) ensure_user(responses[row].user);
+    } else {
+      learn_rows(responses, runs[stage - kLearning].rows(task));
+    }
+  });
 }
 
 }  // namespace pyrec

@@ -37,9 +37,14 @@ Habits::Habits(const Habits& other) {
   for (size_t i = 0; i < kCount; ++i) set(i, other.log_factor(i));
 }
 
-size_t Habits::updates_until_refresh() const {
+std::vector<size_t> Habits::pauses(size_t n) const {
   const std::lock_guard guard(lock_);
-  return period(updates_) - updates_ % period(updates_);
+  std::vector<size_t> ends;
+  for (size_t end = 0; end < n; ends.push_back(end)) {
+    const uint64_t updates = updates_ + end;
+    end = std::min<size_t>(end + period(updates) - updates % period(updates), n);
+  }
+  return ends;
 }
 
 void Habits::learn(const Tally& tally, size_t updates) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <vector>
 
 #include "item_memory.h"
 #include "locks.h"
@@ -57,7 +58,8 @@ class Habits {
   float log_factor(size_t situation) const { return log_factors_[situation].load(std::memory_order_relaxed); }
   float factor(size_t situation) const { return factors_[situation].load(std::memory_order_relaxed); }
 
-  size_t updates_until_refresh() const;
+  // The counts, among the next n updates, after which the factors change. The last is n.
+  std::vector<size_t> pauses(size_t n) const;
   void learn(const Tally& tally, size_t updates);
   void transfer(Archive& archive);
 

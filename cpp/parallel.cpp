@@ -6,12 +6,14 @@
 #include <atomic>
 #include <cstdlib>
 #include <exception>
+#include <numeric>
 #include <string>
 #include <system_error>
 #include <thread>
 #include <vector>
 
 #include "basics.h"
+#include "locks.h"
 
 namespace pyrec {
 
@@ -29,15 +31,22 @@ size_t default_threads() {
 }
 
 // Threads start afresh for each job, so none is left over to break a fork.
-void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task) {
-  std::atomic<size_t> next{0};
-  std::atomic<bool> failed{false};
+void parallel_stages(std::span<const size_t> sizes, size_t threads, const std::function<void(size_t, size_t)>& task) {
+  const size_t n = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
+  std::atomic<size_t> next{0}, done{0}, first_failed{n};
+  std::mutex failing;
   std::exception_ptr failure;
+  // Tasks are taken in order, so whatever one waits for is already under way.
   const auto work = [&] {
-    try {
-      for (size_t i; !failed && (i = next++) < n;) task(i);
-    } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+    for (size_t i, stage = 0, start = 0; (i = next++) < first_failed; ++done) {
+      while (i >= start + sizes[stage]) start += sizes[stage++];
+      wait_until([&] { return done >= start || first_failed < i; });
+      try {
+        if (i < first_failed) task(stage, i - start);
+      } catch (...) {
+        const std::lock_guard guard(failing);
+        if (i < first_failed) first_failed = i, failure = std::current_exception();
+      }
     }
   };
   std::vector<std::thread> helpers;
@@ -50,6 +59,10 @@ void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& t
   work();
   for (std::thread& helper : helpers) helper.join();
   if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task) {
+  parallel_stages({&n, 1}, threads, [&](size_t, size_t i) { task(i); });
 }
 
 }  // namespace pyrec
