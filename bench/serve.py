@@ -133,7 +133,7 @@ def train(rec: Recommender, n_users: int, seed: int) -> list[Record]:
 def measure(arguments: argparse.Namespace) -> None:
     if not shutil.which("wrk"):
         raise OSError("the load generator wrk is missing; on Debian: apt-get install wrk")
-    command.fill_sizes(arguments, users=(2000, BATCH), seconds=(1, 1), rounds=(9, 1))
+    command.fill_sizes(arguments, users=(2000, BATCH), seconds=(1, 1), rounds=(15, 1))
     results: Record = {"machine": machine.describe(["starlette", "uvicorn", "ray"]), "rows": []}
     rec = Recommender(command.catalogue(arguments), seed=arguments.seed)
     events = train(rec, arguments.users, arguments.seed)
@@ -173,14 +173,21 @@ def measure(arguments: argparse.Namespace) -> None:
     command.publish(arguments.output, "serve", results, [report(title, results["rows"])])
 
 
+def _by_round(row: Record, base: Record, key: str) -> list[float]:
+    """Ratios of runs that were neighbours in time, since the machine's speed drifts from round to round."""
+    return [run[key] / other[key] for run, other in zip(row["runs"], base["runs"], strict=True)]
+
+
 def report(title: str, rows: list[Record]) -> str:
     columns = {"requests": "Requests/s", "slates": "Slates/s", "p50": "p50, ms", "p99": "p99, ms", "cpu": "CPU, µs"}
     cells = [[row["shards"], row["load"], *(command.number(row[key]) for key in columns)] for row in rows]
     notes = ["CPU is the HTTP process's, for a request; it includes any refits and encoding, and no shards."]
     if own := {row["load"]: row for row in rows if row["shards"] == "one process"}:
-        share, gain = own[SINGLE]["requests"] / own[EMPTY]["requests"], own[MANY]["slates"] / own[SINGLE]["slates"]
+        shares, gains = _by_round(own[SINGLE], own[EMPTY], "requests"), _by_round(own[MANY], own[SINGLE], "slates")
+        share, gain = statistics.median(shares), statistics.median(gains)
         notes += [
-            f"/recommend has {share:.0%} of the empty route's rate: 70% is {'met' if share >= 0.7 else 'missed'}.",
+            f"/recommend has {share:.0%} of the empty route's rate, from {min(shares):.0%} to {max(shares):.0%} in "
+            f"single rounds: 70% is {'met' if share >= 0.7 else 'missed'}.",
             f"Batches give {gain:.1f} times the slates a second: 10 is {'met' if gain >= 10 else 'missed'}.",
         ]
     return command.table(title, ["Shards", "Load", *columns.values()], cells, *notes)
