@@ -45,6 +45,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(pyrec PRIVATE cpp/simd/neon.cpp)
 endif()
 
+# Tracing every vector load makes the tests of threads take over ten minutes. The kernels' callers are still traced.
+if(PYREC_SANITIZE STREQUAL "thread")
+  file(GLOB kernel_sources cpp/simd/avx*.cpp cpp/simd/neon.cpp cpp/simd/portable.cpp)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
+endif()
+
 if(PYREC_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
