@@ -72,18 +72,6 @@ inline void multiply(const int16_t* queries, const int8_t* code, size_t width, i
   store(products, _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1)));
 }
 
-int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
-  int32_t product;
-  multiply<1>(query, code, width, &product);
-  return product;
-}
-
-void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
-  over_products(queries, codes, slots, n, products, [&]<size_t kCount>(auto* some, auto* code, auto* theirs) {
-    multiply<kCount>(some, code, queries.width, theirs);
-  });
-}
-
 inline __m256i plane_bits(size_t pair) {
   return _mm256_set_m128i(_mm_set1_epi8(static_cast<char>(2 << 2 * pair)),
                           _mm_set1_epi8(static_cast<char>(1 << 2 * pair)));
@@ -126,6 +114,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kAvx2Kernels = kernels_of("avx2", dot, dots, sign_sums);
+const Kernels kAvx2Kernels = kernels_of("avx2");
 
 }  // namespace pyrec

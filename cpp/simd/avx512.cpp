@@ -94,18 +94,6 @@ inline void multiply(const int16_t* queries, const int8_t* code, size_t width, i
         add_quarters(interleaved_sums(interleaved_sums(sums[0], sums[2]), interleaved_sums(sums[1], sums[3]))));
 }
 
-int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
-  int32_t product;
-  multiply<1>(query, code, width, &product);
-  return product;
-}
-
-void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
-  over_products(queries, codes, slots, n, products, [&]<size_t kCount>(auto* some, auto* code, auto* theirs) {
-    multiply<kCount>(some, code, queries.width, theirs);
-  });
-}
-
 // Puts a block's levels in the order of its bits, by transposing 8 rows of 16 bytes: first by pairs, then within them.
 inline void in_bit_order(const int8_t* levels, __m512i* words) {
   alignas(64) static constexpr int16_t kPairs[] = {0, 8,  16, 24, 32, 40, 48, 56, 1, 9,  17, 25, 33, 41, 49, 57,
@@ -159,6 +147,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kAvx512Kernels = kernels_of("avx512", dot, dots, sign_sums);
+const Kernels kAvx512Kernels = kernels_of("avx512");
 
 }  // namespace pyrec

@@ -78,14 +78,23 @@ inline void over_rows(const Byte* rows, size_t stride, const uint32_t* slots, si
   }
 }
 
-// `multiply<count>(queries, code, products)` takes up to four queries, which share the work of widening the code.
-template <class Multiply>
-inline void over_products(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products,
-                          Multiply multiply) {
+// Each set defines these two after this file. `multiply` takes up to four queries, which can share the work of widening
+// the code, and may write four products if there are several.
+template <size_t kCount>
+inline void multiply(const int16_t* queries, const int8_t* code, size_t width, int32_t* products);
+void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums);
+
+int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
+  int32_t product;
+  multiply<1>(query, code, width, &product);
+  return product;
+}
+
+void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
   for (size_t first = 0; first < queries.count; first += 4) {
     const auto run = [&]<size_t kCount>() {
       over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
-        multiply.template operator()<kCount>(queries.values + first * queries.width, code, products[i] + first);
+        multiply<kCount>(queries.values + first * queries.width, code, queries.width, products[i] + first);
       });
     };
     const size_t left = queries.count - first;
@@ -306,8 +315,7 @@ size_t contenders(const float* scores, const float* variances, size_t n, float r
   return pack(lane_numbers(), passes(few_scores, few_variances), indices);
 }
 
-constexpr Kernels kernels_of(const char* name, decltype(Kernels::dot) dot, decltype(Kernels::dots) dots,
-                             decltype(Kernels::sign_sums) sign_sums) {
+constexpr Kernels kernels_of(const char* name) {
   return {name, dot, dots, sign_sums, coarsen, move, find, matching, largest, smallest, trailing, contenders};
 }
 

@@ -36,7 +36,7 @@ inline size_t pack(Ints values, uint32_t bits, void* at) {
 namespace pyrec {
 namespace {
 
-int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
+inline int32_t product_of(const int16_t* query, const int8_t* code, size_t width) {
   int32x4_t sums[4] = {};
   for (size_t at = 0; at < width; at += 16) {
     const int8x16_t bytes = vld1q_s8(code + at);
@@ -50,11 +50,9 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
   return vaddvq_s32(vaddq_s32(vaddq_s32(sums[0], sums[1]), vaddq_s32(sums[2], sums[3])));
 }
 
-void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
-  over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
-    for (size_t q = 0; q < queries.count; ++q)
-      products[i][q] = dot(queries.values + q * queries.width, code, queries.width);
-  });
+template <size_t kCount>
+inline void multiply(const int16_t* queries, const int8_t* code, size_t width, int32_t* products) {
+  for (size_t q = 0; q < kCount; ++q) products[q] = product_of(queries + q * width, code, width);
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
@@ -75,6 +73,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kNeonKernels = kernels_of("neon", dot, dots, sign_sums);
+const Kernels kNeonKernels = kernels_of("neon");
 
 }  // namespace pyrec

@@ -38,17 +38,15 @@ inline size_t pack(Ints values, uint32_t bits, void* at) {
 namespace pyrec {
 namespace {
 
-int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
+inline int32_t product_of(const int16_t* query, const int8_t* code, size_t width) {
   uint32_t sum = 0;  // wraps, as the vector instructions do
   for (size_t i = 0; i < width; ++i) sum += static_cast<uint32_t>(query[i] * code[i]);
   return static_cast<int32_t>(sum);
 }
 
-void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
-  over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
-    for (size_t q = 0; q < queries.count; ++q)
-      products[i][q] = dot(queries.values + q * queries.width, code, queries.width);
-  });
+template <size_t kCount>
+inline void multiply(const int16_t* queries, const int8_t* code, size_t width, int32_t* products) {
+  for (size_t q = 0; q < kCount; ++q) products[q] = product_of(queries + q * width, code, width);
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
@@ -72,6 +70,6 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
 
 }  // namespace
 
-const Kernels kPortableKernels = kernels_of("portable", dot, dots, sign_sums);
+const Kernels kPortableKernels = kernels_of("portable");
 
 }  // namespace pyrec
