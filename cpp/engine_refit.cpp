@@ -26,7 +26,6 @@ void replay(const ClickModel& learner, const User& user, User& into, Evidence* e
   std::vector<Impression> shown;
   user.log.read([&] { learner.begin_visit(into); },
                 [&](const Feedback& feedback) {
-                  for (const Slot slot : feedback.slate) learner.codes().fetch(slot);
                   // Only an altered file can leave a removed item in a log.
                   if (!std::ranges::all_of(feedback.slate, [&](Slot slot) { return learner.codes().live(slot); }))
                     return;

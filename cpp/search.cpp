@@ -107,8 +107,8 @@ size_t Search::unvisited(size_t taste, std::span<const Slot> slots, Slot* kept) 
   return n;
 }
 
-// Estimates the items from their signs and admits those that may belong in the pool.
-void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots) {
+// Estimates the items from their signs and admits those that may belong in the pool. Returns the best new score.
+float Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots) {
   const Beliefs& beliefs = user_.beliefs;
   const float sharpness = model_.sharpness(beliefs), slope = sharpness * query.slope();
   const float error = sharpness * std::sqrt(query.variance());
@@ -126,6 +126,8 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
     passed += utility > least;
   }
 
+  if (exact) score_exactly({candidates, passed});
+
   // Few of them have a record or are in the pool for another taste, and only those need a closer look.
   uint32_t special[kOfferedTogether];
   size_t n_special = 0;
@@ -135,11 +137,9 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
     special[n_special] = i;
     n_special += exact | user_.may_know(slot) | ((visited_.tastes(slot) & others) != 0);
   }
-  for (const uint32_t i : std::span(special, n_special))
-    exact ? codes_.fetch(candidates[i].slot) : beliefs.memory.fetch(candidates[i].slot);
+  for (const uint32_t i : std::span(special, n_special)) beliefs.memory.fetch(candidates[i].slot);
   for (const uint32_t i : std::span(special, n_special) | std::views::reverse) {
     Candidate& candidate = candidates[i];
-    if (exact) candidate = fresh(candidate.slot, model_.match(beliefs, candidate.slot), 0);
     model_.add_record(user_, candidate);
     if (candidate.score > least) {
       const size_t index = pool_.find(candidate.slot);
@@ -149,9 +149,19 @@ void Search::offer(size_t taste, const CoarseQuery& query, std::span<const Slot>
     }
     candidate = candidates[--passed];
   }
-  for (const Candidate& candidate : std::span(candidates, passed))
-    best_offered_ = std::max(best_offered_, candidate.score);
+  float best = kBarred;
+  for (const Candidate& candidate : std::span(candidates, passed)) best = std::max(best, candidate.score);
   admit({candidates, passed});
+  return best;
+}
+
+// Without the user's records.
+void Search::score_exactly(std::span<Candidate> candidates) const {
+  Slot slots[kOfferedTogether];
+  Match matches[kOfferedTogether];
+  std::ranges::transform(candidates, slots, &Candidate::slot);
+  model_.match(user_.beliefs, {slots, candidates.size()}, matches);
+  for (size_t i = 0; i < candidates.size(); ++i) candidates[i] = fresh(slots[i], matches[i], 0);
 }
 
 CoarseQuery Search::coarse(size_t taste) const { return {model_.query(user_.beliefs, taste), codes_.width(), 1}; }
@@ -188,8 +198,8 @@ void Search::reconsider(std::span<const Slot> slots) {
   }
 }
 
-// Follows the links of these candidates, and of the anchors that are due.
-void Search::expand(std::span<const uint32_t> indices) {
+// Follows the links of these candidates, and of the anchors that are due. Returns the best new score.
+float Search::expand(std::span<const uint32_t> indices) {
   Slot nodes[kExpandedTogether + kMaxTastes];
   uint8_t tastes[kExpandedTogether + kMaxTastes];
   size_t n = 0;
@@ -209,6 +219,7 @@ void Search::expand(std::span<const uint32_t> indices) {
     wanted |= 1u << tastes[i];
   }
   visit_pool();
+  float best = kBarred;
   for (; wanted; wanted &= wanted - 1) {
     const auto taste = static_cast<size_t>(std::countr_zero(wanted));
     const CoarseQuery query = coarse(taste);  // while the links arrive
@@ -216,8 +227,9 @@ void Search::expand(std::span<const uint32_t> indices) {
     size_t count = 0;
     for (size_t i = 0; i < n; ++i)
       if (tastes[i] == taste) count += unvisited(taste, graph_.links(nodes[i]), neighbours + count);
-    offer(taste, query, {neighbours, count});
+    best = std::max(best, offer(taste, query, {neighbours, count}));
   }
+  return best;
 }
 
 void Search::explore(size_t k, size_t beyond, size_t budget) {
@@ -233,10 +245,9 @@ void Search::explore(size_t k, size_t beyond, size_t budget) {
     }
     if (waiting == 0 && !pool_.due) return;
     const size_t count = std::min({waiting, budget, kExpandedTogether});
-    best_offered_ = kBarred;
-    expand(leaders.first(count));
+    const float best_new = expand(leaders.first(count));
     budget -= count;
-    if (count == waiting && best_offered_ <= bar) return;
+    if (count == waiting && best_new <= bar) return;
   }
 }
 

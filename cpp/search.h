@@ -39,9 +39,10 @@ class Search {
   void admit(std::span<const Candidate> candidates);
   size_t unvisited(size_t taste, std::span<const Slot> slots, Slot* kept);
   CoarseQuery coarse(size_t taste) const;
-  void offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots);
+  void score_exactly(std::span<Candidate> candidates) const;
+  float offer(size_t taste, const CoarseQuery& query, std::span<const Slot> slots);
   void offer_to_all_tastes(std::span<const Slot> slots);
-  void expand(std::span<const uint32_t> indices);
+  float expand(std::span<const uint32_t> indices);
   void estimate_gains(const Motion& motion, std::span<float> gains, std::span<float> doubts);
   void settle(std::span<const uint32_t> indices);
   void reconsider_repeats();
@@ -52,7 +53,6 @@ class Search {
   const User& user_;
   Pool& pool_;
   size_t capacity_;
-  float best_offered_ = kBarred;
   size_t looks_ = 0, next_reset_ = 0;  // in items offered
   Visited visited_;
 };
