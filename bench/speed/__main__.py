@@ -10,7 +10,7 @@ from bench import command, machine
 from bench.command import count_from, progress
 from bench.measure import Record, WrongResult
 from bench.peers import PEERS
-from bench.speed import footprint, pyrec_runs, tables, verdict
+from bench.speed import footprint, pyrec_runs, tables, turns, verdict
 from bench.speed.peer_runs import PeerRuns
 from bench.speed.store import Store
 from bench.speed.study import Study
@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _measure_pyrec(arguments: argparse.Namespace, study: Study, scratch: Path) -> Record:
+def _measure_pyrec(arguments: argparse.Namespace, study: Study, scratch: Path) -> tuple[Recommender, Record]:
     progress("building pyrec")
     vectors_file, model_file = scratch / "vectors.npy", scratch / "model.pyrec"
     np.save(vectors_file, study.vectors)
@@ -49,7 +49,7 @@ def _measure_pyrec(arguments: argparse.Namespace, study: Study, scratch: Path) -
     rec = Recommender.load(model_file)
     efforts = list(pyrec_runs.efforts(rec, study, arguments.efforts))
     progress("pyrec's SIMD levels and batch calls")
-    return {
+    return rec, {
         "pyrec": efforts,
         "exact_recall": pyrec_runs.exact_recall(rec, study.usual),
         "levels": pyrec_runs.levels(model_file, study.usual),
@@ -87,8 +87,13 @@ def _measure(arguments: argparse.Namespace) -> None:
             store.unload()
         if arguments.prepare:
             return
-        results |= _measure_pyrec(arguments, study, Path(scratch))
+        rec, figures = _measure_pyrec(arguments, study, Path(scratch))
+        results |= figures
         results["peers"] = [row for peer in peers for row in runs.rows(peer)]
+        progress("timing pyrec and the tuned peers in turns")
+        rivals = [entrant for peer in peers for entrant in turns.peer_entrants(runs, peer, results["peers"])]
+        turns.retime(turns.own_entrants(rec, results["pyrec"]), rivals, study.usual)
+        store.unload()
         progress("loading the peers' indexes")
         results["footprints"] += [row for peer in peers for row in runs.footprints(peer)]
     results["ratios"] = verdict.ratios(results)
