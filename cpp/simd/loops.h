@@ -13,7 +13,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
-constexpr size_t kSignsAhead = 32, kCodesAhead = 5;
+constexpr size_t kSignsAhead = 32, kCodesAhead = 64;
 
 template <class Vector>
 inline Vector load(const void* at) {
