@@ -39,7 +39,7 @@ std::vector<Neighbour> nearest_to(Slot item, const Codes& codes, const Graph& gr
     int32_t sums[Graph::kDegree];
     size_t n = 0, promising = 0;
     for (const Slot slot : slots) {
-      fresh[n] = slot;
+      codes.fetch_head(fresh[n] = slot);
       n += seen.add(slot) & (slot != item);
     }
     codes.sign_sums(coarse, {fresh, n}, sums);

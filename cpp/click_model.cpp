@@ -31,7 +31,7 @@ struct Shown {
 
 void ClickModel::match_chunk(const Beliefs& beliefs, std::span<const Slot> slots, Match* __restrict matches) const {
   const size_t n = beliefs.tastes.size();
-  for (const Slot slot : slots) codes_.fetch_numbers(slot);
+  for (const Slot slot : slots) codes_.fetch(slot);
   Products products[kChunk];
   codes_.dots(beliefs.queries.data(), n, slots, products);
   const float per_unit = sharpness(beliefs) / kUnit;

@@ -59,10 +59,9 @@ class Codes {
   }
 
   void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
-  void fetch_numbers(Slot slot) const { prefetch(&heads_[slot * head_bytes_ + width_ / 8]); }
   void fetch(Slot slot) const {
-    fetch_numbers(slot);
-    prefetch(code(slot), width_);
+    prefetch(&heads_[slot * head_bytes_ + width_ / 8]);
+    for (const int8_t *block = code(slot), *end = block + width_; block < end; block += kBlock) prefetch(block, kBlock);
   }
 
   // The standard deviation of the cosine between two items drawn at random.

@@ -301,8 +301,10 @@ void Search::estimate_gains(const Motion& motion, std::span<float> gains, std::s
       std::fill_n(sums.begin(), count, 0);
     } else {
       for (size_t i = 0; n_tastes > 1 && i < count; ++i) slots[i] = pool_.slots[members[i]];
+      const std::span<const Slot> moved(n_tastes > 1 ? slots.data() : pool_.slots.data(), count);
+      for (const Slot slot : moved) codes_.fetch_head(slot);
       const CoarseQuery change(motion.change(taste, width), width, shift.length);
-      codes_.sign_sums(change, {n_tastes > 1 ? slots.data() : pool_.slots.data(), count}, sums.data());
+      codes_.sign_sums(change, moved, sums.data());
       slope = sharpness * change.slope();
       offset += sharpness * change.offset();
       variance += sharpness * sharpness * change.variance();

@@ -77,39 +77,35 @@ inline __m256i plane_bits(size_t pair) {
                           _mm_set1_epi8(static_cast<char>(1 << 2 * pair)));
 }
 
-// Sums `kBlocks` blocks in bytes, which four blocks cannot overflow.
-template <size_t kBlocks>
-inline __m256i block_sums(const __m256i* levels, const uint8_t* row) {
-  __m256i bytes = _mm256_set1_epi8(-128);
-  for (size_t block = 0; block < kBlocks; ++block) {
-    const __m256i bits = _mm256_broadcastsi128_si256(load16(row + 16 * block));
-    for (size_t pair = 0; pair < 4; ++pair)
-      bytes =
-          _mm256_add_epi8(bytes, _mm256_sign_epi8(levels[4 * block + pair], _mm256_and_si256(bits, plane_bits(pair))));
-  }
-  return _mm256_sub_epi64(_mm256_sad_epu8(bytes, _mm256_setzero_si256()), _mm256_set1_epi64x(8 * 128));
-}
-
-template <size_t kBlocks>
-void sum_in_groups(const __m256i* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t i, const uint8_t* row) {
-    __m256i lanes = block_sums<kBlocks>(levels, row);
-    for (size_t block = kBlocks; block < table.width / kBlock; block += kBlocks)
-      lanes = _mm256_add_epi64(lanes, block_sums<kBlocks>(levels + 4 * block, row + 16 * block));
-    const __m128i half = _mm_add_epi64(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
-    sums[i] = _mm_cvtsi128_si32(_mm_add_epi64(half, _mm_unpackhi_epi64(half, half)));
-  });
-}
-
+// A byte can hold the sum of four blocks, and 16 bits that of their bytes.
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
+  constexpr size_t kBlocksTogether = 4;
   // `sign` negates where the top bit is the one tested, so that plane is negated beforehand.
-  __m256i prepared[kMaxDimension / 32];
+  __m256i planes[kMaxDimension / 32];
   for (size_t i = 0; i < table.width / 32; ++i)
-    prepared[i] = _mm256_sign_epi8(load32(levels + 32 * i), plane_bits(i % 4));
-  const size_t blocks = table.width / kBlock;
-  if (blocks % 3 == 0) return sum_in_groups<3>(prepared, table, slots, n, sums);
-  if (blocks % 2 == 0) return sum_in_groups<2>(prepared, table, slots, n, sums);
-  sum_in_groups<1>(prepared, table, slots, n, sums);
+    planes[i] = _mm256_sign_epi8(load32(levels + 32 * i), plane_bits(i % 4));
+  const size_t n_blocks = table.width / kBlock;
+  over_fours(table, slots, n, sums, [&](const uint8_t* const* rows) {
+    Four totals = {};
+    for (size_t block = 0; block < n_blocks;) {
+      const __m256i middle = _mm256_set1_epi8(-128);
+      __m256i bytes[] = {middle, middle, middle, middle};
+      for (const size_t end = lower(block + kBlocksTogether, n_blocks); block < end; ++block) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; ++i) {
+          const __m256i bits = _mm256_broadcastsi128_si256(load16(rows[i] + 16 * block));
+#pragma GCC unroll 4
+          for (size_t pair = 0; pair < 4; ++pair)
+            bytes[i] = _mm256_add_epi8(bytes[i], _mm256_sign_epi8(planes[4 * block + pair], bits & plane_bits(pair)));
+        }
+      }
+      const auto eights = [&](size_t i) { return _mm256_sad_epu8(bytes[i], _mm256_setzero_si256()); };
+      const __m256i lanes = eights(0) | eights(1) << 16 | eights(2) << 32 | eights(3) << 48;
+      const __m128i pair = _mm_add_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
+      totals += Four(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 32 * 128;
+    }
+    return totals;
+  });
 }
 
 }  // namespace

@@ -51,20 +51,16 @@ inline size_t pack(Ints values, uint32_t bits, void* at) {
 namespace pyrec {
 namespace {
 
-template <class Lane>
-inline Lane total(__m512i lanes) {
-  alignas(64) Lane values[64 / sizeof(Lane)];
-  _mm512_storeu_si512(values, lanes);
-  Lane sum = 0;
-  for (const Lane value : values) sum += value;
-  return sum;
-}
-
 // The sum of the four 128-bit parts, in 32-bit lanes.
 inline __m128i add_quarters(__m512i lanes) {
   const __m256i half =
       _mm256_add_epi32(_mm512_maskz_extracti64x4_epi64(15, lanes, 0), _mm512_maskz_extracti64x4_epi64(15, lanes, 1));
   return _mm_add_epi32(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+}
+
+inline int32_t total(__m128i lanes) {
+  lanes = _mm_add_epi32(lanes, _mm_shuffle_epi32(lanes, 0x4e));
+  return _mm_cvtsi128_si32(_mm_add_epi32(lanes, _mm_shuffle_epi32(lanes, 0xb1)));
 }
 
 // Two vectors' lanes in turn, with half as many of each.
@@ -89,7 +85,7 @@ inline void multiply(const int16_t* queries, const int8_t* code, size_t width, i
     }
   }
   if (kCount <= 2) sums[0] = _mm512_add_epi32(sums[0], sums[2]), sums[1] = _mm512_add_epi32(sums[1], sums[3]);
-  if (kCount == 1) return void(*products = static_cast<int32_t>(total<uint32_t>(_mm512_add_epi32(sums[0], sums[1]))));
+  if (kCount == 1) return void(*products = total(add_quarters(_mm512_add_epi32(sums[0], sums[1]))));
   store(products,
         add_quarters(interleaved_sums(interleaved_sums(sums[0], sums[2]), interleaved_sums(sums[1], sums[3]))));
 }
@@ -106,43 +102,28 @@ inline void in_bit_order(const int8_t* levels, __m512i* words) {
   }
 }
 
-// Adds the sums over `kBlocks` blocks from `first` on. The levels stay in registers, and the signs serve as masks.
-template <size_t kBlocks>
-void add_sums(const int8_t* levels, size_t first, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  __m512i words[2 * kBlocks];
-#pragma GCC unroll 3
-  for (size_t block = 0; block < kBlocks; ++block) in_bit_order(levels + (first + block) * kBlock, words + 2 * block);
-  const auto row = [&](size_t i) { return table.rows + 16 * first + slots[lower(i, n - 1)] * table.stride; };
-  const auto eight_sums = [&](size_t i) {
-    prefetch(row(i + kSignsAhead));
-    const uint8_t* signs = row(i);
-    __m512i bytes = _mm512_set1_epi8(64);
-#pragma GCC unroll 6
-    for (size_t word = 0; word < 2 * kBlocks; ++word)
-      bytes = _mm512_mask_add_epi8(bytes, load<uint64_t>(signs + 8 * word), bytes, words[word]);
-    return _mm512_sad_epu8(bytes, _mm512_setzero_si512());
-  };
-  for (size_t i = 0; i < lower(n, kSignsAhead); ++i) prefetch(row(i));
-  // Four rows share one sum across the lanes, in 16 bits each.
-  for (size_t at = 0; at < n; at += 4) {
-    const __m128i pair =
-        add_quarters(eight_sums(at) | eight_sums(at + 1) << 16 | eight_sums(at + 2) << 32 | eight_sums(at + 3) << 48);
-    const __m128i four = _mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)));
-    const __m128i centred = _mm_sub_epi32(four, _mm_set1_epi32(64 * 64));
-    if (at + 4 <= n) {
-      store(sums + at, first ? _mm_add_epi32(centred, load<__m128i>(sums + at)) : centred);
-    } else {
-      int32_t last[4];
-      store(last, centred);
-      for (size_t i = at; i < n; ++i) sums[i] = (first ? sums[i] : 0) + last[i - at];
-    }
-  }
-}
-
+// The signs serve as masks. A byte can hold the sum of eight blocks, and 16 bits that of their bytes.
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  size_t block = 0;
-  for (; block + 3 <= table.width / kBlock; block += 3) add_sums<3>(levels, block, table, slots, n, sums);
-  for (; block < table.width / kBlock; ++block) add_sums<1>(levels, block, table, slots, n, sums);
+  constexpr size_t kWordsTogether = 16;
+  __m512i words[kMaxDimension / 64];
+  const size_t n_words = table.width / 64;
+  for (size_t word = 0; word < n_words; word += 2) in_bit_order(levels + 64 * word, words + word);
+  over_fours(table, slots, n, sums, [&](const uint8_t* const* rows) {
+    Four totals = {};
+    for (size_t word = 0; word < n_words;) {
+      const __m512i middle = _mm512_set1_epi8(-128);
+      __m512i bytes[] = {middle, middle, middle, middle};
+      for (const size_t end = lower(word + kWordsTogether, n_words); word < end; word += 2)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < 8; ++i)
+          bytes[i % 4] = _mm512_mask_add_epi8(bytes[i % 4], load<uint64_t>(rows[i % 4] + 8 * (word + i / 4)),
+                                              bytes[i % 4], words[word + i / 4]);
+      const auto eights = [&](size_t i) { return _mm512_sad_epu8(bytes[i], _mm512_setzero_si512()); };
+      const __m128i pair = add_quarters(eights(0) | eights(1) << 16 | eights(2) << 32 | eights(3) << 48);
+      totals += Four(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 64 * 128;
+    }
+    return totals;
+  });
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
-constexpr size_t kSignsAhead = 32, kCodesAhead = 64;
+using Four = int32_t __attribute__((vector_size(16)));
 
 template <class Vector>
 inline Vector load(const void* at) {
@@ -67,17 +67,6 @@ inline float length(size_t width, Piece piece) {
   return __builtin_sqrtf((lanes[0] + lanes[1]) + (lanes[2] + lanes[3]));
 }
 
-// Calls `visit(i, row)` for each slot's row, fetching `kAhead` rows ahead of their use.
-template <size_t kAhead, class Byte, class Visit>
-inline void over_rows(const Byte* rows, size_t stride, const uint32_t* slots, size_t n, Visit visit) {
-  const auto fetch = [&](size_t i) { prefetch(rows + slots[i] * stride, stride); };
-  for (size_t i = 0; i < n && i < kAhead; ++i) fetch(i);
-  for (size_t i = 0; i < n; ++i) {
-    if (i + kAhead < n) fetch(i + kAhead);
-    visit(i, rows + slots[i] * stride);
-  }
-}
-
 // Each set defines these two after this file. `multiply` takes up to four queries, which can share the work of widening
 // the code, and may write four products if there are several.
 template <size_t kCount>
@@ -93,9 +82,9 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
 void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
   for (size_t first = 0; first < queries.count; first += 4) {
     const auto run = [&]<size_t kCount>() {
-      over_rows<kCodesAhead>(codes, queries.width, slots, n, [&](size_t i, const int8_t* code) {
-        multiply<kCount>(queries.values + first * queries.width, code, queries.width, products[i] + first);
-      });
+      for (size_t i = 0; i < n; ++i)
+        multiply<kCount>(queries.values + first * queries.width, codes + slots[i] * queries.width, queries.width,
+                         products[i] + first);
     };
     const size_t left = queries.count - first;
     if (left == 1) run.template operator()<1>();
@@ -103,6 +92,23 @@ void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n,
     if (left == 3) run.template operator()<3>();
     if (left >= 4) run.template operator()<4>();
   }
+}
+
+// Calls `sum(rows)` for four rows of signs at a time, which can share the loads of levels and the sum across lanes.
+template <class Sum>
+inline void over_fours(SignTable table, const uint32_t* slots, size_t n, int32_t* sums, Sum sum) {
+  uint32_t few_slots[4];
+  int32_t few_sums[4];
+  for (size_t i = 0; n && n < 4 && i < 4; ++i) few_slots[i] = slots[i % n];
+  const uint32_t* from = n < 4 ? few_slots : slots;
+  int32_t* to = n < 4 ? few_sums : sums;
+  for (size_t next = 0, last = higher<size_t>(n, 4) - 4; next < n; next += 4) {
+    const size_t at = lower(next, last);  // the last four step back to fit
+    const auto row = [&](size_t i) { return table.rows + from[at + i] * table.stride; };
+    const uint8_t* const rows[] = {row(0), row(1), row(2), row(3)};
+    store<Four>(to + at, sum(rows));
+  }
+  for (size_t i = 0; n < 4 && i < n; ++i) sums[i] = few_sums[i];
 }
 
 int32_t coarsen(const int16_t* __restrict values, size_t width, int16_t scale, int8_t* __restrict levels) {

@@ -56,7 +56,8 @@ inline void multiply(const int16_t* queries, const int8_t* code, size_t width, i
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t i, const uint8_t* row) {
+  for (size_t i = 0; i < n; ++i) {
+    const uint8_t* row = table.rows + slots[i] * table.stride;
     int16x8_t lanes = vdupq_n_s16(0);
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
       const uint8x16_t bits = vld1q_u8(row);
@@ -68,7 +69,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
       lanes = vpadalq_s8(lanes, bytes);
     }
     sums[i] = vaddlvq_s16(lanes);
-  });
+  }
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ inline void multiply(const int16_t* queries, const int8_t* code, size_t width, i
 }
 
 void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums) {
-  over_rows<kSignsAhead>(table.rows, table.stride, slots, n, [&](size_t place, const uint8_t* row) {
+  for (size_t place = 0; place < n; ++place) {
+    const uint8_t* row = table.rows + slots[place] * table.stride;
     using Bytes = int8_t __attribute__((vector_size(16)));
     int32_t sum = 0;
     for (size_t at = 0; at < table.width; at += kBlock, row += 16) {
@@ -65,7 +66,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
       for (int i = 0; i < 16; ++i) sum += lanes[i];
     }
     sums[place] = sum;
-  });
+  }
 }
 
 }  // namespace
