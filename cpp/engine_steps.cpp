@@ -34,8 +34,11 @@ class Tasks {
   std::vector<size_t> rows_, starts_;
 };
 
+// An update that comes straight after its slate finds everything in cache.
+thread_local const User* last_fetched = nullptr;
+
 void fetch(User& user) {
-  prefetch(&user, sizeof user);
+  last_fetched = &user;
   user.pool.fetch();
   prefetch(user.beliefs.queries.data(), user.beliefs.queries.size() * sizeof(int16_t));
   prefetch(user.beliefs.tastes.data());
@@ -127,7 +130,13 @@ std::vector<IdList> Engine::recommend_many(std::span<const Id> users, const Requ
 
 void Engine::learn(User& user, const Feedback& feedback, Tally& tally) const {
   if (feedback.slate.empty()) return;
+  const bool is_cold = &user != last_fetched;
+  if (is_cold) {
+    prefetch(&user, sizeof user);
+    for (const Slot slot : feedback.slate) catalogue_.codes().fetch(slot);
+  }
   const Visit visit(*this, user);
+  if (is_cold) fetch(user);
   for (const Slot slot : feedback.slate) user.beliefs.memory.fetch(slot);
   user.log.fetch();
   const Slot clicked = feedback.clicked == Feedback::kNoClick ? kNoSlot : feedback.slate[feedback.clicked];
