@@ -137,6 +137,8 @@ class Engine {
   void learn(User& user, const Feedback& feedback, Tally& tally) const;
   template <class Action>
   void for_each_user(Action action);
+  template <class UserOf, class Action>
+  void for_each_row(std::span<const size_t> rows, UserOf user_of, Action action);
 
   struct FreeUser {
     void operator()(User* user) const {

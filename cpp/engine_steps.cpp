@@ -112,18 +112,26 @@ IdList Engine::recommend(const Id& user, const Request& request) {
   return recommend_locked(user, request);
 }
 
+// Holds the lock for a few rows at a time, and fetches their users together.
+template <class UserOf, class Action>
+void Engine::for_each_row(std::span<const size_t> rows, UserOf user_of, Action action) {
+  for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
+    const auto some = rows.subspan(at, std::min(kRowsPerThread, rows.size() - at));
+    const std::shared_lock shared(lock_);
+    for (const size_t row : some)
+      if (const User* user = find_user(user_of(row))) prefetch(user, sizeof *user);
+    std::ranges::for_each(some, action);
+  }
+}
+
 std::vector<IdList> Engine::recommend_many(std::span<const Id> users, const Request& request, size_t threads) {
   if (std::min(request.k.value_or(slate_size_), kMaxSlate) * users.size() > kMaxBatchItems)
     throw BadInput("a batch may ask for at most " + std::to_string(kMaxBatchItems) + " items in all");
   std::vector<IdList> slates(users.size());
-  const Tasks tasks(0, users.size(), [&](size_t row) { return users[row]; });
+  const auto user_of = [&](size_t row) { return users[row]; };
+  const Tasks tasks(0, users.size(), user_of);
   parallel_for(tasks.size(), std::min(threads, users.size() / kRowsPerThread), [&](size_t task) {
-    const auto rows = tasks.rows(task);
-    for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
-      const std::shared_lock shared(lock_);
-      for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
-        slates[row] = recommend_locked(users[row], request);
-    }
+    for_each_row(tasks.rows(task), user_of, [&](size_t row) { slates[row] = recommend_locked(users[row], request); });
   });
   return slates;
 }
@@ -190,12 +198,10 @@ void Engine::check_updates(std::span<const Response> responses) const {
 void Engine::learn_rows(std::span<const Response> responses, std::span<const size_t> rows) {
   if (rows.empty()) return;
   Tally tally;
-  for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
-    const std::shared_lock shared(lock_);
-    for (const size_t row : rows.subspan(at, std::min(kRowsPerThread, rows.size() - at)))
-      if (User* user = find_user(responses[row].user))
-        learn(*user, Resolved(*this, responses[row], false).feedback, tally);
-  }
+  const auto user_of = [&](size_t row) { return responses[row].user; };
+  for_each_row(rows, user_of, [&](size_t row) {
+    if (User* user = find_user(user_of(row))) learn(*user, Resolved(*this, responses[row], false).feedback, tally);
+  });
   habits_.learn(tally, rows.size());
 }
 
