@@ -31,7 +31,9 @@ struct Shown {
 
 void ClickModel::match_chunk(const Beliefs& beliefs, std::span<const Slot> slots, Match* __restrict matches) const {
   const size_t n = beliefs.tastes.size();
-  for (const Slot slot : slots) codes_.fetch(slot);
+  // Where rows lie close together, as in a scan, the CPU's own fetching is quicker.
+  const bool is_dense = slots.size() == kChunk && slots.back() - slots.front() < 2 * kChunk;
+  for (size_t i = 0; !is_dense && i < slots.size(); ++i) codes_.fetch(slots[i]);
   Products products[kChunk];
   codes_.dots(beliefs.queries.data(), n, slots, products);
   const float per_unit = sharpness(beliefs) / kUnit;
