@@ -13,6 +13,8 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
+// Callers ask for a batch's rows at once, but some CPUs drop part of such a burst, so the loops ask again as they go.
+constexpr size_t kCodesAhead = 4, kSignsAhead = 16;
 using Four = int32_t __attribute__((vector_size(16)));
 
 template <class Vector>
@@ -82,9 +84,13 @@ int32_t dot(const int16_t* query, const int8_t* code, size_t width) {
 void dots(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products) {
   for (size_t first = 0; first < queries.count; first += 4) {
     const auto run = [&]<size_t kCount>() {
-      for (size_t i = 0; i < n; ++i)
+      for (size_t i = 0; i < n; ++i) {
+        const int8_t* coming = codes + slots[lower(i + kCodesAhead, n - 1)] * queries.width;
+        for (size_t at = 0; at < queries.width; at += kBlock)
+          for (size_t line = 0; line < kBlock; line += 64) __builtin_prefetch(coming + at + line);
         multiply<kCount>(queries.values + first * queries.width, codes + slots[i] * queries.width, queries.width,
                          products[i] + first);
+      }
     };
     const size_t left = queries.count - first;
     if (left == 1) run.template operator()<1>();
@@ -105,6 +111,7 @@ inline void over_fours(SignTable table, const uint32_t* slots, size_t n, int32_t
   for (size_t next = 0, last = higher<size_t>(n, 4) - 4; next < n; next += 4) {
     const size_t at = lower(next, last);  // the last four step back to fit
     const auto row = [&](size_t i) { return table.rows + from[at + i] * table.stride; };
+    for (size_t i = 0, ahead = lower(at + kSignsAhead, last) - at; i < 4; ++i) __builtin_prefetch(row(ahead + i));
     const uint8_t* const rows[] = {row(0), row(1), row(2), row(3)};
     store<Four>(to + at, sum(rows));
   }
