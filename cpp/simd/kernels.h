@@ -34,7 +34,7 @@ struct Kernels {
 
   int32_t (*dot)(const int16_t* query, const int8_t* code, size_t width);
 
-  // These two fetch nothing ahead. Callers ask for all the rows first, since many misses at once are quickest.
+  // Callers of these two should ask for all the rows first, since many misses at once are quickest.
   // For each slot, its code's product with each of the queries. Products past the last query may be overwritten.
   void (*dots)(Queries queries, const int8_t* codes, const uint32_t* slots, size_t n, Products* products);
 
