@@ -14,6 +14,7 @@ namespace {
 
 constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
 // Callers ask for a batch's rows at once, but some CPUs drop part of such a burst, so the loops ask again as they go.
+// They ask for the first-level cache, unlike `prefetch`.
 constexpr size_t kCodesAhead = 4, kSignsAhead = 16;
 using Four = int32_t __attribute__((vector_size(16)));
 
