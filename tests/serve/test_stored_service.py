@@ -1,0 +1,32 @@
+"""The files of a killed service, in every earlier format, must restore each write that it acknowledged."""
+
+import json
+import shutil
+
+import pytest
+
+from pyrec import Recommender
+from pyrec.serve.layout import VERSION
+from tests.recommender.support import ROOT, check_items
+
+FIXTURES = ROOT / "tests" / "fixtures"
+
+
+@pytest.mark.parametrize("version", range(1, VERSION + 1))
+def test_a_killed_service_is_restored(version, tmp_path, start):
+    model = shutil.copytree(FIXTURES / f"killed-service-v{version}", tmp_path / "service") / "news.pyrec"
+    facts = json.loads((FIXTURES / f"killed-service-v{version}.json").read_text())
+    items = {item["id"] for item in facts["items"]}
+    assert set(Recommender.load(model).item_ids) != items  # so the rest comes from the journal
+
+    for _ in ("from the journal", "from the snapshot that took its place"):
+        server = start(model)
+        for user in facts["users"]:
+            assert server.eligible(user["id"]) == items - set(user["barred"])
+        reply = server.ok("/feedback/batch", events=facts["counted_events"])
+        assert (reply["counted"], reply["duplicates"]) == (0, len(facts["counted_events"]))
+        server.stop()
+
+        rec = Recommender.load(model)
+        assert set(rec.user_ids) == {user["id"] for user in facts["users"]}
+        check_items(rec, facts["items"])
