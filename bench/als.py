@@ -22,7 +22,7 @@ from scipy.sparse import csr_matrix
 
 from bench.logs import generated_log, read_movielens
 from pyrec import Recommender
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.replay.mean import best_items
 
 K = 10

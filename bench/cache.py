@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pyrec.files import replacing
+from pyrec.base.files import replacing
 
 
 def code_of(*modules: ModuleType) -> str:

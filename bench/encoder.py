@@ -13,9 +13,9 @@ import onnxruntime
 from tokenizers import Padding, Tokenizer, Truncation
 
 from bench.machine import processor
-from pyrec.encoder import MAX_TOKENS, Encoder, usable_cores
-from pyrec.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
 from pyrec.tables import read_texts
+from pyrec.text.encoder import MAX_TOKENS, Encoder, usable_cores
+from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
 
 BATCH_SIZE = 32
 TARGET_COSINE = 0.99

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pyrec.embedding import cached_vectors
 from pyrec.tables import read_articles, read_log
+from pyrec.text.embedding import cached_vectors
 
 TOPICS = 12
 

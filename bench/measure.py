@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bench.workload import SLATE, Mask, Workload
 from pyrec import Recommender
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 Record = dict[str, Any]
 Microseconds = NDArray[np.float64]

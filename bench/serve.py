@@ -21,7 +21,7 @@ import numpy as np
 from bench import command, machine
 from bench.measure import Record, WrongResult
 from pyrec import Recommender
-from pyrec.encoder import DIMENSION
+from pyrec.text.encoder import DIMENSION
 
 BATCH, CONNECTIONS, STEPS = 100, 32, 20
 EMPTY, SINGLE, MANY = "empty route", "/recommend", f"/recommend/batch of {BATCH}"

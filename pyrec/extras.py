@@ -1,17 +1,5 @@
-"""Import the libraries that only an optional extra installs."""
+"""The public names of `pyrec.base.extras`."""
 
-import importlib
-from types import ModuleType
+from pyrec.base.extras import require
 
 __all__ = ["require"]
-
-
-def require(module: str, extra: str) -> ModuleType:
-    """Import `module`, or raise an ImportError that says how to install `extra`."""
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise ImportError(
-            f'cannot import {module} ({error}); install it from pyrec\'s folder with: pip install ".[{extra}]"',
-            name=module,
-        ) from error

@@ -13,9 +13,9 @@ import _pyrec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.arguments import as_seed, as_tags, as_times, as_vectors
-from pyrec.files import replacing
-from pyrec.hnsw import bottom_layer
+from pyrec.base.files import replacing
+from pyrec.core.arguments import as_seed, as_tags, as_times, as_vectors
+from pyrec.core.hnsw import bottom_layer
 
 __all__ = ["Recommender"]
 

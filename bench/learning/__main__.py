@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from bench.learning.runs import Job, Run
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.report.ablations import ABLATIONS
 from pyrec.report.plan import Plan
 from pyrec.sim import WORLDS

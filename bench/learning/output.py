@@ -9,7 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from bench.learning.runs import Run
-from pyrec.files import replacing
+from pyrec.base.files import replacing
 from pyrec.report import plots, tables
 from pyrec.report.results import GROUPS, PYREC, Estimate
 

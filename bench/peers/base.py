@@ -9,7 +9,7 @@ import numpy as np
 
 from bench.measure import Record
 from bench.workload import SLATE, Vectors
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 # Rocchio's update: a clicked item joins the user's vector as one more item of history, and the others push a little.
 _PASSED_OVER = -0.02

@@ -16,7 +16,7 @@ from bench.speed.store import Store
 from bench.speed.study import Study
 from bench.workload import FEWEST_ITEMS, STEPS
 from pyrec import Recommender
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 _EFFORTS, _QUICK_EFFORTS = (0.5, 0.7, 1.4, 2, 4, 8), (0.5, 4)
 _QUICK_SECONDS_SCALE = 0.02

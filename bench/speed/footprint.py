@@ -12,7 +12,7 @@ from bench.machine import resident_bytes
 from bench.measure import Record
 from bench.peers import Peer
 from pyrec import Recommender
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 
 def timed_build(build: Callable[[], Any], threads: int) -> tuple[Any, Record]:

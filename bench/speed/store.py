@@ -12,7 +12,7 @@ from bench.measure import Record
 from bench.peers import Exact, Hnswlib, Peer, Setting, VowpalWabbit
 from bench.speed.footprint import timed_build
 from bench.workload import Vectors
-from pyrec.files import replacing
+from pyrec.base.files import replacing
 
 
 class Store:

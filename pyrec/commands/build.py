@@ -21,7 +21,7 @@ def build_arguments(command: argparse.ArgumentParser) -> None:
 
 def build(arguments: argparse.Namespace) -> None:
     """Build a model from articles alone, ready to serve."""
-    from pyrec.building import build_file
+    from pyrec.serve.building import build_file
 
     recommender = build_file(**{name: value for name, value in vars(arguments).items() if name != "run"})
     say(f"Wrote {arguments.model}: {recommender.n_items:,} articles of dimension {recommender.dimension}.")

@@ -3,8 +3,8 @@
 import argparse
 import math
 
+from pyrec.base.extras import require
 from pyrec.commands.options import encoder_argument, integer_from, path, say
-from pyrec.extras import require
 
 MAX_SHARDS = 1024
 

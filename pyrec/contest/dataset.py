@@ -54,7 +54,7 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
 
     @cache
     def encoded() -> Vectors:
-        from pyrec.embedding import cached_vectors
+        from pyrec.text.embedding import cached_vectors
 
         return cached_vectors(texts, model_dir=model_dir, progress=progress)
 

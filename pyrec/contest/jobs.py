@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from pyrec.base.files import check_outputs
 from pyrec.contest.evaluation import EvaluationResult, evaluate
 from pyrec.contest.model import TEST_EXPLORATION, TRAINING_EXPLORATION, ContestModel
 from pyrec.contest.output import evaluation_summary, training_summary, write_scores
 from pyrec.contest.setting import Setting
 from pyrec.contest.signals import deferred_interrupts
 from pyrec.contest.training import TrainingResult, train
-from pyrec.files import check_outputs
 
 CONTEST_STEPS = 1_000_000
 SIMULATED_STEPS = 250_000

@@ -4,12 +4,12 @@ import csv
 from pathlib import Path
 
 from pyrec import simd_level
-from pyrec.cells import as_cell
+from pyrec.base.files import replacing
 from pyrec.contest.episode import Tally
 from pyrec.contest.evaluation import EvaluationResult
 from pyrec.contest.latency import Latency
 from pyrec.contest.training import TrainingResult
-from pyrec.files import replacing
+from pyrec.tables.cells import as_cell
 
 
 def write_scores(path: Path, result: EvaluationResult) -> None:

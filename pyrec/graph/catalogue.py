@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pyrec.cells import as_cell
-from pyrec.files import check_outputs, replacing
+from pyrec.base.files import check_outputs, replacing
 from pyrec.graph.arrays import Floats, Integers, unit_rows
 from pyrec.graph.model import Model, check_budget
 from pyrec.graph.neighbours import neighbour_edges
 from pyrec.graph.problem import MAX_CLASSES, check_size
 from pyrec.tables import Table, read_table, read_texts
 from pyrec.tables.articles import ID_NAMES
+from pyrec.tables.cells import as_cell
 from pyrec.tables.ids import unique_ids
 from pyrec.tables.table import is_missing, shown
 from pyrec.tables.vectors import read_vectors
@@ -72,7 +72,7 @@ def label_file(
     if missing.any():
         check_size(len(ids), len(names))
         if vectors is None:
-            from pyrec.embedding import cached_vectors
+            from pyrec.text.embedding import cached_vectors
 
             texts = read_texts(articles, id_column=id_column, text_columns=text_columns)
             if not any(text.strip() for text in texts):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pyrec.files import check_outputs, replacing
+from pyrec.base.files import check_outputs, replacing
 from pyrec.graph.clock import Deadline
 from pyrec.graph.dataset import Dataset
 from pyrec.graph.model import Model, check_budget

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from pyrec.core.hnsw import LINKS, bottom_layer
 from pyrec.graph.arrays import Floats
-from pyrec.hnsw import LINKS, bottom_layer
 
 NEIGHBOURS = 10
 _CHUNK_CELLS = 4_000_000

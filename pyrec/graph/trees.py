@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.graph.arrays import Floats, Integers, Matrix, dense, one_hot, shares
 from pyrec.graph.folds import Fold
 

@@ -1,7 +1,7 @@
 """Gymnasium environments for slate policies, with gym-recsys's behaviour. See docs/gym.md."""
 
 # ruff: noqa: E402  (a missing Gymnasium must be named before any module imports it)
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 require("gymnasium", "gym")
 

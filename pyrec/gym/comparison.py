@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import stdtrit
 from tqdm.auto import tqdm
 
-from pyrec.extras import require
-from pyrec.files import check_writable
+from pyrec.base.extras import require
+from pyrec.base.files import check_writable
 from pyrec.gym.agents import Agent, GreedyAgent, RandomAgent, RecommenderAgent
 from pyrec.gym.checks import as_count
 from pyrec.gym.episodes import play, record_episode

@@ -14,7 +14,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.gym import checks
 from pyrec.gym.spaces import SlateSpace
 from pyrec.gym.trace import SKIP, Trace

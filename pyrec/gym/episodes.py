@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator
 import gymnasium
 from gymnasium.wrappers import TimeLimit
 
-from pyrec.extras import require
-from pyrec.files import replacing
+from pyrec.base.extras import require
+from pyrec.base.files import replacing
 from pyrec.gym.agents import Agent
 
 __all__ = ["record_episode", "run_episode"]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.arguments import as_vectors
+from pyrec.core.arguments import as_vectors
 from pyrec.gym import checks
 from pyrec.gym.env import Info, Observation, RecSysEnv
 from pyrec.gym.trace import SKIP

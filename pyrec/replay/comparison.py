@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrec.arguments import as_vectors
+from pyrec.core.arguments import as_vectors
 from pyrec.recommender import Recommender
 from pyrec.replay.baselines import tuned_baselines
 from pyrec.replay.clicks import checked_events, clicks_of

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from pyrec.files import File, check_outputs
+from pyrec.base.files import File, check_outputs
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.tables import read_articles, read_log, read_table
 from pyrec.tables.articles import ID_NAMES
@@ -73,7 +73,7 @@ def replay_files(
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
     if texts:  # only now, so that a bad log is reported before the slow step
-        from pyrec.embedding import cached_vectors
+        from pyrec.text.embedding import cached_vectors
 
         rows = cached_vectors(texts, model_dir=model_dir, progress=progress)
 

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
-from pyrec.extras import require
-from pyrec.files import check_outputs
+from pyrec.base.extras import require
+from pyrec.base.files import check_outputs
 
 __all__ = ["write_report"]
 

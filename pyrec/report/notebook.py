@@ -11,7 +11,7 @@ from typing import Any
 import nbformat
 from nbformat import v4
 
-from pyrec.files import replacing
+from pyrec.base.files import replacing
 from pyrec.report.display import Markdown, Picture
 
 _METADATA = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from pyrec.files import sync_folder
+from pyrec.base.files import sync_folder
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder
 
 Write = tuple[str, Any]  # a kind of change, and its body

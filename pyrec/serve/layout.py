@@ -16,7 +16,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import IO
 
-from pyrec.files import replacing
+from pyrec.base.files import replacing
 from pyrec.recommender import Id
 
 VERSION = 1  # of everything that the service stores, the hash of users included

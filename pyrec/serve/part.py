@@ -9,7 +9,7 @@ from functools import partial
 from threading import Thread
 from typing import Any, NamedTuple, TypeVar
 
-from pyrec.files import remove_leftovers
+from pyrec.base.files import remove_leftovers
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.errors import DiskFailure, Refusal
 from pyrec.serve.journal import Journal, Write

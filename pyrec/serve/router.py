@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pyrec.files import replacing, sync_folder
+from pyrec.base.files import replacing, sync_folder
 from pyrec.recommender import Id
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder, user_hash

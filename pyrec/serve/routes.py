@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from starlette.responses import JSONResponse, Response
 
-from pyrec import encoder
 from pyrec.serve import bodies
 from pyrec.serve.errors import Refusal, Unavailable
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.state import Body
+from pyrec.text import encoder
 
 _DONE: Body = {"ok": True}
 

@@ -17,8 +17,7 @@ from typing import IO
 import uvicorn
 import uvloop
 
-from pyrec.encoder_files import local_files
-from pyrec.files import check_writable, sync_folder
+from pyrec.base.files import check_writable, sync_folder
 from pyrec.serve import layout
 from pyrec.serve.app import create_app
 from pyrec.serve.errors import Unavailable
@@ -26,6 +25,7 @@ from pyrec.serve.part import REFIT_THREAD, Part, Schedule
 from pyrec.serve.router import Router
 from pyrec.serve.shards import connect, ray_parts
 from pyrec.serve.state import State
+from pyrec.text.encoder_files import local_files
 
 TOKEN_VARIABLE = "PYREC_TOKEN"
 MAX_CONNECTIONS = 10_000

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, cast
 from unittest import mock
 
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.serve.errors import Refusal, Unavailable
 from pyrec.serve.layout import Place, arrange, shard_starts
 from pyrec.serve.part import Part, Schedule

@@ -14,7 +14,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from pyrec.extras import require
+from pyrec.base.extras import require
 from pyrec.tables.table import Table, column_key, column_name, is_missing, shown
 
 MAX_TEXT_BYTES = 2**32

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.arguments import as_vectors
+from pyrec.core.arguments import as_vectors
 from pyrec.tables.ids import Id
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pyrec import Recommender, embedding
+from pyrec import Recommender
 from pyrec.graph import candidates, dataset
 from pyrec.graph.clock import Deadline
 from pyrec.graph.encoding import encoded
 from pyrec.graph.problem import checked_problem
 from pyrec.run import main
+from pyrec.text import embedding
 
 FILES = {
     "config.yml": "n_class: 2\nschema:\n  f0: num\ntime_budget: 600\n",

@@ -125,7 +125,7 @@ def test_items_come_and_go_and_keep_labels_that_are_not_given(model, start):
 
 
 def test_items_as_text_and_background_refits(tmp_path, start):
-    from pyrec.encoder import Encoder
+    from pyrec.text.encoder import Encoder
 
     texts = ["The bank raises interest rates", "The striker scores a late goal", "A new opera opens"]
     Recommender(Encoder().encode(texts)).save(model := tmp_path / "text.pyrec")

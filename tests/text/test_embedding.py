@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pyrec.embedding import CHECKPOINT_TEXTS, cached_vectors, embed_file
+from pyrec.text.embedding import CHECKPOINT_TEXTS, cached_vectors, embed_file
 
 
 def vectors_of(texts):
@@ -27,7 +27,7 @@ def model(tmp_path, monkeypatch):
             Recording.asked += tuple(texts)
             return vectors_of(texts)
 
-    monkeypatch.setattr("pyrec.encoder.Encoder", Recording)
+    monkeypatch.setattr("pyrec.text.encoder.Encoder", Recording)
     monkeypatch.setenv("PYREC_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.delenv("PYREC_ENCODER_DIR", raising=False)
     return Recording

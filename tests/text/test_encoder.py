@@ -10,9 +10,9 @@ import onnxruntime
 import pytest
 from tokenizers import Padding, Tokenizer
 
-from pyrec.encoder import Encoder
-from pyrec.encoder_files import FLOAT_MODEL, MODEL, REVISION, TOKENIZER, fetch, fingerprint
 from pyrec.tables import read_articles
+from pyrec.text.encoder import Encoder
+from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, REVISION, TOKENIZER, fetch, fingerprint
 
 TEXTS = ["The bank raised interest rates again", "Goal!", "Borrowing costs go up as the central bank acts", ""]
 
@@ -127,9 +127,9 @@ def test_with_no_network_and_no_model_the_error_says_what_to_do(tmp_path):
         refusing.bind(("127.0.0.1", 0))
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{refusing.getsockname()[1]}", "HF_HUB_CACHE": str(tmp_path)}
         result = subprocess.run(
-            [sys.executable, "-c", "from pyrec.encoder import Encoder; Encoder()"],
+            [sys.executable, "-c", "from pyrec.text.encoder import Encoder; Encoder()"],
             env=os.environ | hub | {"NO_PROXY": "*", "no_proxy": "*"},
-            cwd=Path(__file__).parents[1],
+            cwd=Path(__file__).parents[2],
             capture_output=True,
             text=True,
         )

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pyrec.files import check_outputs, replacing
+from pyrec.base.files import check_outputs, replacing
 
 
 def write(path, text):

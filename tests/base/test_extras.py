@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pyrec.extras import require
+from pyrec.base.extras import require
 
 
 def test_returns_the_module():

@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pyrec.embedding import cached_vectors
-from pyrec.files import check_outputs
+from pyrec.base.files import check_outputs
 from pyrec.recommender import Recommender
 from pyrec.serve.layout import state_folder
 from pyrec.tables import Table, read_articles, read_table
@@ -16,6 +15,7 @@ from pyrec.tables.ids import quoted_members, unique_ids
 from pyrec.tables.table import is_missing, shown
 from pyrec.tables.times import time_keys
 from pyrec.tables.vectors import read_vectors
+from pyrec.text.embedding import cached_vectors
 
 __all__: list[str] = []
 

@@ -1,0 +1,3 @@
+"""Text to vectors. `pyrec.encoder` and `pyrec.embedding` are the public names; see docs/encoder.md."""
+
+__all__: list[str] = []
