@@ -1,5 +1,6 @@
-"""The public names of `pyrec.text.embedding`."""
+"""The public names of `pyrec.text.embedding` and `pyrec.tables.embedding`."""
 
-from pyrec.text.embedding import Counts, cached_vectors, embed_file
+from pyrec.tables.embedding import embed_file
+from pyrec.text.embedding import Counts, cached_vectors
 
 __all__ = ["Counts", "cached_vectors", "embed_file"]

@@ -13,7 +13,7 @@ def embed_arguments(command: argparse.ArgumentParser) -> None:
 
 def embed(arguments: argparse.Namespace) -> None:
     """Encode the text of articles as vectors."""
-    from pyrec.text.embedding import embed_file
+    from pyrec.tables.embedding import embed_file
 
     counts = embed_file(
         arguments.articles,

@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from pyrec.commands.options import integer_from, path, say, text_arguments
+from pyrec.commands.options import catalogue_arguments, catalogue_source, integer_from, path, say
 
 
 def graph_arguments(command: argparse.ArgumentParser) -> None:
@@ -29,15 +29,15 @@ def label_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines or Parquet file; some rows have a category")
     add("--output", type=path, default="labels.csv", metavar="FILE", help=".csv or .jsonl (default: %(default)s)")
-    add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
     add("--category-column", metavar="NAME", help="the articles' column of categories")
     add("--time-budget", type=float, default=60, metavar="S", help="seconds for learning (default: %(default)s)")
     add("--seed", type=integer_from(0), default=0, metavar="N")
-    text_arguments(command)
+    catalogue_arguments(command)
 
 
 def label(arguments: argparse.Namespace) -> None:
     """Fill in articles' missing categories, with a confidence for each."""
     from pyrec.graph.catalogue import label_file
 
-    say(label_file(**{name: value for name, value in vars(arguments).items() if name != "run"}))
+    options = {name: getattr(arguments, name) for name in ("category_column", "time_budget", "seed")}
+    say(label_file(catalogue_source(arguments), arguments.output, **options))

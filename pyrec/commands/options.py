@@ -2,10 +2,34 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pyrec.tables.catalogue import CatalogueSource
 
 say = partial(print, flush=True)
+TIME_FORMAT_HELP = 'as for strptime, such as "%%d/%%m/%%Y %%H:%%M"'
+
+
+def catalogue_arguments(command: argparse.ArgumentParser, *, short_time_flags: bool = False) -> None:
+    """A flag for each field of `CatalogueSource` but `articles`. Beside a log, --time-column is the log's."""
+    add = command.add_argument
+    prefixes = ("--item-", "--") if short_time_flags else ("--item-",)
+    time_column, time_format = ([prefix + name for prefix in prefixes] for name in ("time-column", "time-format"))
+    add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
+    add("--tag-column", metavar="NAME", help="the articles' column of tags, for filters")
+    add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds, for filters")
+    add(*time_format, metavar="FORMAT", help=f"of the articles' dates, {TIME_FORMAT_HELP}")
+    text_arguments(command)
+
+
+def catalogue_source(arguments: argparse.Namespace) -> "CatalogueSource":
+    from pyrec.tables.catalogue import CatalogueSource
+
+    return CatalogueSource(**{field.name: getattr(arguments, field.name) for field in fields(CatalogueSource)})
 
 
 def text_arguments(command: argparse.ArgumentParser) -> None:

@@ -2,14 +2,13 @@
 
 import argparse
 
-from pyrec.commands.options import integer_from, path, say, text_arguments
+from pyrec.commands.options import TIME_FORMAT_HELP, catalogue_arguments, integer_from, path, say
 
 
 def replay_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
     add("--items", type=path, required=True, metavar="ARTICLES", help="a table of articles, or a .npy of vectors")
-    add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
     add("--model", type=path, metavar="FILE", help="save the trained model here")
     add("--k", type=integer_from(1), default=10, metavar="N", help="items offered for a click (default: %(default)s)")
     add("--repeat", choices=("never", "learn"), default="never", help="whether a clicked item may be offered again")
@@ -19,9 +18,9 @@ def replay_arguments(command: argparse.ArgumentParser) -> None:
     add("--item-column", metavar="NAME", help="the log's column of clicked items")
     add("--time-column", metavar="NAME", help="the log's column of numbers or dates")
     add("--slate-column", metavar="NAME", help="the log's column of the items shown")
-    add("--time-format", metavar="FORMAT", help='as for strptime, such as "%%d/%%m/%%Y %%H:%%M"')
+    add("--time-format", metavar="FORMAT", help=f"of the log's dates, {TIME_FORMAT_HELP}")
     add("--skip-unknown", action="store_true", help="leave out items that are not in the catalogue")
-    text_arguments(command)
+    catalogue_arguments(command)
 
 
 def replay(arguments: argparse.Namespace) -> None:

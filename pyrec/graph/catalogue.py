@@ -2,7 +2,6 @@
 
 import csv
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ from pyrec.graph.arrays import Floats, Integers, unit_rows
 from pyrec.graph.model import Model, check_budget
 from pyrec.graph.neighbours import neighbour_edges
 from pyrec.graph.problem import MAX_CLASSES, check_size
-from pyrec.tables import Table, read_table, read_texts
-from pyrec.tables.articles import ID_NAMES
+from pyrec.tables import Table
+from pyrec.tables.articles import article_ids
+from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
 from pyrec.tables.cells import as_cell
-from pyrec.tables.ids import unique_ids
 from pyrec.tables.table import is_missing, shown
-from pyrec.tables.vectors import read_vectors
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
 MAX_TAG_BYTES = 1024
@@ -45,42 +43,22 @@ def classify_vectors(vectors: Floats, labels: Integers, time_budget: float, seed
 
 
 def label_file(
-    articles: Path,
-    output: Path,
-    *,
-    vectors: Path | None,
-    category_column: str | None,
-    id_column: str | None,
-    text_columns: Sequence[str] | None,
-    model_dir: Path | None,
-    time_budget: float,
-    seed: int,
-    progress: bool,
+    source: CatalogueSource, output: Path, *, category_column: str | None, time_budget: float, seed: int
 ) -> str:
     """Write a row for each article, in file order, and return the report."""
     check_budget(time_budget)
     if output.suffix.lower() not in (".csv", ".jsonl"):
         raise ValueError(f"the output {output} must end in .csv or .jsonl")
-    check_outputs([output], [articles])
-    id_names = ID_NAMES if id_column is None else [id_column]
+    check_outputs([output], source.files)
     category_names = CATEGORY_NAMES if category_column is None else [category_column]
-    table = read_table(articles, [*id_names, *category_names])
-    ids = unique_ids(table, table.column(*id_names))
+    table = read_article_table(source, category_names)
+    ids = article_ids(table, source.id_column)
     labels, names = _categories(table, table.column(*category_names))
     missing, confidence, lines = labels < 0, np.ones(len(ids)), []
 
     if missing.any():
         check_size(len(ids), len(names))
-        if vectors is None:
-            from pyrec.text.embedding import cached_vectors
-
-            texts = read_texts(articles, id_column=id_column, text_columns=text_columns)
-            if not any(text.strip() for text in texts):
-                raise ValueError(f"{articles}: no article has any text to encode; give vectors with --vectors")
-            rows = cached_vectors(texts, model_dir=model_dir, progress=progress)
-        else:
-            rows = read_vectors(vectors, ids)
-        model = classify_vectors(rows, labels, time_budget, seed)
+        model = classify_vectors(catalogue_in(table, source).vectors(), labels, time_budget, seed)
         labels[missing], confidence[missing] = model.probabilities.argmax(axis=1), model.probabilities.max(axis=1)
         lines.append(str(model.report))
 

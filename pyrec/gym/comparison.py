@@ -11,7 +11,7 @@ from scipy.special import stdtrit
 from tqdm.auto import tqdm
 
 from pyrec.base.extras import require
-from pyrec.base.files import check_writable
+from pyrec.base.files import check_outputs
 from pyrec.gym.agents import Agent, GreedyAgent, RandomAgent, RecommenderAgent
 from pyrec.gym.checks import as_count
 from pyrec.gym.episodes import play, record_episode
@@ -49,8 +49,7 @@ def compare_agents(
     )
     gifs = {name: output / f"{name}.gif" for name in _LABELS}
     output.mkdir(parents=True, exist_ok=True)
-    for gif in gifs.values():
-        check_writable(gif)
+    check_outputs(gifs.values(), [vectors, categories])
     slates = env.get_wrapper_attr("action_space")
     agents = {
         "random": RandomAgent(slates, seed),

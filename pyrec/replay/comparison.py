@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.core.arguments import as_vectors
-from pyrec.recommender import Recommender
+from pyrec.recommender import ItemTags, Recommender
 from pyrec.replay.baselines import tuned_baselines
 from pyrec.replay.clicks import checked_events, clicks_of
 from pyrec.replay.metrics import Metrics
@@ -58,6 +58,8 @@ def replay(
     vectors: ArrayLike,
     item_ids: Iterable[Id] | None = None,
     *,
+    tags: ItemTags | None = None,
+    times: Iterable[Any] | None = None,
     k: int = 10,
     repeat: Literal["never", "learn"] = "never",
     every: int = 1,
@@ -69,6 +71,7 @@ def replay(
     `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first; an ignored slate's item is None.
     With ``repeat="never"`` no method offers what the user has clicked, so repeated clicks are not scored.
     With ``every=n``, only one click in n is scored; all are learned from.
+    The items' `tags` and `times` go into the result's recommender, for its filters.
 
     >>> result = replay([("ann", 0), ("ann", 1)], [[1, 0], [9, 1], [0, 1], [-1, 0]], k=1)
     >>> result.metrics["mean of clicks"].hit_rate
@@ -86,7 +89,7 @@ def replay(
     scored = np.zeros(len(clicks.items), bool)
     scored[candidates[::every]] = True
 
-    recommender = Recommender(vectors, ids, _slate_size(checked), repeat, seed)
+    recommender = Recommender(vectors, ids, _slate_size(checked), repeat, seed, tags=tags, times=times)
     usual_exploration, recommender.exploration = recommender.exploration, 0.0  # a log cannot reward exploring
     outcomes = predict_and_learn(recommender, checked, clicks, scored, rows, k, progress=progress)
     recommender.exploration = usual_exploration

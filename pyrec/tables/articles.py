@@ -1,4 +1,4 @@
-"""Read a catalogue: an id and some text for each article."""
+"""Read an id and some text for each article."""
 
 from __future__ import annotations
 
@@ -32,41 +32,59 @@ def read_articles(
     path: str | os.PathLike[str], *, id_column: str | None = None, text_columns: Sequence[str] | None = None
 ) -> Articles:
     """Read articles. A text is the headline, a space and the description, or `text_columns` joined by spaces."""
-    table, texts = _read(path, id_column, text_columns)
-    return Articles(_ids(table, table.column(*_id_names(id_column))), texts, table.frame)
+    table = read_table(path, expected_names(id_column, text_columns))
+    texts = article_texts(table, id_column, text_columns)
+    return Articles(article_ids(table, id_column), texts, table.frame)
 
 
 def read_texts(
     path: str | os.PathLike[str], *, id_column: str | None = None, text_columns: Sequence[str] | None = None
 ) -> list[str]:
     """The texts of `read_articles`, from a file that need not have ids. Any that it has are checked."""
-    table, texts = _read(path, id_column, text_columns)
-    column = table.find(*ID_NAMES) if id_column is None else table.column(id_column)
-    if column is not None:
-        _ids(table, column)
+    table = read_table(path, expected_names(id_column, text_columns))
+    texts = article_texts(table, id_column, text_columns)
+    if id_column is not None or table.find(*ID_NAMES):
+        article_ids(table, id_column)
     return texts
+
+
+def expected_names(id_column: str | None, text_columns: Sequence[str] | None) -> list[str]:
+    """The names that the header of a table of articles may have."""
+    return [*_id_names(id_column), *_text_names(text_columns)]
+
+
+def article_ids(table: Table, id_column: str | None) -> list[Id]:
+    column = table.column(*_id_names(id_column))
+    ids = unique_ids(table, column)
+    if -1 in ids:
+        raise table.error(ids.index(-1), f"{column} -1 is reserved to mean no click")
+    return ids
+
+
+def article_texts(table: Table, id_column: str | None, text_columns: Sequence[str] | None) -> list[str]:
+    names = _text_names(text_columns)
+    if text_columns:
+        columns = [table.column(name) for name in names]
+    elif list(table.frame.columns) == [table.find(*_id_names(id_column))]:
+        return [""] * len(table.frame)
+    else:
+        found = (table.find(*HEADLINE_NAMES), table.find(*DESCRIPTION_NAMES))
+        columns = [column for column in found if column] or [table.column(*names)]
+    parts = [[_text(table, column, row, cell) for row, cell in enumerate(table.frame[column])] for column in columns]
+    return [" ".join(row) for row in zip(*parts, strict=True)]
+
+
+def check_some_text(texts: list[str], path: str | os.PathLike[str], advice: str = "") -> None:
+    if not any(text.strip() for text in texts):
+        raise ValueError(f"{path}: no article has any text to encode; {advice}".removesuffix("; "))
 
 
 def _id_names(id_column: str | None) -> Sequence[str]:
     return ID_NAMES if id_column is None else [id_column]
 
 
-def _read(
-    path: str | os.PathLike[str], id_column: str | None, text_columns: Sequence[str] | None
-) -> tuple[Table, list[str]]:
-    if isinstance(text_columns, str):
-        text_columns = [text_columns]
-    id_names, text_names = _id_names(id_column), text_columns or HEADLINE_NAMES + DESCRIPTION_NAMES
-    table = read_table(path, [*id_names, *text_names])
-    if text_columns:
-        columns = [table.column(name) for name in text_columns]
-    elif list(table.frame.columns) == [table.find(*id_names)]:
-        return table, [""] * len(table.frame)
-    else:
-        found = (table.find(*HEADLINE_NAMES), table.find(*DESCRIPTION_NAMES))
-        columns = [column for column in found if column] or [table.column(*text_names)]
-    parts = [[_text(table, column, row, cell) for row, cell in enumerate(table.frame[column])] for column in columns]
-    return table, [" ".join(row) for row in zip(*parts, strict=True)]
+def _text_names(text_columns: Sequence[str] | None) -> Sequence[str]:
+    return [text_columns] if isinstance(text_columns, str) else text_columns or HEADLINE_NAMES + DESCRIPTION_NAMES
 
 
 def _text(table: Table, column: str, row: int, cell: Any) -> str:
@@ -76,10 +94,3 @@ def _text(table: Table, column: str, row: int, cell: Any) -> str:
     if any(isinstance(member, dict | list | bytes) for member in members):
         raise table.error(row, f"{column} {shown.repr(cell)} is not text")
     return " ".join(str(member).strip() for member in members if not is_missing(member))
-
-
-def _ids(table: Table, column: str) -> list[Id]:
-    ids = unique_ids(table, column)
-    if -1 in ids:
-        raise table.error(ids.index(-1), f"{column} -1 is reserved to mean no click")
-    return ids

@@ -1,7 +1,7 @@
-"""Encode a catalogue, doing each text only once across runs."""
+"""Encode texts, each only once across runs."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from typing import NamedTuple
 
@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from pyrec.base.files import check_outputs, replacing
-from pyrec.tables import read_texts
 from pyrec.text import encoder
 from pyrec.text.encoder_files import fingerprint
 from pyrec.text.vector_cache import VectorCache
 
-__all__ = ["Counts", "cached_vectors", "embed_file"]
+__all__ = ["Counts", "cached_vectors"]
 
 CHECKPOINT_TEXTS = 256  # an interrupt or a kill loses at most this many
 
@@ -31,30 +29,10 @@ def cached_vectors(
     texts: Iterable[str], *, model_dir: str | os.PathLike[str] | None = None, progress: bool = True
 ) -> NDArray[np.float32]:
     """As `Encoder(model_dir).encode(texts)`, but the model is loaded and run only for texts not in the cache."""
-    return _vectors(encoder.checked_texts(texts), model_dir, progress)[0]
+    return counted_vectors(encoder.checked_texts(texts), model_dir, progress)[0]
 
 
-def embed_file(
-    articles_path: str | os.PathLike[str],
-    output_path: str | os.PathLike[str],
-    *,
-    model_dir: str | os.PathLike[str] | None = None,
-    id_column: str | None = None,
-    text_columns: Sequence[str] | None = None,
-    progress: bool = True,
-) -> Counts:
-    """Write the articles' vectors as a .npy file, a row for each article in file order."""
-    check_outputs([output_path], [articles_path])
-    texts = read_texts(articles_path, id_column=id_column, text_columns=text_columns)
-    if not any(text.strip() for text in texts):
-        raise ValueError(f"{articles_path}: no article has any text to encode")
-    vectors, counts = _vectors(texts, model_dir, progress)
-    with replacing(output_path) as temporary, temporary.open("wb") as file:
-        np.save(file, vectors)
-    return counts
-
-
-def _vectors(
+def counted_vectors(
     texts: list[str], model_dir: str | os.PathLike[str] | None, progress: bool
 ) -> tuple[NDArray[np.float32], Counts]:
     vectors = np.empty((len(texts), encoder.DIMENSION), np.float32)

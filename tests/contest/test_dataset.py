@@ -65,3 +65,10 @@ def test_articles_with_neither_text_nor_vectors_are_refused():
     ITEMS.write_text("".join(f'{{"item_id": {item}, "headline": ""}}\n' for item in range(60)))
     with pytest.raises(ValueError, match="has any text"):
         read_dataset(DATA)
+
+
+def test_the_fingerprint_that_saved_models_hold_never_changes():
+    ITEMS.write_text("".join(f'{{"item_id": {item}, "headline": "h"}}\n' for item in range(5)))
+    (DATA / "user_data.json").write_text('{"user_id": 0, "history": [1]}\n')
+    np.save(VECTORS, np.arange(1.0, 11).reshape(5, 2))
+    assert fingerprint() == "vectors:1d8c80d01b0cbea2c08cb8f1c5d737f42e7ac8fae0c0ee0dd449e3637037c5e3"

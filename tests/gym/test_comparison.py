@@ -59,3 +59,10 @@ def test_the_interval_is_students():
 def test_stray_spaces_and_blank_lines_make_no_new_category(tmp_path):
     (tmp_path / "categories.txt").write_text("a b \na b\n\nc\n \n\n", encoding="utf-8-sig", newline="\r\n")
     assert comparison._read_lines(tmp_path / "categories.txt") == ["a b", "a b", "", "c"]
+
+
+def test_a_gif_never_overwrites_an_input(tmp_path, capsys):
+    with (tmp_path / "pyrec.gif").open("wb") as file:
+        np.save(file, generate_catalogue(60, 8))
+    assert main(["gym", "--vectors", file.name, "--output", str(tmp_path)]) == 1
+    assert "would overwrite" in capsys.readouterr().err

@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pyrec.text.embedding import CHECKPOINT_TEXTS, cached_vectors, embed_file
+from pyrec.embedding import cached_vectors, embed_file
+from pyrec.text.embedding import CHECKPOINT_TEXTS
 
 
 def vectors_of(texts):
