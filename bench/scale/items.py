@@ -19,7 +19,8 @@ from bench.workload import (
     Workload,
     draw_histories,
 )
-from pyrec import Recommender, hnsw, sim
+from pyrec import Recommender, sim
+from pyrec.core import hnsw
 from pyrec.sim import generate_catalogue
 
 EFFORTS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16)
