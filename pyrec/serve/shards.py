@@ -10,11 +10,11 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, cast
-from unittest import mock
 
 from pyrec.base.extras import require
 from pyrec.serve.errors import Refusal, Unavailable
 from pyrec.serve.layout import Place, arrange, shard_starts
+from pyrec.serve.local_ray import start_local_ray
 from pyrec.serve.part import Part, Schedule
 
 _Call = tuple[int, tuple[Any, ...]]  # a part's lowest hash, and the arguments
@@ -114,17 +114,10 @@ def connect(address: str | None, workers: int) -> Iterator[Any]:
     """Join the cluster at `address`, or start a Ray that stays on loopback and contacts nothing else."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address is None:
-        # Read at import, on Linux too. Without it Ray finds its address by way of a public DNS server.
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    ray = require("ray", "ray")
-    init = partial(ray.init, logging_level=logging.ERROR)
-    if address is None:
-        # With the dashboard and usage reports off, Ray would still start this process, which asks cloud metadata
-        # services where it runs. No option prevents that. Finding a TPU leads to the same services.
-        with mock.patch("ray._private.node.Node.start_api_server"):
-            init("local", include_dashboard=False, num_cpus=workers, resources={"TPU": 0}, object_store_memory=2**28)
+        ray = start_local_ray(workers)
     else:
-        init(address)
+        ray = require("ray", "ray")
+        ray.init(address, logging_level=logging.ERROR)
     try:
         yield ray
     finally:
