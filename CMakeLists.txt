@@ -25,9 +25,16 @@ if(PYREC_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
-file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*.cpp)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS cpp/*.cpp)
+list(FILTER engine_sources EXCLUDE REGEX "/cpp/(python|simd|tests)/[^/]*$")
 add_library(pyrec STATIC ${engine_sources} cpp/simd/dispatch.cpp cpp/simd/portable.cpp)
-target_include_directories(pyrec PUBLIC cpp)
+
+# So that a new term of the score needs no line but the one that lists it.
+file(GLOB term_includes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/cpp cpp/model/terms/*.h)
+list(TRANSFORM term_includes REPLACE ".+" "#include \"\\0\"\n")
+string(JOIN "" term_includes ${term_includes})
+file(CONFIGURE OUTPUT generated/model/all_terms.h CONTENT "${term_includes}")
+target_include_directories(pyrec PUBLIC cpp ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(pyrec PUBLIC Threads::Threads)
 
 # Only these files may use instructions beyond the baseline; dispatch.cpp decides whether they run.
@@ -54,7 +61,8 @@ endif()
 if(PYREC_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_pyrec NO_EXTRAS cpp/python/module.cpp cpp/python/steps.cpp)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/python/*.cpp)
+  pybind11_add_module(_pyrec NO_EXTRAS ${binding_sources})
   target_link_libraries(_pyrec PRIVATE pyrec)
 else()
   enable_testing()

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
-from typing import Any, SupportsIndex, TypeAlias, overload
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,7 @@ def setting_names() -> list[str]: ...
 def release_freed_memory() -> None: ...
 
 class Engine:
-    @overload
-    def __init__(
+    def _build(
         self,
         vectors: _Floats,
         item_ids: Iterable[_Id],
@@ -27,10 +26,8 @@ class Engine:
         find_links: Callable[[_Floats], NDArray[np.uint32]],
         /,
     ) -> None: ...
-    @overload
-    def __init__(self, original: Engine, /) -> None: ...
-    @overload
-    def __init__(self, path: bytes, notes: list[bytes], /) -> None: ...
+    def _copy_from(self, original: Engine, /) -> None: ...
+    def _load(self, path: bytes, notes: list[bytes], /) -> None: ...
     def recommend(
         self,
         user: _Id,

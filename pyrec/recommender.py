@@ -59,7 +59,7 @@ class Recommender(_pyrec.Engine):
             raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
         rows = as_vectors(vectors)
         ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
-        super().__init__(
+        self._build(
             rows, ids, as_tags(tags), as_times(times), slate_size, repeat == "learn", as_seed(seed), bottom_layer
         )
         _pyrec.release_freed_memory()
@@ -182,7 +182,7 @@ class Recommender(_pyrec.Engine):
     def copy(self) -> Self:
         """An independent twin that will give the same slates. Slates and updates go on meanwhile."""
         twin = self.__new__(type(self))
-        _pyrec.Engine.__init__(twin, self)
+        twin._copy_from(self)
         return twin._finish(dict(self.metadata))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -199,7 +199,7 @@ class Recommender(_pyrec.Engine):
     def _read(self, path: str | os.PathLike[str]) -> Self:
         notes: list[bytes] = []
         try:
-            _pyrec.Engine.__init__(self, os.fsencode(path), notes)
+            self._load(os.fsencode(path), notes)
             return self._finish(json.loads(notes[0]))
         except ValueError as error:
             cause = "the model file is damaged: its metadata is wrong" if notes else error
@@ -212,7 +212,6 @@ class Recommender(_pyrec.Engine):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Left to themselves, protocols 0 and 1 would instantiate pybind11's base class, which aborts the process.
         with tempfile.TemporaryDirectory() as folder:
             self.save(path := Path(folder, "model"))
             return _blank, (type(self),), path.read_bytes()

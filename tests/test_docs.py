@@ -34,7 +34,7 @@ def test_the_api_names_everything_public():
 
 
 def test_the_api_states_the_engines_limits():
-    limits = re.findall(r"constexpr size_t kMax\w+ = ([\d']+);", text_of("cpp/basics.h"))
+    limits = re.findall(r"constexpr size_t kMax\w+ = ([\d']+);", text_of("cpp/base/basics.h"))
     assert limits
     for limit in limits:
         assert f"| {int(limit.replace(chr(39), '')):,} |" in text_of("docs/api.md")

@@ -9,6 +9,7 @@
 #endif
 
 #include "python/convert.h"
+#include "python/engine_type.h"
 #include "python/steps.h"
 
 namespace pyrec::python {
@@ -43,9 +44,9 @@ NewLabels to_labels(py::handle tags, const std::optional<Dense<double>>& times, 
   return labels;
 }
 
-std::unique_ptr<Engine> build(const Dense<float>& vectors, py::handle item_ids, py::handle tags,
-                              const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats,
-                              uint64_t seed, const py::function& find_links) {
+void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py::handle tags,
+           const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats, uint64_t seed,
+           const py::function& find_links) {
   const Matrix matrix = to_matrix(vectors);
   const Ids items(item_ids, "item_ids", "an item id");
   const NewLabels labels = to_labels(tags, times, matrix.rows);
@@ -53,10 +54,11 @@ std::unique_ptr<Engine> build(const Dense<float>& vectors, py::handle item_ids, 
   Engine::check_slate_size(size);
   without_gil([&] { Catalogue::check(matrix, items.ids, labels); });
   const Dense<uint32_t> links = find_links(vectors);
-  return without_gil([&] {
-    Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
-    return std::make_unique<Engine>(std::move(catalogue), size, learn_repeats ? Repeat::kLearn : Repeat::kNever, seed);
-  });
+  install(self, without_gil([&] {
+            Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
+            return std::make_unique<Engine>(std::move(catalogue), size, learn_repeats ? Repeat::kLearn : Repeat::kNever,
+                                            seed);
+          }));
 }
 
 // Runs `action` on a stream without the GIL, and turns a failure of the file into an OSError.
@@ -80,16 +82,27 @@ void with_file(const py::bytes& path, Action action) {
   throw py::error_already_set();
 }
 
-// A method of one id, run without the GIL.
-template <auto method>
-auto by_id(const char* what) {
-  return [what](Engine& engine, py::handle value) {
-    const Id id = to_id(value, what);
-    return without_gil([&] { return (engine.*method)(id); });
-  };
+void load(py::handle self, const py::bytes& path, py::list notes) {
+  std::unique_ptr<Engine> engine;
+  std::string text;
+  with_file<std::ifstream>(path, [&](std::istream& in) { engine = Engine::load(in, text); });
+  notes.append(py::bytes(text));
+  install(self, std::move(engine));
 }
 
-void bind_users(py::class_<Engine>& type) {
+// A method of one user, run without the GIL.
+template <auto method>
+auto for_user(Engine& engine, py::handle user) {
+  const Id id = to_id(user, "a user id");
+  return without_gil([&] { return (engine.*method)(id); });
+}
+
+template <auto method>
+auto getter(Engine& engine) {
+  return (engine.*method)();
+}
+
+void bind_users(const EngineType& type) {
   type.def("_add_user", [](Engine& engine, py::handle user, py::handle history) {
     const Id id = to_id(user, "a user id");
     const Ids items(history, "history", "an item id");
@@ -101,19 +114,17 @@ void bind_users(py::class_<Engine>& type) {
     const auto wanted = items.is_none() ? std::nullopt : std::optional<std::span<const Id>>(chosen.ids);
     return to_array(without_gil([&] { return engine.score(id, wanted); }));
   });
-  type.def("_user_vector", [](Engine& engine, py::handle user) {
-    return to_array(by_id<&Engine::user_vector>("a user id")(engine, user));
-  });
-  type.def("_remove_user", by_id<&Engine::remove_user>("a user id"));
-  type.def("_start_session", by_id<&Engine::start_session>("a user id"));
-  type.def("_user_bytes", by_id<&Engine::user_bytes>("a user id"));
-  type.def("_has_user",
-           [](const Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
-  type.def("_user_ids", [](const Engine& engine) { return from_ids(engine.user_ids()); });
-  type.def("_n_users", &Engine::n_users);
+  type.def("_user_vector",
+           [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
+  type.def("_remove_user", &for_user<&Engine::remove_user>);
+  type.def("_start_session", &for_user<&Engine::start_session>);
+  type.def("_user_bytes", &for_user<&Engine::user_bytes>);
+  type.def("_has_user", [](Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
+  type.def("_user_ids", [](Engine& engine) { return from_ids(engine.user_ids()); });
+  type.def("_n_users", &getter<&Engine::n_users>);
 }
 
-void bind_items(py::class_<Engine>& type) {
+void bind_items(const EngineType& type) {
   type.def("_add_items", [](Engine& engine, py::handle ids, const Dense<float>& vectors, py::handle tags,
                             const std::optional<Dense<double>>& times) {
     const Matrix matrix = to_matrix(vectors);
@@ -125,31 +136,31 @@ void bind_items(py::class_<Engine>& type) {
     const Ids items(ids, "ids", "an item id");
     without_gil([&] { engine.remove_items(items.ids); });
   });
-  type.def("_has_item",
-           [](const Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
-  type.def("_item_ids", [](const Engine& engine) { return from_ids(engine.item_ids()); });
-  type.def("_n_items", &Engine::n_items);
-  type.def("_dimension", &Engine::dimension);
+  type.def("_has_item", [](Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
+  type.def("_item_ids", [](Engine& engine) { return from_ids(engine.item_ids()); });
+  type.def("_n_items", &getter<&Engine::n_items>);
+  type.def("_dimension", &getter<&Engine::dimension>);
 }
 
-void bind_refit(py::class_<Engine>& type) {
+void bind_refit(const EngineType& type) {
   type.def("_evidence", [](Engine& engine, size_t most_events, const NamedValues& trial) {
-    Evidence all = without_gil([&] { return engine.evidence(most_events, trial); });
+    TrainingEvents all = without_gil([&] { return engine.refitter().events(most_events, trial); });
     return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)),
                           to_array(std::move(all.kinds)), to_array(std::move(all.tastes)),
                           to_array(std::move(all.exposures)), to_array(std::move(all.weights)),
                           to_array(std::move(all.steps)), to_array(std::move(all.log_likelihoods)));
   });
-  type.def("_plain_vectors", [](const Engine& engine) {
-    return to_array(without_gil([&] { return engine.plain_vectors(); })).attr("reshape")(-1, engine.width());
+  type.def("_plain_vectors", [](Engine& engine) {
+    return to_array(without_gil([&] { return engine.refitter().plain_vectors(); })).attr("reshape")(-1, engine.width());
   });
   type.def("_metric",
-           [](const Engine& engine) { return to_array(engine.metric()).attr("reshape")(-1, engine.width()); });
-  type.def("_spread", &Engine::spread);
+           [](Engine& engine) { return to_array(engine.refitter().metric()).attr("reshape")(-1, engine.width()); });
+  type.def("_spread", [](Engine& engine) { return engine.refitter().spread(); });
   type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
                         const Dense<float>& vectors, const Dense<float>& appeal, const NamedValues& trial) {
-    without_gil(
-        [&] { engine.adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), trial); });
+    without_gil([&] {
+      engine.refitter().adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), trial);
+    });
   });
 }
 
@@ -166,27 +177,25 @@ PYBIND11_MODULE(_pyrec, module) {
   });
   kernels();  // a bad PYREC_SIMD fails the import
 
-  py::class_<Engine> type(module, "Engine");
-  type.def(py::init(&build));
-  type.def(py::init([](Engine& original) { return without_gil([&] { return original.copy(); }); }));
-  type.def(py::init([](const py::bytes& path, py::list notes) {
-    std::unique_ptr<Engine> engine;
-    std::string text;
-    with_file<std::ifstream>(path, [&](std::istream& in) { engine = Engine::load(in, text); });
-    notes.append(py::bytes(text));
-    return engine;
-  }));
+  const EngineType type(module);
+  type.def_builder("_build", &build);
+  type.def_builder("_load", &load);
+  type.def_builder("_copy_from", [](py::handle self, py::handle other) {
+    Engine& original = engine_of(other);
+    install(self, without_gil([&] { return original.copy(); }));
+  });
   type.def("_save", [](Engine& engine, const py::bytes& path, const std::string& notes) {
     with_file<std::ofstream>(path, [&](std::ostream& out) { engine.save(out, notes); });
   });
-  type.def("_slate_size", &Engine::slate_size);
-  type.def("_learns_repeats", [](const Engine& engine) { return engine.repeat() == Repeat::kLearn; });
-  type.def("_setting", &Engine::setting);
-  type.def("_set_setting", &Engine::set_setting);
+  type.def("_slate_size", &getter<&Engine::slate_size>);
+  type.def("_learns_repeats", [](Engine& engine) { return engine.repeat() == Repeat::kLearn; });
+  type.def("_setting", [](Engine& engine, std::string_view name) { return engine.setting(name); });
+  type.def("_set_setting",
+           [](Engine& engine, std::string_view name, double value) { engine.set_setting(name, value); });
   bind_users(type);
   bind_items(type);
   bind_refit(type);
-  add_steps(type);
+  add_steps(type.handle());
 }
 
 }  // namespace pyrec::python

@@ -5,9 +5,10 @@
 #include <array>
 #include <chrono>
 
-#include "parallel.h"
+#include "base/parallel.h"
+#include "base/scratch.h"
 #include "python/convert.h"
-#include "scratch.h"
+#include "python/engine_type.h"
 
 namespace pyrec::python {
 namespace {
@@ -242,12 +243,6 @@ Raise what update_many would, and learn nothing. May run beside any other method
 };
 
 }  // namespace
-
-Engine& engine_of(py::handle self) {
-  const auto holder = reinterpret_cast<py::detail::instance*>(self.ptr())->get_value_and_holder();
-  if (!holder.holder_constructed()) throw py::type_error("the recommender's __init__ has not run");
-  return *holder.value_ptr<Engine>();
-}
 
 void add_steps(py::handle type) {
   for (PyMethodDef& method : methods)

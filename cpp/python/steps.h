@@ -2,14 +2,9 @@
 
 #include <pybind11/pybind11.h>
 
-#include "engine.h"
-
 namespace pyrec::python {
 
-// The engine inside an instance of the bound class.
-Engine& engine_of(pybind11::handle self);
-
-// Gives the bound class recommend, update, recommend_many and update_many.
+// Gives the bound class the methods that serve slates and learn from them.
 void add_steps(pybind11::handle type);
 
 }  // namespace pyrec::python

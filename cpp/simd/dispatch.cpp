@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "basics.h"
+#include "base/basics.h"
 #include "simd/kernels.h"
 
 namespace pyrec {

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "basics.h"
+#include "base/basics.h"
 
 namespace pyrec {
 

@@ -6,7 +6,7 @@
 // function for every caller. Sums run in fixed lanes, so that they round alike at every vector length.
 #pragma once
 
-#include "basics.h"
+#include "base/basics.h"
 #include "simd/kernels.h"
 
 namespace pyrec {

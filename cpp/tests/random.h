@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "basics.h"
+#include "base/basics.h"
 
 namespace pyrec::test {
 

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "check.h"
-#include "visited.h"
+#include "search/visited.h"
 #include "world.h"
 
 namespace pyrec::test {

@@ -3,8 +3,8 @@
 #include <functional>
 #include <future>
 
+#include "base/parallel.h"
 #include "check.h"
-#include "parallel.h"
 #include "world.h"
 
 namespace pyrec::test {

@@ -84,13 +84,13 @@ Numbers step(Engine& engine, const Id& user, Random& random) {
 }
 
 void refit(Engine& engine, Random& random) {
-  engine.evidence(1000, {});
+  engine.refitter().events(1000, {});
   const size_t width = engine.width();
   std::vector<float> identity(width * width);
   for (size_t i = 0; i < width; ++i) identity[i * width + i] = 1;
-  const std::vector<float> vectors = engine.plain_vectors();
+  const std::vector<float> vectors = engine.refitter().plain_vectors();
   const size_t n = vectors.size() / width;
-  engine.adopt(identity, identity, {vectors.data(), n, width}, random.floats(n, 0.1f), {{"sharpness", 1}});
+  engine.refitter().adopt(identity, identity, {vectors.data(), n, width}, random.floats(n, 0.1f), {{"sharpness", 1}});
 }
 
 std::string saved(Engine& engine) {

@@ -1,7 +1,7 @@
 // Small catalogues and engines for the tests.
 #pragma once
 
-#include "engine.h"
+#include "engine/engine.h"
 #include "random.h"
 
 namespace pyrec::test {

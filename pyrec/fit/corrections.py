@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from pyrec.fit.examples import Examples, Floats, Indices
-from pyrec.fit.likelihood import dot, kernel, segment_fit
+from pyrec.fit.likelihood import dot, kernel, segment_fit, utility
 from pyrec.fit.state import Fit, is_better
 
 EPOCHS = 8
@@ -57,7 +57,9 @@ def _descend(
     for segment in segments:
         taste, pairs = tastes[segment], range(examples.starts[segment], examples.starts[segment + 1])
         for pair in pairs:
-            utilities[pair] = sharpness * dot(taste, vectors[examples.slots[pair]]) + appeal[examples.slots[pair]]
+            utilities[pair] = utility(
+                sharpness, dot(taste, vectors[examples.slots[pair]]), appeal[examples.slots[pair]]
+            )
         segment_fit(examples, segment, utilities, slopes, curvatures)
         for pair in pairs:
             slot, vector = examples.slots[pair], vectors[examples.slots[pair]]

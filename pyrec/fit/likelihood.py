@@ -5,8 +5,11 @@ for the item, gamma-distributed with mean 1 and shape 1. Integrating ``r`` out k
 as many witnesses: ``log p = n log m - (n + 1) log(1 + m)`` for ``n`` clicks where ``m`` were expected.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from pyrec.fit.examples import Examples, Floats, Indices
 
@@ -19,6 +22,12 @@ def dot(a: Floats, b: Floats) -> np.float32:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@register_jitable
+def utility(sharpness: Any, cosine: Any, appeal: Any) -> Any:
+    """The part of the score that a refit fits, for numbers or arrays."""
+    return sharpness * cosine + appeal
 
 
 @kernel

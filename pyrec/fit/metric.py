@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrec.fit.examples import Examples, Floats, Indices
-from pyrec.fit.likelihood import dot, kernel, segment_fit
+from pyrec.fit.likelihood import dot, kernel, segment_fit, utility
 from pyrec.fit.state import Fit, is_better, lengths, unit
 
 EPOCHS = 6
@@ -67,7 +67,7 @@ def _pulls(
         pairs = range(examples.starts[segments[row]], examples.starts[segments[row] + 1])
         for pair in pairs:
             slot = examples.slots[pair]
-            utilities[pair] = scales[slot] * dot(queries[row], vectors[slot]) + appeal[slot]
+            utilities[pair] = utility(scales[slot], dot(queries[row], vectors[slot]), appeal[slot])
         segment_fit(examples, segments[row], utilities, slopes, curvatures)
         for pair in pairs:
             slot = examples.slots[pair]

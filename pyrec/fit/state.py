@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.fit.examples import Examples, Floats, Indices
-from pyrec.fit.likelihood import fit_of, pair_dots
+from pyrec.fit.likelihood import fit_of, pair_dots, utility
 
 HELD_OUT = 8  # one user in this many judges what the others taught
 APPEAL_VARIANCES = (0.02, 0.06, 0.2, 0.5, 1.2, 3.0)
@@ -38,7 +38,7 @@ def is_better(new: NDArray[np.floating], old: NDArray[np.floating]) -> bool:
 
 
 class Fit:
-    """A pair's utility is ``sharpness * cosine + appeal``."""
+    """The arguments of each pair's ``utility``, and the likelihood's derivatives by it."""
 
     def __init__(self, examples: Examples, n_slots: int, sharpness: float) -> None:
         self.examples = examples
@@ -56,7 +56,7 @@ class Fit:
 
     def evaluate(self, segments: Indices) -> Floats:
         """The segments' log-likelihoods. Brings their pairs' slopes and curvatures up to date."""
-        utilities = np.float32(self.sharpness) * self.cosines + self.appeal[self.examples.slots]
+        utilities = utility(np.float32(self.sharpness), self.cosines, self.appeal[self.examples.slots])
         return fit_of(self.examples, segments, utilities, self.slopes, self.curvatures)
 
     def step_sharpness(self, segments: Indices) -> None:

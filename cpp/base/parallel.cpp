@@ -1,0 +1,68 @@
+#include "base/parallel.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <exception>
+#include <numeric>
+#include <string>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+#include "base/basics.h"
+#include "base/locks.h"
+
+namespace pyrec {
+
+size_t default_threads() {
+  if (const char* setting = std::getenv("PYREC_THREADS"); setting && *setting) {
+    char* end;
+    const long threads = std::strtol(setting, &end, 10);
+    if (*end || threads < 1) throw BadInput("PYREC_THREADS is '" + std::string(setting) + "', not a positive integer");
+    return static_cast<size_t>(threads);
+  }
+#ifdef __linux__
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::max(1u, std::thread::hardware_concurrency());
+}
+
+// Threads start afresh for each job, so none is left over to break a fork.
+void parallel_stages(std::span<const size_t> sizes, size_t threads, const std::function<void(size_t, size_t)>& task) {
+  const size_t n = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
+  std::atomic<size_t> next{0}, done{0}, first_failed{n};
+  std::mutex failing;
+  std::exception_ptr failure;
+  // Tasks are taken in order, so whatever one waits for is already under way.
+  const auto work = [&] {
+    for (size_t i, stage = 0, start = 0; (i = next++) < first_failed; ++done) {
+      while (i >= start + sizes[stage]) start += sizes[stage++];
+      wait_until([&] { return done >= start || first_failed < i; });
+      try {
+        if (i < first_failed) task(stage, i - start);
+      } catch (...) {
+        const std::lock_guard guard(failing);
+        if (i < first_failed) first_failed = i, failure = std::current_exception();
+      }
+    }
+  };
+  std::vector<std::thread> helpers;
+  helpers.reserve(std::min(threads, n));
+  try {
+    while (helpers.size() + 1 < std::min(threads, n)) helpers.emplace_back(work);
+  } catch (const std::system_error&) {
+    // The system has no more threads to give; those that started do the job.
+  }
+  work();
+  for (std::thread& helper : helpers) helper.join();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task) {
+  parallel_stages({&n, 1}, threads, [&](size_t, size_t i) { task(i); });
+}
+
+}  // namespace pyrec

@@ -1,0 +1,16 @@
+// Slates and updates for many users, on threads. They give what single calls in the same order would.
+#pragma once
+
+#include "engine/calls.h"
+#include "engine/state.h"
+
+namespace pyrec {
+
+std::vector<IdList> recommend_batch(const State& state, std::span<const Id> users, const Request& request,
+                                    size_t threads);
+// A bad row stops the batch before it changes anything.
+void update_batch(State& state, std::span<const Response> responses, size_t threads);
+// Throws what `update_batch` would.
+void check_batch(const State& state, std::span<const Response> responses);
+
+}  // namespace pyrec

@@ -1,0 +1,45 @@
+// What callers give the engine, and get from it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "index/ids.h"
+#include "index/labels.h"
+
+namespace pyrec {
+
+// Ids that own their text, so that they outlive the lock under which they were read.
+class IdList {
+ public:
+  void push_back(const Id& id) {
+    if (id.is_text) texts_.resize(numbers_.size()), texts_.emplace_back(id.text);
+    numbers_.push_back(id.number);
+  }
+  size_t size() const { return numbers_.size(); }
+  bool has_text() const { return !texts_.empty(); }
+  Id operator[](size_t i) const { return i < texts_.size() && texts_[i] ? Id(*texts_[i]) : Id(numbers_[i]); }
+  void reserve(size_t n) { numbers_.reserve(n); }
+
+ private:
+  std::vector<int64_t> numbers_;
+  std::vector<std::optional<std::string>> texts_;
+};
+
+struct Request {
+  std::optional<size_t> k;   // the engine's slate size if unset
+  std::vector<Id> excluded;  // unknown ids are ignored: the item may have expired
+  Filter filter;
+  bool exact = false;
+};
+
+// What a user did with a slate. `clicked` is kNoItem for no click, and kNoItem in the slate is padding.
+struct Response {
+  Id user;
+  std::span<const Id> slate;
+  Id clicked;
+};
+
+}  // namespace pyrec

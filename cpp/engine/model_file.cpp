@@ -1,0 +1,79 @@
+#include "engine/model_file.h"
+
+#include <optional>
+
+namespace pyrec {
+namespace {
+
+enum Record : uint8_t { kEnd, kNumberedUser, kNamedUser };
+
+}  // namespace
+
+void copy_state(State& state, State& blank) {
+  const std::lock_guard changing(state.changing);
+  blank.slate_size = state.slate_size;
+  blank.seed = state.seed;
+  blank.space_version = state.space_version;
+  blank.model.catalogue = state.model.catalogue;
+  {
+    const std::shared_lock shared(state.lock);
+    static_cast<Parameters&>(blank.model) = state.model;
+  }
+  state.for_each_user([&](const Id& id, StoredUser& user) {
+    const std::lock_guard guard(user.lock);
+    blank.users.insert(id, user);
+  });
+}
+
+// Whatever calls can change is copied and then written, so that no lock waits for the disk.
+void write_model_file(State& state, std::ostream& out, std::string notes) {
+  const std::lock_guard changing(state.changing);
+  Catalogue& catalogue = state.model.catalogue;
+  std::shared_lock shared(state.lock);
+  Parameters parameters = state.model;
+  const size_t extent = state.users.ids().extent();
+  shared.unlock();
+
+  Archive archive(out);
+  archive(notes, state.slate_size, state.seed, parameters, catalogue);
+  for (uint32_t index = 0; index < extent; ++index) {
+    shared.lock();
+    std::optional<StoredUser> user;
+    Id id = state.users.ids()[index];
+    std::string name(id.text);
+    if (StoredUser* stored = state.users.at(index)) {
+      const std::lock_guard guard(stored->lock);
+      user = *stored;
+    }
+    shared.unlock();
+    if (!user) continue;
+    Record record = id.is_text ? kNamedUser : kNumberedUser;
+    id.is_text ? archive(record, name) : archive(record, id.number);
+    user->transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
+  }
+  Record end = kEnd;
+  archive(end);
+  archive.finish();
+}
+
+void read_model_file(std::istream& in, State& blank, std::string& notes) {
+  Archive archive(in);
+  Catalogue& catalogue = blank.model.catalogue;
+  archive(notes, blank.slate_size, blank.seed, static_cast<Parameters&>(blank.model), catalogue);
+  archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate, "its options are wrong");
+  Record record;
+  for (archive(record); record != kEnd; archive(record)) {
+    archive.require(record <= kNamedUser, "a record has an unknown type");
+    std::string name;
+    int64_t number = 0;
+    record == kNamedUser ? archive(name) : archive(number);
+    const Id id = record == kNamedUser ? Id(name) : Id(number);
+    StoredUser user;
+    user.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
+    archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
+    blank.users.insert(id, std::move(user));
+  }
+  archive.finish();
+}
+
+}  // namespace pyrec

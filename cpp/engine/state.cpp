@@ -1,0 +1,54 @@
+#include "engine/state.h"
+
+#include <utility>
+
+#include "engine/refitter.h"
+
+namespace pyrec {
+namespace {
+
+constexpr float kLeastPoolLeft = 0.75f;  // a share: with less, too few candidates are left to resume from
+
+// Applies the catalogue's changes since the user was last seen.
+void follow_catalogue(const State& state, StoredUser& user) {
+  const Catalogue& catalogue = state.model.catalogue;
+  const uint64_t since = std::exchange(user.catalogue_version, catalogue.version());
+  const auto gone = [&](Slot slot) { return catalogue.removed_since(slot, since); };
+  if (catalogue.version() - since > Catalogue::kChangesKept || user.space_version != state.space_version) {
+    user.forget(gone);
+    return user.pool.clear();
+  }
+  std::vector<Slot> changed;
+  for (uint64_t version = since; version < catalogue.version(); ++version)
+    changed.push_back(catalogue.changed(version));
+  const ItemMemory& memory = user.profile.memory;
+  if (std::ranges::any_of(changed,
+                          [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
+    user.forget(gone);
+  const auto candidates = static_cast<float>(user.pool.size());
+  if (candidates == 0) return;
+  state.with_search(user, [&](GraphSearch& search) { search.reconsider(changed); });
+  if (static_cast<float>(user.pool.size()) < kLeastPoolLeft * candidates) user.pool.clear();
+}
+
+}  // namespace
+
+StoredUser State::blank_user(const Id& id) const {
+  StoredUser user;
+  user.space_version = space_version;
+  user.catalogue_version = model.catalogue.version();
+  user.random = mix(seed) ^ id.hash();
+  return user;
+}
+
+void State::ensure_user(const Id& id) {
+  const std::unique_lock exclusive(lock);
+  if (!users.find(id)) users.insert(id, blank_user(id));
+}
+
+void UserLock::catch_up(const State& state, StoredUser& user) {
+  if (user.catalogue_version != state.model.catalogue.version()) follow_catalogue(state, user);
+  if (user.space_version != state.space_version) rebuild_profile(state, user);
+}
+
+}  // namespace pyrec

@@ -1,0 +1,66 @@
+// What the engine's parts work on, and how they get at a user.
+#pragma once
+
+#include <mutex>
+#include <shared_mutex>
+
+#include "engine/user_store.h"
+#include "model/scorer.h"
+#include "policy/exploration.h"
+#include "search/graph_search.h"
+
+namespace pyrec {
+
+struct State {
+  mutable FairSharedLock lock;  // shared by every call; exclusive while the tables below change shape
+  std::mutex changing;          // held from start to end of a change, a copy or a save
+  Model model;
+  UserStore users;
+  uint64_t slate_size = 0, seed = 0;
+  uint32_t space_version = 0;  // counts the refits
+  std::vector<float> carry;    // takes a query from before the latest refit to after it
+
+  StoredUser blank_user(const Id& id) const;
+  // Takes the lock itself.
+  void ensure_user(const Id& id);
+
+  // The scorer that a user's pool is kept with.
+  Scorer exploring_scorer(const User& user) const { return {model, user, optimism_of(model.settings)}; }
+  // Calls action(search), on the user's pool.
+  template <class Action>
+  void with_search(StoredUser& user, Action action) const {
+    const Scorer scorer = exploring_scorer(user);
+    GraphSearch search(scorer, model.catalogue.graph(), model.settings.effort, user.pool);
+    action(search);
+  }
+  // Gives a user whose pool is empty a full one.
+  void open_search(StoredUser& user) const {
+    with_search(user, [](GraphSearch& search) { search.open(); });
+  }
+
+  // Calls action(id, user) for the users that there were at the start, letting other calls in between them.
+  template <class Action>
+  void for_each_user(Action action) const {
+    size_t extent = 1;
+    for (uint32_t index = 0; index < extent; ++index) {
+      const std::shared_lock shared(lock);
+      if (index == 0) extent = users.ids().extent();
+      if (index < extent && users.at(index)) action(users.ids()[index], *users.at(index));
+    }
+  }
+};
+
+// Holds a user's lock, and brings them up to date with the catalogue and the refits. The caller holds the state's lock.
+class UserLock {
+ public:
+  UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
+    if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
+      catch_up(state, user);
+  }
+
+ private:
+  static void catch_up(const State& state, StoredUser& user);
+  std::lock_guard<SpinLock> guard_;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,68 @@
+#include "index/beam.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace pyrec {
+namespace {
+
+// Remembers recent slots in a fixed space. Forgetting one only costs a second look at it.
+class Seen {
+ public:
+  Seen() { std::ranges::fill(cells_, kNoSlot); }
+  bool add(Slot slot) {
+    Slot& cell = cells_[slot * 0x9e3779b1u >> 20];
+    const bool fresh = cell != slot;
+    cell = slot;
+    return fresh;
+  }
+
+ private:
+  Slot cells_[4096];
+};
+
+}  // namespace
+
+std::vector<Neighbour> nearest_to(Slot item, const Codes& codes, const Graph& graph, std::span<const Slot> starts,
+                                  size_t breadth) {
+  int16_t query[kMaxDimension];
+  codes.as_query(item, query);
+  const CoarseQuery coarse(query, codes.width(), 1);
+  const float margin = std::sqrt(coarse.variance());
+  Seen seen;
+  std::vector<Neighbour> best;
+  best.reserve(breadth + 1);
+  const auto floor = [&] { return best.size() < breadth ? kBarred : best.back().cosine; };
+
+  const auto look_at = [&](std::span<const Slot> slots) {
+    Slot fresh[Graph::kDegree] = {};
+    int32_t sums[Graph::kDegree];
+    size_t n = 0, promising = 0;
+    for (const Slot slot : slots) {
+      codes.fetch_head(fresh[n] = slot);
+      n += seen.add(slot) & (slot != item);
+    }
+    codes.sign_sums(coarse, {fresh, n}, sums);
+    for (size_t i = 0; i < n; ++i) {
+      if (coarse.slope() * static_cast<float>(sums[i]) + coarse.offset() + margin < floor()) continue;
+      if (codes.live(fresh[i])) codes.fetch(fresh[promising++] = fresh[i]);
+    }
+    for (const Slot slot : std::span(fresh, promising)) {
+      const float cosine = codes.cosine(query, slot);
+      if (cosine <= floor() || std::ranges::count(best, slot, &Neighbour::slot)) continue;
+      graph.fetch(slot);
+      best.insert(std::ranges::upper_bound(best, cosine, std::greater{}, &Neighbour::cosine), {cosine, slot});
+      if (best.size() > breadth) best.pop_back();
+    }
+  };
+
+  for (size_t at = 0; at < starts.size(); at += Graph::kDegree)
+    look_at(starts.subspan(at, std::min(Graph::kDegree, starts.size() - at)));
+  for (auto next = best.begin(); next != best.end(); next = std::ranges::find(best, false, &Neighbour::expanded)) {
+    next->expanded = true;
+    look_at(graph.links(next->slot));
+  }
+  return best;
+}
+
+}  // namespace pyrec

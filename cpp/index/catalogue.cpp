@@ -1,0 +1,173 @@
+#include "index/catalogue.h"
+
+#include <algorithm>
+#include <string>
+
+#include "base/parallel.h"
+
+namespace pyrec {
+namespace {
+
+constexpr size_t kRowsPerTask = 1024;
+constexpr size_t kAppealing = 64;      // items: enough for a varied first slate
+constexpr float kLeastSpread = 1e-3f;  // below any that Codes::spread gives; scores are divided by it
+
+void check_size(size_t n) {
+  if (n > kMaxItems) throw BadInput(std::to_string(n) + " items are past the limit of " + std::to_string(kMaxItems));
+}
+
+// Calls encode(slot, buffer) for every slot, on all cores.
+template <class Encode>
+void encode_all(Codes& codes, size_t n, Encode encode) {
+  codes.resize(n);
+  parallel_for((n + kRowsPerTask - 1) / kRowsPerTask, default_threads(), [&](size_t task) {
+    std::vector<float> buffer(codes.width());
+    for (size_t slot = task * kRowsPerTask; slot < std::min(n, (task + 1) * kRowsPerTask); ++slot)
+      encode(static_cast<Slot>(slot), buffer);
+  });
+}
+
+}  // namespace
+
+void Catalogue::check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) {
+  if (vectors.columns < 1 || vectors.columns > kMaxDimension)
+    throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions; the limits are 1 and " +
+                   std::to_string(kMaxDimension));
+  check_size(vectors.rows);
+  if (ids.size() != vectors.rows)
+    throw BadInput("there are " + std::to_string(ids.size()) + " item ids for " + std::to_string(vectors.rows) +
+                   " vectors");
+  labels.check(ids.size());
+  IdMap seen;
+  for (const Id& id : ids) {
+    if (id == kNoItem) throw BadInput("-1 cannot be an item id: it stands for no click");
+    if (seen.find(id) != IdMap::kMissing) throw BadInput("duplicate item id " + id.quoted());
+    seen.add(id);
+  }
+  check_directions(vectors);
+}
+
+void Catalogue::check_additions(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) const {
+  if (vectors.columns != projection_.dimension())
+    throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions, but the catalogue's have " +
+                   std::to_string(projection_.dimension()));
+  check(vectors, ids, labels);
+  check_size(ids_.size() +
+             std::ranges::count_if(ids, [this](const Id& id) { return ids_.find(id) == IdMap::kMissing; }));
+}
+
+Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& labels,
+                     std::span<const uint32_t> links) {
+  check(vectors, ids, labels);
+  projection_ = Projection(vectors);
+  for (size_t row = 0; row < ids.size(); ++row) label(ids_.add(ids[row]), labels, row);
+  space_.codes = plain_ = Codes(projection_.width());
+  encode_all(space_.codes, ids.size(), [&](Slot slot, std::span<float> buffer) {
+    projection_.apply(vectors[slot], buffer);
+    space_.codes.set(slot, buffer, 0);
+  });
+  // A quick pass mends the draft, so that the broad one searches a sound graph.
+  space_.graph = Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size())
+                     .relinked(codes(), Graph::kQuick, default_threads())
+                     .relinked(codes(), Graph::kBroad, default_threads());
+  space_.spread = codes().spread();
+}
+
+void Catalogue::label(Slot slot, const NewLabels& labels, size_t row) {
+  if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
+  if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
+}
+
+void Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
+  const bool fitted = !space_.metric.empty();
+  std::vector<float> plain(projection_.width()), learned(plain.size());
+  projection_.apply(vectors[row], plain);
+  if (fitted) multiply(space_.metric, plain, learned);
+  normalise(learned);
+
+  Slot slot = ids_.find(ids[row]);
+  float appeal = 0;
+  if (slot == IdMap::kMissing) {
+    slot = ids_.add(ids[row]);
+    space_.codes.resize(ids_.extent());
+    if (fitted) plain_.resize(ids_.extent());
+  } else {
+    appeal = codes().appeal(slot);
+    space_.codes.erase(slot);
+    space_.graph.bypass(codes(), slot);
+  }
+  if (fitted) plain_.set(slot, plain, 0);
+  space_.codes.set(slot, fitted ? learned : plain, appeal);
+  label(slot, labels, row);
+  space_.graph.insert(codes(), slot);
+  record(slot);
+}
+
+void Catalogue::remove(Slot slot) {
+  removed_at_.resize(ids_.extent());
+  // One turnover's worth, so that later ones take no more memory.
+  if (expired_.size() >= std::clamp<size_t>(ids_.extent(), kFewestExpiredKept, kMostExpiredKept))
+    expired_.erase(expired_.begin());
+  expired_.push_back(ids_[slot].hash());
+  ids_.remove(slot);
+  labels_.set_tags(slot, {});
+  labels_.set_time(slot, NAN);
+  space_.codes.erase(slot);
+  if (!space_.metric.empty()) plain_.erase(slot);
+  space_.graph.bypass(codes(), slot);
+  std::erase(space_.appealing, slot);
+  record(slot);
+  removed_at_[slot] = version_;
+}
+
+Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors, std::span<const float> appeal) const {
+  const size_t width = projection_.width(), n = ids_.extent();
+  if (metric.size() != width * width || vectors.rows != n || vectors.columns != width || appeal.size() != n)
+    throw BadInput("the fitted model does not have the catalogue's shape");
+  if (!std::ranges::all_of(metric, moderate) || !std::ranges::all_of(appeal, moderate) ||
+      !std::all_of(vectors[0], vectors[n], moderate))
+    throw BadInput("the fitted model is not finite");
+  Space space{Codes(width), {}, std::move(metric), 0, {}};
+  encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
+    std::copy_n(vectors[slot], width, buffer.begin());
+    normalise(buffer);
+    if (ids_.in_use(slot)) space.codes.set(slot, buffer, appeal[slot]);
+  });
+  space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
+  space.spread = space.codes.spread();
+  std::vector<Slot> liked;
+  for (Slot slot = 0; slot < n; ++slot)
+    if (space.codes.appeal(slot) > 0) liked.push_back(slot);
+  std::ranges::stable_sort(liked, std::greater{}, [&](Slot slot) { return appeal[slot]; });
+  space.appealing.assign(liked.begin(), liked.begin() + std::min(liked.size(), kAppealing));
+  return space;
+}
+
+void Catalogue::swap_space(Space& space) {
+  if (space_.metric.empty()) plain_ = std::move(space_.codes);
+  std::swap(space_, space);
+}
+
+void Catalogue::transfer(Archive& archive) {
+  archive(ids_, labels_, projection_);
+  const size_t width = projection_.width(), n = ids_.extent();
+  if (archive.reading()) space_.codes = plain_ = Codes(width);
+  archive(space_.codes, space_.graph, space_.metric, space_.spread, space_.appealing, plain_);
+  archive(version_, changes_, removed_at_, expired_);
+  if (!archive.reading()) return;
+  const auto is_slot = [n](Slot slot) { return slot < n; };
+  archive.require(codes().size() == n && graph().size() == n && plain_codes().size() == n && removed_at_.size() <= n,
+                  "the catalogue's tables differ in length");
+  archive.require((space_.metric.empty() || space_.metric.size() == width * width) &&
+                      std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&
+                      moderate(space_.spread),
+                  "the metric is wrong");
+  archive.require(
+      changes_.size() == kChangesKept && std::ranges::all_of(space_.appealing, is_slot) &&
+          std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),
+      "a list of items is wrong");
+  archive.require(ids_.find(kNoItem) == IdMap::kMissing, "an item has the id -1");
+  for (Slot slot = 0; slot < n; ++slot) archive.require(codes().live(slot) == ids_.in_use(slot), "an item has no id");
+}
+
+}  // namespace pyrec

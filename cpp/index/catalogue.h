@@ -1,0 +1,90 @@
+// The items: their ids, codes, graph and labels, and a record of what changed.
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "index/codes.h"
+#include "index/graph.h"
+#include "index/ids.h"
+#include "index/labels.h"
+#include "index/projection.h"
+
+namespace pyrec {
+
+// The items as they are scored and searched. A refit replaces it whole.
+struct Space {
+  Codes codes;
+  Graph graph;
+  std::vector<float> metric;  // takes plain vectors here; empty before the first refit
+  float spread = 0;
+  std::vector<Slot> appealing;  // the items that everyone likes best, for users with no taste yet
+};
+
+class Catalogue {
+ public:
+  static constexpr size_t kChangesKept = 2048, kFewestExpiredKept = 1024, kMostExpiredKept = 65536;
+
+  Catalogue() = default;
+  // `links` has the same number of links for each item, from an HNSW index over the vectors or an approximation.
+  Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, std::span<const uint32_t> links);
+
+  // Throws what the constructor would, before the caller spends time on the links.
+  static void check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);
+  void check_additions(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) const;
+
+  // Adds a checked row, or replaces the item with its id.
+  void put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row);
+  void remove(Slot slot);
+
+  Slot slot_of(const Id& id) const {
+    const uint32_t slot = ids_.find(id);
+    if (slot == IdMap::kMissing) throw BadInput("unknown item id " + id.quoted());
+    return slot;
+  }
+
+  // Whether the id is one of those removed lately. Feedback on a slate may well arrive after its items expire.
+  bool has_expired(const Id& id) const {
+    return ids_.find(id) == IdMap::kMissing && std::ranges::find(expired_, id.hash()) != expired_.end();
+  }
+
+  const IdMap& ids() const { return ids_; }
+  const Labels& labels() const { return labels_; }
+  const Projection& projection() const { return projection_; }
+  const Space& space() const { return space_; }
+  const Codes& codes() const { return space_.codes; }
+  const Graph& graph() const { return space_.graph; }
+  // The codes before any learned metric or correction.
+  const Codes& plain_codes() const { return space_.metric.empty() ? codes() : plain_; }
+
+  // Builds the space of a refit, with a row for each slot, and leaves this one as it is.
+  Space fitted_space(std::vector<float> metric, Matrix vectors, std::span<const float> appeal) const;
+  // Leaves the old space in the argument, to be freed outside any lock.
+  void swap_space(Space& space);
+
+  // Users catch up with changes when they next appear. `version` counts the changes; the latest are kept.
+  uint64_t version() const { return version_; }
+  Slot changed(uint64_t version) const { return changes_[version % kChangesKept]; }
+  bool removed_since(Slot slot, uint64_t version) const {
+    return slot < removed_at_.size() && removed_at_[slot] > version;
+  }
+
+  void transfer(Archive& archive);
+
+ private:
+  void label(Slot slot, const NewLabels& labels, size_t row);
+  void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
+
+  IdMap ids_;
+  Labels labels_;
+  Projection projection_;
+  Space space_;
+  Codes plain_;
+  uint64_t version_ = 0;
+  std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
+  Array<uint64_t> removed_at_;
+  Array<uint64_t> expired_;  // hashes of ids, oldest first
+};
+
+}  // namespace pyrec

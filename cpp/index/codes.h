@@ -1,0 +1,93 @@
+// Items as unit vectors at two precisions: a byte for each dimension to score, and a bit to estimate.
+#pragma once
+
+#include <cstring>
+#include <span>
+
+#include "base/pages.h"
+#include "io/archive.h"
+#include "simd/kernels.h"
+
+namespace pyrec {
+
+// A query rounded to 15 levels, to be multiplied with items' signs.
+class CoarseQuery {
+ public:
+  // `length` is the vector's, where a unit query has 1.
+  CoarseQuery(const int16_t* vector, size_t width, float length);
+
+  const int8_t* levels() const { return levels_; }
+  // A dot product is about slope() * sign sum + offset(), with this variance.
+  float slope() const { return slope_; }
+  float offset() const { return offset_; }
+  float variance() const { return variance_; }
+
+ private:
+  alignas(64) int8_t levels_[kMaxDimension];
+  float slope_, offset_, variance_;
+};
+
+class Codes {
+ public:
+  explicit Codes(size_t width = kBlock)
+      : width_(width), head_bytes_((width / 8 + kNumbers * sizeof(float) + 63) / 64 * 64) {}
+
+  size_t width() const { return width_; }
+  size_t size() const { return heads_.size() / head_bytes_; }
+  void resize(size_t n);
+
+  void set(Slot slot, std::span<const float> unit_vector, float appeal);
+  void erase(Slot slot);
+
+  // What the item adds to everyone's score. kBarred marks a free slot.
+  float appeal(Slot slot) const { return number(slot, kAppeal); }
+  bool live(Slot slot) const { return appeal(slot) != kBarred; }
+
+  // The item's vector is scale * code.
+  const int8_t* code(Slot slot) const { return &codes_[slot * width_]; }
+  float scale(Slot slot) const { return number(slot, kScale); }
+  void as_query(Slot slot, int16_t* query) const;
+
+  float cosine(const int16_t* query, Slot slot) const {
+    return static_cast<float>(kernels_->dot(query, code(slot), width_)) * scale(slot) * (1 / kUnit);
+  }
+  // A cosine is the product times scale(slot) / kUnit.
+  void dots(const int16_t* queries, size_t n_queries, std::span<const Slot> slots, Products* products) const {
+    kernels_->dots({queries, n_queries, width_}, codes_.data(), slots.data(), slots.size(), products);
+  }
+  void sign_sums(const CoarseQuery& query, std::span<const Slot> slots, int32_t* sums) const {
+    kernels_->sign_sums(query.levels(), {heads_.data(), head_bytes_, width_}, slots.data(), slots.size(), sums);
+  }
+
+  void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
+  void fetch(Slot slot) const {
+    prefetch(&heads_[slot * head_bytes_ + width_ / 8]);
+    for (const int8_t *block = code(slot), *end = block + width_; block < end; block += kBlock) prefetch(block, kBlock);
+  }
+
+  // The standard deviation of the cosine between two items drawn at random.
+  float spread() const;
+
+  void transfer(Archive& archive);
+
+ private:
+  // Each is a float in the head, after the signs.
+  enum Number : size_t { kScale, kAppeal, kNumbers };
+
+  size_t place_of(Slot slot, Number which) const { return slot * head_bytes_ + width_ / 8 + which * sizeof(float); }
+  float number(Slot slot, Number which) const {
+    float value;
+    std::memcpy(&value, &heads_[place_of(slot, which)], sizeof value);
+    return value;
+  }
+  void set_numbers(Slot slot, std::array<float, kNumbers> numbers) {
+    std::memcpy(&heads_[place_of(slot, kScale)], numbers.data(), sizeof numbers);
+  }
+
+  const Kernels* kernels_ = &kernels();
+  size_t width_, head_bytes_;
+  Array<int8_t> codes_;
+  Array<uint8_t> heads_;  // signs, then numbers: one cache line at 384 dimensions
+};
+
+}  // namespace pyrec

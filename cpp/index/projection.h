@@ -1,0 +1,48 @@
+// From callers' vectors to the space in which the engine compares items.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "io/archive.h"
+
+namespace pyrec {
+
+// Row-major floats that the caller owns.
+struct Matrix {
+  const float* data;
+  size_t rows, columns;
+  const float* operator[](size_t row) const { return data + row * columns; }
+};
+
+// Throws unless every row is finite and has a direction.
+void check_directions(Matrix vectors);
+
+// Scales to length 1, or leaves zeros as they are.
+void normalise(std::span<float> vector);
+
+// product = matrix * vector, for a square matrix.
+void multiply(std::span<const float> matrix, std::span<const float> vector, std::span<float> product);
+
+// Normalises, centres and rotates. Centring removes what all items share. The fixed rotation spreads every vector
+// evenly over the dimensions, so that its signs alone estimate a dot product well, even for sparse vectors.
+class Projection {
+ public:
+  Projection() = default;
+  explicit Projection(Matrix vectors);
+
+  size_t dimension() const { return centre_.size(); }
+  size_t width() const;
+
+  // Writes a unit vector of `width` values.
+  void apply(const float* vector, std::span<float> projected) const;
+  // Turns a query of `width` values into one for the callers' vectors.
+  std::vector<float> restore(std::vector<float> query) const;
+
+  void transfer(Archive& archive);
+
+ private:
+  std::vector<float> centre_;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,108 @@
+// The bytes of a model file. Each class lists its fields once, in `transfer`, for both writing and reading.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <iosfwd>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "base/basics.h"
+
+namespace pyrec {
+
+static_assert(std::endian::native == std::endian::little, "model files are little-endian");
+
+constexpr uint32_t kFormatVersion = 1;
+
+// CRC-32, as in zlib.
+uint32_t checksum(uint32_t so_far, const void* data, size_t bytes);
+
+class Archive {
+ public:
+  // Writes the magic and the version.
+  explicit Archive(std::ostream& out);
+  // Checks the magic, the version and the checksum before anything is read.
+  explicit Archive(std::istream& in);
+
+  // Writes the checksum, or checks that everything was read.
+  void finish();
+
+  bool reading() const { return in_; }
+  // The format of the file at hand. A `transfer` asks it wherever the layout has changed.
+  uint32_t version() const { return version_; }
+
+  // A file that passes its checksum may still be wrong, and nothing wrong may reach the engine.
+  void require(bool holds, const char* what) const {
+    if (!holds && reading()) damaged(what);
+  }
+
+  template <class... T>
+  void operator()(T&... fields) {
+    (field(fields), ...);
+  }
+
+  // A long list of small structs, in one piece. `T::pack()` gives an array of numbers, and `T::unpack` takes it.
+  template <class Sequence>
+  void packed(Sequence& values) {
+    using T = typename Sequence::value_type;
+    std::vector<decltype(T().pack())> rows;
+    rows.reserve(values.size());
+    for (const T& value : values) rows.push_back(value.pack());
+    sequence(rows);
+    if (!reading()) return;
+    values.resize(rows.size());
+    for (size_t i = 0; i < rows.size(); ++i) values[i] = T::unpack(rows[i]);
+  }
+
+ private:
+  // Only these are written as they lie in memory: the layout of a struct or a bit-field is the compiler's to choose.
+  template <class T>
+  struct IsPlain : std::bool_constant<(std::is_arithmetic_v<T> || std::is_enum_v<T>) && !std::is_same_v<T, bool>> {};
+  template <class T, size_t N>
+  struct IsPlain<std::array<T, N>> : IsPlain<T> {};
+
+  template <class T>
+  void field(T& value) {
+    if constexpr (requires { value.transfer(*this); }) {
+      value.transfer(*this);
+    } else if constexpr (requires { value.resize(0); }) {
+      sequence(value);
+    } else {
+      static_assert(IsPlain<T>::value, "give the type a `transfer`, or use `packed`");
+      bytes(&value, sizeof value);
+    }
+  }
+
+  template <class Sequence>
+  void sequence(Sequence& values) {
+    using T = typename Sequence::value_type;
+    constexpr bool kPlain = IsPlain<T>::value;
+    uint64_t n = values.size();
+    field(n);
+    if (reading()) {
+      require(n <= left_ / (kPlain ? sizeof(T) : sizeof n), "a length runs past the end");
+      values.resize(n);
+    }
+    if constexpr (kPlain) {
+      bytes(values.data(), n * sizeof(T));
+    } else {
+      for (T& value : values) field(value);
+    }
+  }
+
+  void bytes(void* data, size_t n);
+  [[noreturn]] static void damaged(const std::string& what);
+
+  std::istream* in_ = nullptr;
+  std::ostream* out_ = nullptr;
+  uint64_t left_ = 0;
+  uint32_t version_ = kFormatVersion, checksum_ = 0;
+};
+
+// Finite, and small enough for sums and products to stay so.
+inline bool moderate(float value) { return std::fabs(value) <= 1e6f; }
+
+}  // namespace pyrec

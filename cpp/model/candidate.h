@@ -1,0 +1,47 @@
+// An item with its score, as it passes from a source to the policy.
+#pragma once
+
+#include <array>
+
+#include "base/basics.h"
+
+namespace pyrec {
+
+// Three small facts in a byte, which loops and kernels can read many at a time.
+class Mark {
+ public:
+  static constexpr uint8_t kTasteBits = 7;
+  static constexpr int kWhole = 16;
+
+  Mark() = default;
+  explicit Mark(size_t taste) : bits_(static_cast<uint8_t>(taste & kTasteBits)) {}
+
+  // The taste that the item suits best.
+  uint8_t taste() const { return bits_ & kTasteBits; }
+  // Whether a search has followed the item's links.
+  bool expanded() const { return bits_ & kExpandedBit; }
+  void set_expanded(bool value) { bits_ = static_cast<uint8_t>((bits_ & ~kExpandedBit) | (value ? kExpandedBit : 0)); }
+  // The share of the score, out of kWhole, that the user's record of the item fixes. It is 0 only if there is none.
+  int familiarity() const { return bits_ >> 4; }
+  void set_familiarity(int share) { bits_ = static_cast<uint8_t>((bits_ & 15) | share << 4); }
+
+  std::array<uint8_t, 1> pack() const { return {bits_}; }
+  static Mark unpack(std::array<uint8_t, 1> packed) {
+    Mark mark;
+    mark.bits_ = packed[0];
+    return mark;
+  }
+
+ private:
+  static constexpr uint8_t kExpandedBit = 8;
+  uint8_t bits_;
+};
+
+struct Candidate {
+  Slot slot;
+  float score;
+  float variance;  // of the score's error; 0 when it is exact
+  Mark mark;
+};
+
+}  // namespace pyrec

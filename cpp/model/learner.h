@@ -1,0 +1,51 @@
+// What a user's history and feedback teach. They choose among a slate's items and not clicking:
+//
+//   odds(i)   = factor(position) * exp(score(i) + level)
+//   chance(i) = odds(i) / (1 + sum of the slate's odds)
+#pragma once
+
+#include <vector>
+
+#include "model/scorer.h"
+#include "model/taste_learner.h"
+
+namespace pyrec {
+
+// A view, made for each call.
+class Learner {
+ public:
+  Learner(const Model& model, const Settings& settings, User& user)
+      : model_(model),
+        settings_(settings),
+        user_(user),
+        profile_(user.profile),
+        scorer_(model, settings, user),
+        tastes_(model.catalogue.space(), settings, user.profile) {}
+  Learner(const Model& model, User& user) : Learner(model, model.settings, user) {}
+
+  // Gives a new user the profile that their history suggests.
+  void begin(std::span<const Slot> history);
+  void begin_session();
+  // `impressions` gets a slate's items as the model saw them.
+  void learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change,
+             std::vector<Impression>* impressions = nullptr);
+  // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.
+  void polish();
+
+  const Scorer& scorer() const { return scorer_; }
+
+ private:
+  ItemRecord& remember(Slot slot);
+  void note_for_repeats(const Feedback& feedback);
+  void learn_bare_click(Slot slot, TasteChange& change);
+  float step_level(bool any_click, float slate_odds);
+
+  const Model& model_;
+  const Settings& settings_;
+  User& user_;
+  Profile& profile_;
+  Scorer scorer_;
+  TasteLearner tastes_;
+};
+
+}  // namespace pyrec

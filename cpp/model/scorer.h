@@ -1,0 +1,116 @@
+// The score of items for one user: exactly, as an estimate from signs, and as the change after an update.
+//
+//   score(i) = taste(i) + the terms that model/terms.h lists
+//
+// It is a view, made for each call, and all that a search knows of the model.
+#pragma once
+
+#include <vector>
+
+#include "model/candidate.h"
+#include "model/model.h"
+
+namespace pyrec {
+
+class Scorer {
+ public:
+  static constexpr size_t kMostEstimated = 9 * Graph::kDegree;
+  static constexpr float kLeastVariance = 1e-4f;  // marks a score as not exact
+
+  // `optimism` is the logits by which an item never shown leads a familiar one.
+  Scorer(const Model& model, const Settings& settings, const User& user, float optimism = 0)
+      : model_(model),
+        context_{model.catalogue, settings, model.effects, user},
+        tastes_(context_),
+        optimism_(optimism) {}
+  Scorer(const Model& model, const User& user, float optimism = 0) : Scorer(model, model.settings, user, optimism) {}
+
+  // Exact scores. Many items at once are quicker than one at a time. An item that must not be shown scores kBarred.
+  void score(std::span<const Slot> slots, Candidate* candidates) const;
+  // Calls action(candidate) for each of any number of slots, in little memory.
+  template <class Action>
+  void score_each(std::span<const Slot> slots, Action action) const {
+    in_chunks(slots, [&](size_t, std::span<const Slot> some) {
+      Candidate candidates[Tastes::kChunk];
+      score(some, candidates);
+      for (const Candidate& candidate : std::span(candidates, some.size())) action(candidate);
+    });
+  }
+
+  // The score in two halves. The first is as if the user had never met the item, and few items need the second.
+  void match(std::span<const Slot> slots, Match* matches) const;
+  Match match(Slot slot) const {
+    Match result;
+    match({&slot, 1}, &result);
+    return result;
+  }
+  void add_record(Candidate& candidate) const;
+  // False only for an item that needs no second half.
+  bool may_have_record(Slot slot) const { return profile().memory.may_hold(slot) | !context_.user.old_clicks.empty(); }
+  void fetch_record(Slot slot) const { profile().memory.fetch(slot); }
+  // What `match` adds to the taste.
+  float item_terms(Slot slot) const { return model_.terms.sum(context_, slot); }
+  // The user's record of an item whose `match` has this utility.
+  Encounter encounter(const ItemRecord& record, float utility) const {
+    return {record, record.exposure * odds(utility + profile().level)};
+  }
+
+  // Estimates the first half for one taste.
+  class Estimator {
+   public:
+    Estimator(const Scorer& scorer, size_t taste);
+    // Writes those of at most kMostEstimated items that may score above `least`, and returns how many.
+    size_t operator()(std::span<const Slot> slots, float least, Candidate* candidates) const;
+    size_t taste() const { return taste_; }
+    // Narrow vectors are cheap to score, and their signs say too little. An item may then name another taste.
+    bool is_exact() const { return scorer_.codes().width() == kBlock; }
+
+   private:
+    const Scorer& scorer_;
+    size_t taste_;
+    SignEstimate estimate_;
+    float error_;
+  };
+
+  // Estimates what an update added to the first half, for items of one taste. Returns the variance of the estimates.
+  float estimate_gains(const TasteChange& change, size_t taste, std::span<const Slot> slots, float* gains) const;
+  // Carries whole scores through the update, given those gains and their variances.
+  void apply_gains(const TasteChange& change, std::span<const float> gains, const float* doubts, const Mark* marks,
+                   float* scores, float* variances) const;
+
+  // What tells a search where to look, and how hard.
+  size_t n_tastes() const { return tastes_.size(); }
+  uint32_t step() const { return profile().step; }
+  size_t n_met() const { return profile().memory.size(); }
+  bool allows_repeats() const { return model_.repeat == Repeat::kLearn; }
+  bool is_close(size_t taste, Slot slot) const;
+  std::vector<Slot> clicked_items() const;
+  // Clicked items whose score may just have risen, since a repeat is due.
+  struct DueRepeats {
+    static constexpr size_t kOldFavourites = 8;  // cells of the memory that get their turn at each step
+
+    std::span<const Slot> of_history;
+    std::array<Slot, situation::kLags.size() + kOldFavourites> slots;
+    size_t n_timely = 0, n = 0;  // those after the timely ones need a look only if a search has lost them
+  };
+  DueRepeats due_repeats() const;
+
+  const Tastes& tastes() const { return tastes_; }
+  const Codes& codes() const { return model_.catalogue.codes(); }
+  float optimism() const { return optimism_; }
+
+ private:
+  template <class Action>
+  static void in_chunks(std::span<const Slot> slots, Action action) {
+    for (size_t at = 0; at < slots.size(); at += Tastes::kChunk)
+      action(at, slots.subspan(at, std::min(Tastes::kChunk, slots.size() - at)));
+  }
+  const Profile& profile() const { return context_.user.profile; }
+
+  const Model& model_;
+  Context context_;
+  Tastes tastes_;
+  float optimism_;
+};
+
+}  // namespace pyrec

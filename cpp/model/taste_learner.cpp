@@ -1,0 +1,107 @@
+#include "model/taste_learner.h"
+
+#include "base/scratch.h"
+#include "model/topics.h"
+
+namespace pyrec {
+namespace {
+
+constexpr float kShortMemory = 4;      // clicks: below this, a taste reaches a new subject at once and needs no rival
+constexpr float kMassOfAClick = 0.5f;  // beside a history item's 1: clicks among like items say less
+constexpr float kHighestSplit = 0.5f;  // a cosine: with few dimensions a spread is wide, and every click would split
+
+}  // namespace
+
+float TasteLearner::split_cosine() const { return std::min(settings_.split * spread_, kHighestSplit); }
+
+void TasteLearner::begin(std::span<const Slot> history) {
+  const auto most = static_cast<size_t>(settings_.max_tastes);
+  Array<int16_t>& queries = preferences_.queries;
+  for (const Topic& topic : find_topics(codes_, history, most, split_cosine(), settings_.blend, spread_)) {
+    queries.reserve(queries.size() + topic.query.size());
+    queries.insert(queries.end(), topic.query.begin(), topic.query.end());
+    preferences_.tastes.push_back({settings_.share * std::log(topic.size / static_cast<float>(history.size())),
+                                   std::min(topic.mass, settings_.max_mass)});
+  }
+}
+
+size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change) {
+  Array<Taste>& tastes = preferences_.tastes;
+  const size_t n = tastes.size(), width = codes_.width();
+  if (n && codes_.cosine(query(best), slot) >= split_cosine()) return best;
+  for (size_t taste = 0; taste < n; ++taste)
+    if (codes_.cosine(query(taste), slot) >= split_cosine()) return taste;
+
+  size_t place = n;
+  if (n >= static_cast<size_t>(settings_.max_tastes)) {
+    if (n == 1) return best;
+    const auto worth = [](const Taste& taste) { return taste.bias + std::log(taste.mass); };
+    place = static_cast<size_t>(std::ranges::min_element(tastes, {}, worth) - tastes.begin());
+  }
+  float mass = 1;
+  for (const Taste& taste : tastes) mass = std::max(mass, taste.mass);
+  const Taste fresh{n ? std::ranges::max(tastes, {}, &Taste::bias).bias - settings_.share * std::log(mass) : 0, 1};
+  if (place == n) {
+    preferences_.queries.reserve((n + 1) * width);
+    preferences_.queries.resize((n + 1) * width);
+    tastes.push_back(fresh);
+  }
+  tastes[place] = fresh;
+  codes_.as_query(slot, query(place));
+  change.shifts[place].replaced = true;
+  return place;
+}
+
+void TasteLearner::learn_slate(std::span<const Impression> shown, TasteChange& change) {
+  const size_t width = codes_.width();
+  Scratch<const int8_t*> rows(shown.size());
+  Scratch<float> weights(shown.size());
+  for (size_t index = 0; index < preferences_.tastes.size(); ++index) {
+    Taste& taste = preferences_.tastes[index];
+    TasteChange::Shift& shift = change.shifts[index];
+    if (shift.replaced) continue;
+    size_t count = 0;
+    float surprise = 0, evidence = 0;
+    for (const Impression& item : shown) {
+      if (item.taste != index) continue;
+      surprise += item.novelty * (item.clicked - item.chance);
+      evidence += item.novelty * item.share;
+      rows[count] = codes_.code(item.slot);
+      weights[count++] = weight(settings_, item) * codes_.scale(item.slot) / taste.mass;
+    }
+    if (count == 0) continue;
+    shift.length =
+        kernels().move(query(index), rows.data(), weights.data(), count, width, change.difference(index, width));
+    if (preferences_.tastes.size() > 1) {
+      shift.bias = std::clamp(taste.bias + settings_.bias_rate * surprise, -kMaxBias, kMaxBias) - taste.bias;
+      taste.bias += shift.bias;
+    }
+    taste.mass = std::min(taste.mass + kMassOfAClick * evidence, settings_.max_mass);
+  }
+}
+
+// With nothing to compare the click with, a taste is the running mean of its clicks, and gains on the others.
+void TasteLearner::learn_bare_click(Slot slot, size_t best, TasteChange& change) {
+  Array<Taste>& tastes = preferences_.tastes;
+  const bool follows = settings_.bare_mass < kShortMemory && !tastes.empty();
+  const size_t index = follows ? best : taste_for_click(slot, best, change), width = codes_.width();
+  change.clicked_taste = index;
+  if (change.shifts[index].replaced) return;
+
+  Taste& taste = tastes[index];
+  const int8_t* code = codes_.code(slot);
+  const float step = codes_.scale(slot) / std::min(taste.mass, settings_.bare_mass);
+  change.shifts[index].length = kernels().move(query(index), &code, &step, 1, width, change.difference(index, width));
+  taste.mass = std::max(taste.mass, std::min(taste.mass + kMassOfAClick, settings_.bare_mass));
+  // exp(bias / share) is the taste's running share of the clicks.
+  const float rate = 1 / settings_.bare_mass, share = std::max(settings_.share, 0.01f);
+  for (size_t other = 0; other < tastes.size(); ++other) {
+    float& bias = tastes[other].bias;
+    const float next =
+        std::max(share * std::log((1 - rate) * odds(bias / share) + (other == index ? rate : 1e-9f)), -kMaxBias);
+    change.shifts[other].bias = next - bias;
+    bias = next;
+  }
+}
+
+}  // namespace pyrec

@@ -1,0 +1,49 @@
+// How a user's tastes begin and move. For the items of a slate that belong to a taste:
+//
+//   query <- unit(query + sum of novelty * (push * (clicked - chance) + pull * clicked) * x / mass)
+#pragma once
+
+#include "model/terms/taste.h"
+
+namespace pyrec {
+
+constexpr float kMaxBias = 8;  // logits: a taste that is left behind can still come back
+
+// One shown item as the model saw it.
+struct Impression {
+  Slot slot;
+  uint8_t taste;
+  bool clicked;
+  float chance;    // of a click, as predicted
+  float share;     // of the slate's clicks: what happened if there was one, or else a part of what was predicted
+  float novelty;   // the share of a surprise that the item's record does not absorb
+  float exposure;  // times the item's odds, the clicks that were to be expected
+};
+
+class TasteLearner {
+ public:
+  TasteLearner(const Space& space, const Settings& settings, Preferences& preferences)
+      : codes_(space.codes), settings_(settings), preferences_(preferences), spread_(space.spread) {}
+
+  void begin(std::span<const Slot> history);
+  // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be.
+  size_t taste_for_click(Slot slot, size_t best, TasteChange& change);
+  void learn_slate(std::span<const Impression> shown, TasteChange& change);
+  void learn_bare_click(Slot slot, size_t best, TasteChange& change);
+
+  // The item's step on its taste.
+  static float weight(const Settings& settings, const Impression& item) {
+    return item.novelty * (settings.push * (item.clicked - item.chance) + settings.pull * item.clicked);
+  }
+
+ private:
+  int16_t* query(size_t taste) { return &preferences_.queries[taste * codes_.width()]; }
+  float split_cosine() const;
+
+  const Codes& codes_;
+  const Settings& settings_;
+  Preferences& preferences_;
+  float spread_;
+};
+
+}  // namespace pyrec
