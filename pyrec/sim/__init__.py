@@ -1,8 +1,12 @@
-"""Simulated readers behind the contest's interface. See docs/simulator.md."""
+"""Simulated readers behind the contest's interface, and a simulated news site. See docs/simulator.md."""
 
 from pyrec.sim.catalogue import generate_catalogue
 from pyrec.sim.choice import Cascade, Logit, Threshold
 from pyrec.sim.environment import TestingEnvironment, TrainingEnvironment
+from pyrec.sim.news_play import play_most_read, play_news, play_pyrec
+from pyrec.sim.news_policies import MostRead, NewestFirst
+from pyrec.sim.news_site import NewsSite
+from pyrec.sim.news_world import NewsWorld
 from pyrec.sim.patience import MissBudget
 from pyrec.sim.population import Population
 from pyrec.sim.repeats import AgainAfter, GradualRecovery, NeverAgain
@@ -15,11 +19,18 @@ __all__ = [
     "GradualRecovery",
     "Logit",
     "MissBudget",
+    "MostRead",
     "NeverAgain",
+    "NewestFirst",
+    "NewsSite",
+    "NewsWorld",
     "Population",
     "TestingEnvironment",
     "Threshold",
     "TrainingEnvironment",
     "World",
     "generate_catalogue",
+    "play_most_read",
+    "play_news",
+    "play_pyrec",
 ]

@@ -1,0 +1,103 @@
+"""The assumptions of the news world, and the articles and visits that are drawn from them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyrec.sim.choice import ChoiceModel, Logit
+from pyrec.sim.items import unit_rows
+from pyrec.sim.warps import Matrix
+
+HOUR = 3600.0
+OPENING = 1_700_000_000.0  # seconds since the epoch
+_ARCHIVE_HOURS = 12  # of articles that are there at the opening
+_DIMENSION, _SECTIONS, _TOPICS_IN_SECTION = 64, 8, 6
+_TEXT_SHARES = np.sqrt([0.3, 0.3, 0.4])  # of section, topic and a part of the article's own
+_FAVOURITE_TOPICS = 2
+_LIFE_SPREAD = 0.5  # standard deviation of the log of an article's life
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewsWorld:
+    """How a news site's articles and readers behave. docs/simulator.md gives the equation."""
+
+    hours: float = 24.0
+    articles_per_hour: float = 15.0
+    visits_per_hour: float = 500.0
+    slate_size: int = 5
+    regulars: int = 300  # readers who come back; every other reader comes once
+    regular_share: float = 0.4  # of the visits
+    stay_after_click: float = 0.7  # the chance of asking for another slate
+    stay_after_miss: float = 0.2
+    quality: float = 1.0  # standard deviation of the utility that an article has for everyone
+    sharpness: float = 2.0  # utility per standard deviation of the match between taste and article
+    life_hours: float = 12.0  # the median article loses one unit of utility in this time
+    fatigue: float = 0.5  # utility that an article loses each time this reader ignores it
+    bar: float = 3.6  # the utility of clicking nothing
+    choice: ChoiceModel = field(default_factory=lambda: Logit(position_bias=0.1))
+
+    def __post_init__(self) -> None:
+        for name in ("hours", "articles_per_hour", "visits_per_hour", "slate_size", "regulars", "life_hours"):
+            if not 0 < getattr(self, name) < math.inf:
+                raise ValueError(f"{name} must be positive and finite, got {getattr(self, name)}")
+        for name in ("regular_share", "stay_after_click", "stay_after_miss"):
+            if not 0 <= getattr(self, name) < 1:
+                raise ValueError(f"{name} must be at least 0 and below 1, got {getattr(self, name)}")
+        for name in ("quality", "sharpness", "fatigue", "bar"):
+            if not 0 <= getattr(self, name) <= 100:
+                raise ValueError(f"{name} must be between 0 and 100, got {getattr(self, name)}")
+
+
+class Draw(NamedTuple):
+    """All that is settled before the first slate, so that every policy meets the same articles and visits."""
+
+    published: NDArray[np.float64]  # a row for each article, oldest first
+    vectors: Matrix
+    sections: list[str]
+    quality: NDArray[np.float64]
+    life: NDArray[np.float64]  # seconds
+    arrivals: NDArray[np.float64]  # a row for each visit, oldest first
+    visitors: NDArray[np.int64]
+    tastes: Matrix  # a row for each reader; its product with a vector is a utility
+
+
+def draw_world(world: NewsWorld, rng: np.random.Generator) -> Draw:
+    archive = max(world.slate_size, round(world.articles_per_hour * _ARCHIVE_HOURS))
+    later = _moments(round(world.articles_per_hour * world.hours), world.hours, rng)
+    published = np.concatenate([_moments(archive, -_ARCHIVE_HOURS, rng), later])
+
+    def directions(count: int) -> Matrix:
+        return unit_rows(rng.standard_normal((count, _DIMENSION), np.float32))
+
+    section_of = np.repeat(np.arange(_SECTIONS), _TOPICS_IN_SECTION)
+    themes = _TEXT_SHARES[0] * directions(_SECTIONS)[section_of] + _TEXT_SHARES[1] * directions(len(section_of))
+    topic_shares = 1 / (section_of + 2.0)  # large sections have more articles, and more readers
+    topic_shares /= topic_shares.sum()
+    topics = rng.choice(len(themes), len(published), p=topic_shares)
+    vectors = unit_rows(themes[topics] + _TEXT_SHARES[2] * directions(len(published)))
+
+    arrivals = _moments(max(1, round(world.visits_per_hour * world.hours)), world.hours, rng)
+    once = rng.random(len(arrivals)) >= world.regular_share
+    visitors = np.where(once, world.regulars + np.cumsum(once) - 1, rng.integers(world.regulars, size=len(once)))
+    n_readers = world.regulars + int(once.sum())
+    favourites = rng.choice(len(themes), (n_readers, _FAVOURITE_TOPICS), p=topic_shares)
+    tastes = themes[favourites].mean(axis=1) + 0.5 * directions(n_readers)
+    centred = vectors - vectors.mean(axis=0)
+    spread = np.sqrt(np.einsum("rd,rd->r", tastes @ (centred.T @ centred / len(centred)), tastes))
+    return Draw(
+        published=published,
+        vectors=vectors,
+        sections=[f"section {section}" for section in section_of[topics]],
+        quality=world.quality * rng.standard_normal(len(published)),
+        life=world.life_hours * HOUR * rng.lognormal(0, _LIFE_SPREAD, len(published)),
+        arrivals=arrivals,
+        visitors=visitors,
+        tastes=(world.sharpness * tastes / np.maximum(spread, 1e-6)[:, None]).astype(np.float32),
+    )
+
+
+def _moments(count: int, hours: float, rng: np.random.Generator) -> NDArray[np.float64]:
+    return OPENING + np.sort(hours * HOUR * rng.random(count))
