@@ -62,12 +62,12 @@ def split_by_time(users: np.ndarray, items: np.ndarray) -> Split:
 def train_pyrec(split: Split, vectors: np.ndarray) -> Offer:
     recommender = Recommender(vectors)
     recommender.exploration = 0
-    recommender.update_many(split.users, split.items[:, None], split.items)
+    recommender.click_many(split.users, split.items)
     recommender.refit()
 
     def offer(case: Case) -> list[int]:
         for item in case.later.tolist():
-            recommender.update(case.user, [item], item)
+            recommender.click(case.user, item)
         return recommender.recommend(case.user, K)
 
     return offer

@@ -20,8 +20,8 @@ def catalogue_arguments(command: argparse.ArgumentParser, *, short_time_flags: b
     prefixes = ("--item-", "--") if short_time_flags else ("--item-",)
     time_column, time_format = ([prefix + name for prefix in prefixes] for name in ("time-column", "time-format"))
     add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
-    add("--tag-column", metavar="NAME", help="the articles' column of tags, for filters")
-    add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds, for filters")
+    add("--tag-column", metavar="NAME", help="the articles' column of tags, such as sections")
+    add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds of publication")
     add(*time_format, metavar="FORMAT", help=f"of the articles' dates, {TIME_FORMAT_HELP}")
     text_arguments(command)
 

@@ -10,9 +10,11 @@ def replay_arguments(command: argparse.ArgumentParser) -> None:
     add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
     add("--items", type=path, required=True, metavar="ARTICLES", help="a table of articles, or a .npy of vectors")
     add("--model", type=path, metavar="FILE", help="save the trained model here")
+    add("--users", type=path, metavar="FILE", help="a table of what users had clicked before the log")
+    add("--plot", type=path, metavar="FILE", help="draw hit rate over time, as .png, .svg or .pdf")
     add("--k", type=integer_from(1), default=10, metavar="N", help="items offered for a click (default: %(default)s)")
     add("--repeat", choices=("never", "learn"), default="never", help="whether a clicked item may be offered again")
-    add("--every", type=integer_from(1), default=1, metavar="N", help="score one click in N, and learn from all")
+    add("--every", type=integer_from(1), default=1, metavar="N", help="score one event in N, and learn from all")
     add("--seed", type=integer_from(0), default=0, metavar="N", help="for the model")
     add("--user-column", metavar="NAME", help="the log's column of users")
     add("--item-column", metavar="NAME", help="the log's column of clicked items")
@@ -24,9 +26,9 @@ def replay_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def replay(arguments: argparse.Namespace) -> None:
-    """Show how pyrec would have done on a log of clicks, beside two baselines."""
+    """Show how pyrec would have done on a log of clicks, beside three baselines."""
     from pyrec.replay import replay_files
 
     say(replay_files(**{name: value for name, value in vars(arguments).items() if name != "run"}))
-    if arguments.model is not None:
-        say(f"Saved {arguments.model}.")
+    for saved in filter(None, (arguments.model, arguments.plot)):
+        say(f"Saved {saved}.")

@@ -2,19 +2,20 @@
 
 import operator
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pyrec.core.arguments import as_vectors
+from pyrec.base.files import File
 from pyrec.recommender import ItemTags, Recommender
 from pyrec.replay.baselines import tuned_baselines
-from pyrec.replay.clicks import checked_events, clicks_of
-from pyrec.replay.metrics import Metrics
-from pyrec.replay.online import predict_and_learn
+from pyrec.replay.metrics import Metrics, periods
+from pyrec.replay.online import opening_recommender, predict_and_learn, publish, refit_points
+from pyrec.replay.plot import draw_hit_rates
+from pyrec.replay.timeline import Timeline
 from pyrec.tables.ids import Id
 from pyrec.tables.log import Event
 
@@ -26,7 +27,7 @@ USUAL_SLATE_SIZE = 5
 class ReplayResult:
     """Prints as a table."""
 
-    metrics: dict[str, Metrics]  # of "pyrec", "recent popularity" and "mean of clicks"
+    metrics: dict[str, Metrics]  # of "pyrec", "recent popularity", "co-reading" and "mean of clicks"
     recommender: Recommender  # after the last event; its `refit` takes in those since the last scheduled one
     k: int
     events: int
@@ -34,6 +35,13 @@ class ReplayResult:
     scored_clicks: int
     unscored_repeats: int
     skipped_rows: int = 0
+    timed: bool = False  # whether the events had times
+    periods: tuple[float, ...] = ()  # the middle of each of the metrics' `hit_rates`: a time, or an event's number
+
+    def plot(self, path: File) -> None:
+        """Draw each method's hit rate over time, as PNG, SVG or PDF. Needs the `plot` extra."""
+        hit_rates = {name: metrics.hit_rates for name, metrics in self.metrics.items()}
+        draw_hit_rates(path, hit_rates, self.periods, self.k, timed=self.timed)
 
     def __str__(self) -> str:
         lines = [
@@ -44,11 +52,14 @@ class ReplayResult:
             lines.append(f"Repeated clicks, learned from but not scored (see --repeat): {self.unscored_repeats:,}.")
         if self.skipped_rows:
             lines.append(f"Rows skipped for unknown items: {self.skipped_rows:,}.")
-        slates = self.metrics["pyrec"].slate_mrr is not None
-        titles = [f"hit rate@{self.k}", f"NDCG@{self.k}", "coverage"] + ["slate MRR"] * slates
-        lines.append(f"{'':18}" + "".join(f"{title:>14}" for title in titles))
+        if not self.timed:
+            lines.append("The log gives an order but no clock, so time counts events and all items exist throughout.")
+        columns = {f"hit rate@{self.k}": "hit_rate", f"NDCG@{self.k}": "ndcg", "coverage": "coverage"}
+        in_slate = {"slate MRR": "slate_mrr", "slate AUC": "auc"}
+        columns |= {title: name for title, name in in_slate.items() if getattr(self.metrics["pyrec"], name) is not None}
+        lines.append(f"{'':18}" + "".join(f"{title:>14}" for title in columns))
         for name, row in self.metrics.items():
-            figures = [row.hit_rate, row.ndcg, row.coverage, row.slate_mrr][: len(titles)]
+            figures = [getattr(row, column) for column in columns.values()]
             lines.append(f"{name:18}{''.join(f'{figure:14.4f}' for figure in figures)}  {row.tuning}".rstrip())
         return "\n".join(lines)
 
@@ -60,6 +71,8 @@ def replay(
     *,
     tags: ItemTags | None = None,
     times: Iterable[Any] | None = None,
+    event_times: Iterable[Any] | None = None,
+    histories: Mapping[Id, Iterable[Id]] | None = None,
     k: int = 10,
     repeat: Literal["never", "learn"] = "never",
     every: int = 1,
@@ -68,40 +81,54 @@ def replay(
 ) -> ReplayResult:
     """Predict each click from the events before it, then learn from it.
 
-    `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first; an ignored slate's item is None.
+    `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first. The item is None for an ignored slate,
+    and a list for several clicks. `histories` has what users had clicked before the log, oldest first.
+    `event_times` gives the methods a clock. An item then exists from its entry in `times` or from its first
+    appearance in the log, whichever is earlier.
     With ``repeat="never"`` no method offers what the user has clicked, so repeated clicks are not scored.
-    With ``every=n``, only one click in n is scored; all are learned from.
-    The items' `tags` and `times` go into the result's recommender, for its filters.
+    With ``every=n``, only one event in n is scored; all are learned from.
 
     >>> result = replay([("ann", 0), ("ann", 1)], [[1, 0], [9, 1], [0, 1], [-1, 0]], k=1)
     >>> result.metrics["mean of clicks"].hit_rate
     0.5
     """
     check_options(k, every)
-    vectors = as_vectors(vectors)
-    ids = list(range(len(vectors)) if item_ids is None else item_ids)
-    rows = {item: row for row, item in enumerate(ids)}
-    checked = checked_events(events, rows)
-    clicks = clicks_of(checked, rows)
-    if not len(clicks.items):
-        raise ValueError("the log has no clicks to predict")
-    candidates = np.flatnonzero(~clicks.repeats | (repeat == "learn"))
-    scored = np.zeros(len(clicks.items), bool)
-    scored[candidates[::every]] = True
+    timeline = Timeline(
+        events,
+        vectors,
+        item_ids,
+        tags=tags,
+        times=times,
+        event_times=event_times,
+        histories=histories,
+        may_repeat=repeat == "learn",
+    )
+    clicks, predictable, n_events = timeline.clicks, timeline.predictable, len(timeline.events)
+    if not predictable.any():
+        raise ValueError("every click of the log is in its user's history, so there is none to predict")
+    scored = predictable & np.isin(clicks.events, np.unique(clicks.events[predictable])[::every])
 
-    recommender = Recommender(vectors, ids, _slate_size(checked), repeat, seed, tags=tags, times=times)
+    recommender = opening_recommender(timeline, slate_size=_slate_size(timeline.events), repeat=repeat, seed=seed)
     usual_exploration, recommender.exploration = recommender.exploration, 0.0  # a log cannot reward exploring
-    outcomes = predict_and_learn(recommender, checked, clicks, scored, rows, k, progress=progress)
+    outcomes = predict_and_learn(recommender, timeline, scored, k, set(refit_points(n_events)), progress=progress)
     recommender.exploration = usual_exploration
-    baselines = tuned_baselines(clicks, scored, vectors, k, may_repeat=repeat == "learn", progress=progress)
+    publish(recommender, timeline, timeline.arriving().get(2 * n_events))
+
+    timed, logged, period = timeline.event_times is not None, clicks.events >= 0, periods(clicks.events[scored])
+    moments = (clicks.times if timed else clicks.events)[scored]
     return ReplayResult(
-        metrics={"pyrec": outcomes.metrics(scored), **baselines},
+        metrics={
+            "pyrec": outcomes.metrics(clicks.events, scored),
+            **tuned_baselines(timeline, scored, k, progress=progress),
+        },
         recommender=recommender,
         k=k,
-        events=len(checked),
-        clicks=len(scored),
+        events=n_events,
+        clicks=int(logged.sum()),
         scored_clicks=int(scored.sum()),
-        unscored_repeats=len(scored) - len(candidates),
+        unscored_repeats=int((logged & ~predictable).sum()),
+        timed=timed,
+        periods=tuple(float(np.median(moments[period == each])) for each in range(period[-1] + 1)),
     )
 
 
@@ -113,7 +140,7 @@ def check_options(k: int, every: int) -> None:
 
 
 def _slate_size(events: list[Event]) -> int:
-    """The log's commonest. At size 1 the engine would take a click without a slate for a whole slate."""
+    """The log's commonest. Lone items beside bare clicks say nothing of the size that a site shows."""
     sizes = Counter(len(event.slate) for event in events)
     has_bare_clicks = sizes.pop(0, 0) > 0
     size = max(sizes, key=sizes.__getitem__, default=USUAL_SLATE_SIZE)

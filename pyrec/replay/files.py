@@ -6,8 +6,11 @@ from typing import Literal
 
 from pyrec.base.files import File, check_outputs
 from pyrec.replay.comparison import ReplayResult, check_options, replay
-from pyrec.tables import read_log
+from pyrec.replay.plot import check_plot
+from pyrec.tables import read_log, read_users
 from pyrec.tables.catalogue import CatalogueSource, load_catalogue
+from pyrec.tables.ids import Id
+from pyrec.tables.log import Event
 
 
 def replay_files(
@@ -16,6 +19,8 @@ def replay_files(
     *,
     vectors: File | None = None,
     model: File | None = None,
+    users: File | None = None,
+    plot: File | None = None,
     k: int = 10,
     repeat: Literal["never", "learn"] = "never",
     every: int = 1,
@@ -34,17 +39,20 @@ def replay_files(
     model_dir: File | None = None,
     progress: bool = False,
 ) -> ReplayResult:
-    """As `replay`, and saves the trained recommender if `model` names a file.
+    """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
 
     `items` is a table of articles, whose text is encoded unless `vectors` names a .npy file with a row for each.
     Or it is itself a .npy file, and the items are its row numbers.
+    `users` is a table of histories from before the log.
     `time_column` and `time_format` are the log's; `item_time_column` and `item_time_format` are the articles'.
     """
     check_options(k, every)
     source = CatalogueSource(
         items, vectors, id_column, text_columns, tag_column, item_time_column, item_time_format, model_dir, progress
     )
-    check_outputs([model], [log, *source.files])
+    check_outputs([model, plot], [log, users, *source.files])
+    if plot is not None:
+        check_plot(plot)
     catalogue = load_catalogue(source)
     timed = read_log(
         log,
@@ -55,7 +63,9 @@ def replay_files(
         slate_column=slate_column,
         time_format=time_format,
         skip_unknown=skip_unknown,
+        several_clicks=True,
     )
+    histories = None if users is None else _spelled_as_in(timed.events, read_users(users, item_ids=catalogue.ids))
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
 
@@ -65,6 +75,8 @@ def replay_files(
         catalogue.ids,
         tags=catalogue.tags,
         times=catalogue.times,
+        event_times=timed.times,
+        histories=histories,
         k=k,
         repeat=repeat,
         every=every,
@@ -74,4 +86,13 @@ def replay_files(
     if model is not None:
         result.recommender.refit()
         result.recommender.save(model)
+    if plot is not None:
+        result.plot(plot)
     return replace(result, skipped_rows=timed.skipped_rows)
+
+
+def _spelled_as_in(events: list[Event], histories: dict[Id, list[Id]]) -> dict[Id, list[Id]]:
+    """Two files may type one user differently, as 7 and "7"."""
+    logged = {event.user for event in events}
+    spellings = {str(user): user for user in logged if user not in histories}
+    return {user if user in logged else spellings.get(str(user), user): items for user, items in histories.items()}

@@ -1,4 +1,4 @@
-"""The second baseline: the items nearest to the mean of what the user has clicked."""
+"""A baseline: the items nearest to the mean of what the user has clicked."""
 
 import math
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.replay.clicks import Clicks, Indices, Mask
-from pyrec.replay.metrics import Outcomes, reciprocal_rank
+from pyrec.replay.metrics import Outcomes, record_slate
 
 Floats = NDArray[np.float32]
 
@@ -43,23 +43,26 @@ class MeanOfClicks:
     centred: bool
     offers_repeats: bool = False
 
-    def predict(self, clicks: Clicks, scored: Mask, vectors: Floats, k: int, outcomes: Outcomes) -> Outcomes:
-        """Adds to `outcomes`, leaving each user's first click as it is there."""
+    def predict(
+        self, clicks: Clicks, scored: Mask, vectors: Floats, k: int, outcomes: Outcomes, arrivals: Indices
+    ) -> Outcomes:
+        """Adds to `outcomes`, leaving each user's first turn as it is there. `arrivals` are a `Timeline`'s."""
         rows = directions(vectors, centred=self.centred)
         queries = self._queries(clicks, scored, rows)
         while batch := list(islice(queries, BATCH)):
             all_scores = np.array([query for _, query, _ in batch]) @ rows.T
             for (click, _, clicked), scores in zip(batch, all_scores, strict=True):
+                scores[arrivals > 2 * clicks.events[click]] = -np.inf
                 if not self.offers_repeats:
                     scores[clicked] = -np.inf
                 item, slate = int(clicks.items[click]), clicks.slate(click)
                 outcomes.record(click, item, best_items(scores, k))
                 if len(slate) > 1:
-                    outcomes.in_slate[click] = reciprocal_rank(slate, scores[slate], item)
+                    record_slate(outcomes, clicks, click, scores[slate])
         return outcomes
 
     def _queries(self, clicks: Clicks, scored: Mask, rows: Floats) -> Iterator[tuple[int, Floats, Indices]]:
-        """Each scored click, with the weighted sum and the list of what its user had clicked before."""
+        """Each scored click, with the weighted sum and the list of what its user had clicked before that turn."""
         decay = np.float32(0.5 ** (1 / self.half_life))
         order = np.argsort(clicks.users, kind="stable")
         for own in np.split(order, np.cumsum(np.bincount(clicks.users))[:-1]):
@@ -67,9 +70,12 @@ class MeanOfClicks:
                 continue
             distinct, n_distinct = clicks.items[own[~clicks.repeats[own]]], 0
             total = np.zeros(rows.shape[1], np.float32)
+            event = None
             for click in own.tolist():
-                if n_distinct and scored[click]:
-                    yield click, total, distinct[:n_distinct]
+                if clicks.events[click] != event:
+                    event, query, clicked = clicks.events[click], total, distinct[:n_distinct]
+                if len(clicked) and scored[click]:
+                    yield click, query, clicked
                 total = decay * total + rows[clicks.items[click]]
                 n_distinct += not clicks.repeats[click]
 

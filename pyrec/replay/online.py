@@ -1,13 +1,15 @@
 """Run a recommender through a log as a service would have run it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container
+from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
 from pyrec.recommender import Recommender
-from pyrec.replay.clicks import Clicks, Mask
-from pyrec.replay.metrics import Outcomes, reciprocal_rank
-from pyrec.tables.ids import Id
+from pyrec.replay.clicks import Mask
+from pyrec.replay.metrics import Outcomes, record_slate
+from pyrec.replay.timeline import Timeline
 from pyrec.tables.log import Event
 
 FIRST_REFIT = 500
@@ -24,29 +26,58 @@ def refit_points(n_events: int) -> list[int]:
     return points
 
 
+def opening_recommender(timeline: Timeline, **options: Any) -> Recommender:
+    """With the items and the users that there are before the first event."""
+    rows = np.flatnonzero(timeline.arrivals < 0).tolist()
+    ids = [timeline.ids[row] for row in rows]
+    recommender = Recommender(timeline.vectors[rows], ids, **_labels(timeline, rows), **options)
+    for user, history in timeline.histories.items():
+        recommender.add_user(user, history)
+    return recommender
+
+
+def publish(recommender: Recommender, timeline: Timeline, rows: list[int] | None) -> None:
+    if rows:
+        recommender.add_items([timeline.ids[row] for row in rows], timeline.vectors[rows], **_labels(timeline, rows))
+
+
 def predict_and_learn(
-    recommender: Recommender,
-    events: Sequence[Event],
-    clicks: Clicks,
-    scored: Mask,
-    rows: Mapping[Id, int],
-    k: int,
-    *,
-    progress: bool,
+    recommender: Recommender, timeline: Timeline, scored: Mask, k: int, refits: Container[int], *, progress: bool
 ) -> Outcomes:
+    """Refits before the events whose numbers are in `refits`."""
+    clicks, rows, events, arriving = timeline.clicks, timeline.rows, timeline.events, timeline.arriving()
     outcomes = Outcomes.blank(clicks, len(rows))
-    refits, click = set(refit_points(len(events))), 0
-    for number, (user, item, slate) in enumerate(tqdm(events, desc="Replaying", unit="event", disable=not progress)):
+    asked: dict[int, list[int]] = {}
+    for click, number in zip(np.flatnonzero(scored).tolist(), clicks.events[scored].tolist(), strict=True):
+        asked.setdefault(number, []).append(click)
+    times = [None] * len(events) if timeline.event_times is None else timeline.event_times.tolist()
+    for number, event in enumerate(tqdm(events, desc="Replaying", unit="event", disable=not progress)):
+        now = times[number]
         if number in refits:
             recommender.refit()
-        if item is None:
-            recommender.update(user, slate, None)
-            continue
-        if scored[click]:
-            outcomes.record(click, rows[item], [rows[offer] for offer in recommender.recommend(user, k)])
-            if len(slate) > 1:
-                scores = recommender.score(user, slate)
-                outcomes.in_slate[click] = reciprocal_rank(clicks.slate(click), scores, rows[item])
-        recommender.update(user, slate or [item], item)
-        click += 1
+        publish(recommender, timeline, arriving.get(2 * number))
+        if number in asked:
+            offer = [rows[item] for item in recommender.recommend(event.user, k, now=now)]
+            scores = recommender.score(event.user, event.slate, now=now) if len(event.slate) > 1 else None
+            for click in asked[number]:
+                outcomes.record(click, int(clicks.items[click]), offer)
+                if scores is not None:
+                    record_slate(outcomes, clicks, click, scores)
+        publish(recommender, timeline, arriving.get(2 * number + 1))
+        _learn(recommender, event, now)
     return outcomes
+
+
+def _learn(recommender: Recommender, event: Event, now: float | None) -> None:
+    if event.slate:
+        recommender.update(event.user, event.slate, list(event.clicks), now=now)
+    else:
+        for item in event.clicks:
+            recommender.click(event.user, item, now=now)
+
+
+def _labels(timeline: Timeline, rows: list[int]) -> dict[str, Any]:
+    return {
+        "tags": None if timeline.tags is None else [timeline.tags[row] for row in rows],
+        "times": None if timeline.item_times is None else timeline.item_times[rows],
+    }

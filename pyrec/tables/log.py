@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from pyrec.tables.formats import read_table
 from pyrec.tables.ids import Id, id_column, id_lists, parse_ids
 from pyrec.tables.table import Table, is_missing, shown
-from pyrec.tables.times import time_keys
+from pyrec.tables.times import clock_times, time_keys
 
 USER_NAMES = ("user_id", "user", "reader_id", "customer_id", "visitor_id", "uid", "session_id")
 ITEM_NAMES = (
@@ -26,14 +28,23 @@ class Event(NamedTuple):
     """A click, a slate that was shown, or both."""
 
     user: Id
-    item: Id | None
+    item: Id | tuple[Id, ...] | None  # a tuple for several clicks
     slate: Sequence[Id] = ()
+
+    @classmethod
+    def of(cls, user: Id, clicks: Sequence[Id], slate: Sequence[Id] = ()) -> Self:
+        return cls(user, tuple(clicks) if len(clicks) > 1 else next(iter(clicks), None), tuple(slate))
+
+    @property
+    def clicks(self) -> tuple[Id, ...]:
+        return self.item if isinstance(self.item, tuple) else () if self.item is None else (self.item,)
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
     events: list[Event]  # oldest first
     skipped_rows: int  # left out for their unknown items
+    times: list[float] | None = None  # each event's seconds since the epoch; None if the file gives only an order
 
 
 def read_log(
@@ -46,10 +57,12 @@ def read_log(
     slate_column: str | None = None,
     time_format: str | None = None,
     skip_unknown: bool = False,
+    several_clicks: bool = False,
 ) -> Log:
     """Read events in order of time, ties in file order, with items as `item_ids` has them.
 
     An unknown item is an error. With `skip_unknown` its click is left out, and so is its place in a slate.
+    With `several_clicks`, an event's item is a tuple if it has more than one. Without, the rest become events alone.
     """
     given = (user_column, item_column, time_column, slate_column)
     usual = (USER_NAMES, ITEM_NAMES, TIME_NAMES, SLATE_NAMES)
@@ -65,14 +78,14 @@ def read_log(
         time = _join_date_and_clock(table)
 
     users, times = id_column(table, user), time_keys(table, time, time_format)
-    items = _clicks(table, item)
-    slates = id_lists(table, slate) if slate else [[]] * len(users)
     catalogue = _Catalogue(table, item_ids, skip_unknown)
+    items = _clicks(table, item, catalogue)
+    slates = id_lists(table, slate) if slate else [[]] * len(users)
     events: dict[int, Event] = {}
     for row, (clicked, members) in enumerate(zip(items, slates, strict=True)):
         if outcome and not _was_clicked(table, outcome, row):
-            clicked, members = None, members or ([] if clicked is None else [clicked])
-        if clicked is None and not members:
+            clicked, members = [], members or clicked
+        if not clicked and not members:
             raise table.error(row, f"{item} is missing" + (f", and so is {slate}" if slate else ""))
         if event := catalogue.event(row, users[row], clicked, members):
             events[row] = event
@@ -80,11 +93,18 @@ def read_log(
         raise ValueError(f"{table.path}: none of its items is in the catalogue")
 
     rows = sorted(events, key=times.__getitem__)
-    ordered = [events[row] for row in rows]
+    ordered = [(row, events[row]) for row in rows]
     if outcome and not slate:
-        moments = groupby(rows, key=times.__getitem__)
-        ordered = [event for _, tied in moments for event in _gather_slates(events[row] for row in tied)]
-    return Log(ordered, len(users) - len(events))
+        moments = (list(tied) for _, tied in groupby(rows, key=times.__getitem__))
+        ordered = [(tied[0], event) for tied in moments for event in _gather_slates(events[row] for row in tied)]
+    if not several_clicks:
+        ordered = [(row, single) for row, event in ordered for single in _with_one_click(event)]
+    seconds = clock_times(table, time, time_format, times)
+    return Log(
+        [event for _, event in ordered],
+        len(users) - len(events),
+        None if seconds is None else [seconds[row] for row, _ in ordered],
+    )
 
 
 class _Catalogue:
@@ -94,16 +114,23 @@ class _Catalogue:
         self._known: dict[Id, Id] = {str(item): item for item in ids}
         self._known.update(zip(ids, ids, strict=True))
 
-    def event(self, row: int, user: Id, clicked: Id | None, members: list[Id]) -> Event | None:
-        item = None if clicked is None else self._find(row, clicked)
-        slate = [match for member in members if member not in (-1, "-1") and (match := self._find(row, member)) != -1]
-        if item == -1 or (item is None and not slate):
+    def __contains__(self, item: Id) -> bool:
+        return item in self._known
+
+    def event(self, row: int, user: Id, clicked: list[Id], members: list[Id]) -> Event | None:
+        items, slate = list(dict.fromkeys(self._find_all(row, clicked))), self._find_all(row, members)
+        if not (items if clicked else slate):
             return None
         if len(set(slate)) < len(slate):
             raise self._table.error(row, f"the slate {shown.repr(slate)} has an item twice")
-        if item is not None and members and item not in slate:
-            raise self._table.error(row, f"the clicked item {shown.repr(item)} is not in the slate {shown.repr(slate)}")
-        return Event(user, item, tuple(slate))
+        for item in items if members else ():
+            if item not in slate:
+                problem = f"the clicked item {shown.repr(item)} is not in the slate {shown.repr(slate)}"
+                raise self._table.error(row, problem)
+        return Event.of(user, items, slate)
+
+    def _find_all(self, row: int, items: list[Id]) -> list[Id]:
+        return [match for item in items if item not in (-1, "-1") and (match := self._find(row, item)) != -1]
 
     def _find(self, row: int, item: Id) -> Id:
         match = self._known.get(item, self._known.get(str(item), -1))
@@ -114,12 +141,25 @@ class _Catalogue:
         return match
 
 
-def _clicks(table: Table, column: str) -> list[Id | None]:
-    """The item in every row; None for an empty cell or -1."""
+def _clicks(table: Table, column: str, catalogue: _Catalogue) -> list[list[Id]]:
+    """The items in every row; none for an empty cell or -1. Text is a list only in brackets, as ids may hold spaces."""
     cells: list[Any] = table.frame[column].tolist()
+
+    def is_list(cell: Any) -> bool:
+        return isinstance(cell, list) or (
+            isinstance(cell, str) and cell.startswith("[") and cell.endswith("]") and cell not in catalogue
+        )
+
+    lists: list[list[Id]] = [[]] * len(cells)
+    if any(listed := list(map(is_list, cells))):
+        lists = id_lists(replace(table, frame=table.frame[[column]].where(np.array(listed)[:, None], None)), column)
+        cells = [None if in_list else cell for cell, in_list in zip(cells, listed, strict=True)]
     rows = [row for row, cell in enumerate(cells) if not is_missing(cell) and str(cell).strip() not in ("-1", "-1.0")]
     ids = dict(zip(rows, parse_ids(table, column, [cells[row] for row in rows], rows, typed=table.typed), strict=True))
-    return [ids.get(row) for row in range(len(cells))]
+    return [
+        [ids[row]] if row in ids else [item for item in items if item not in (-1, "-1")]
+        for row, items in enumerate(lists)
+    ]
 
 
 def _join_date_and_clock(table: Table) -> str:
@@ -141,13 +181,19 @@ def _was_clicked(table: Table, column: str, row: int) -> bool:
 
 
 def _gather_slates(tied: Iterable[Event]) -> Iterator[Event]:
-    """With a row for each item shown, a user's rows of one moment are a slate. Clicks after its first stand alone."""
+    """With a row for each item shown, a user's rows of one moment are a slate."""
     by_user: dict[Id, list[Event]] = {}
     for event in tied:
         by_user.setdefault(event.user, []).append(event)
     for user, rows in by_user.items():
-        clicks = list(dict.fromkeys(event.item for event in rows if event.item is not None))
-        later = set(clicks[1:])
-        members = dict.fromkeys(event.slate[0] if event.item is None else event.item for event in rows)
-        yield Event(user, clicks[0] if clicks else None, tuple(item for item in members if item not in later))
-        yield from (Event(user, item) for item in clicks[1:])
+        clicks = dict.fromkeys(item for event in rows for item in event.clicks)
+        members = dict.fromkeys(item for event in rows for item in event.slate or event.clicks)
+        yield Event.of(user, list(clicks), list(members))
+
+
+def _with_one_click(event: Event) -> list[Event]:
+    """Clicks after the first leave the slate, and stand alone."""
+    if not (later := event.clicks[1:]):
+        return [event]
+    slate = tuple(item for item in event.slate if item not in later)
+    return [Event(event.user, event.clicks[0], slate), *(Event(event.user, item) for item in later)]

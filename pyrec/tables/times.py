@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 import warnings
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime
@@ -20,6 +21,7 @@ _NOT_SECONDS = (
     (1900_01_01, 2100_01_01, 'looks like a date; give --time-format "%Y%m%d"'),
     (1e11, math.inf, "is too large for seconds since the epoch; give seconds or dates"),
 )
+_EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
 _ADVICE = 'give the format with --time-format, such as "%d/%m/%Y %H:%M"'
 
 
@@ -65,6 +67,22 @@ def time_keys(table: Table, column: str, time_format: str | None = None, *, abso
         if doubtful:
             raise error(doubtful[0], f"could be {form!r} or {other_form!r}; choose one with --time-format")
     return keys
+
+
+def clock_times(table: Table, column: str, time_format: str | None, keys: Sequence[float]) -> Sequence[float] | None:
+    """The column's `time_keys` as seconds since the epoch, or None if they give only an order."""
+    if time_format is not None:
+        return keys
+    if _number(str(table.frame[column].iat[0]).strip()) is None:
+        try:
+            return time_keys(table, column, absolute=True)
+        except ValueError:  # the day and the month could be either way round
+            return None
+    middle = statistics.median_low(keys)
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if _EPOCH_SECONDS[0] <= middle / per_second < _EPOCH_SECONDS[1]:
+            return [key / per_second for key in keys]
+    return None
 
 
 def _number(cell: Any) -> float | None:

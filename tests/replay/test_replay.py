@@ -10,10 +10,10 @@ from pyrec.run import main
 VECTORS = np.random.default_rng(0).normal(size=(40, 8))
 
 
-def test_clicks_alone_teach_pyrec_to_beat_both_baselines():
+def test_clicks_alone_teach_pyrec_to_beat_the_baselines():
     vectors, users, items = generated_log(400, 250, 16)
     metrics = replay(zip(users, items, strict=True), vectors).metrics
-    assert metrics["pyrec"].ndcg > max(metrics["recent popularity"].ndcg, metrics["mean of clicks"].ndcg)
+    assert metrics["pyrec"].ndcg > max(row.ndcg for name, row in metrics.items() if name != "pyrec")
 
 
 def test_no_method_foresees_random_clicks():
@@ -40,6 +40,61 @@ def test_pyrecs_figures_are_those_of_a_plain_loop():
     assert metrics.ndcg == pytest.approx(np.mean(1 / np.log2(np.add(ranks, 1))))
     assert metrics.coverage == len(offered) / 40
     assert 1 / 3 < metrics.slate_mrr < 1
+
+
+def test_with_a_clock_pyrecs_figures_are_those_of_a_plain_loop():
+    rng = np.random.default_rng(2)
+    twin, events, hits, aucs = Recommender(VECTORS[:2], slate_size=4), [], [], []
+    twin.exploration = 0
+    twin.add_user("old", [0, 1])
+    for user in range(90):
+        now, slate = 60.0 * user, rng.choice(10 + user // 3, 4, replace=False).tolist()
+        new, clicks = [item for item in slate if not twin.has_item(item)], slate[: 1 + user % 2]
+        twin.add_items(new, VECTORS[new], times=[now] * len(new))
+        hits.append(np.isin(clicks, twin.recommend(user, 5, now=now)).mean())
+        chosen, ignored = np.split(twin.score(user, slate, now=now), [len(clicks)])
+        aucs.append((np.sign(chosen[:, None] - ignored).mean() + 1) / 2)
+        twin.update(user, slate, clicks, now=now)
+        events.append((user, clicks, slate))
+    result = replay(events, VECTORS, k=5, event_times=60.0 * np.arange(90), histories={"old": [0, 1]})
+    metrics = result.metrics["pyrec"]
+    assert (metrics.hit_rate, metrics.auc) == pytest.approx((np.mean(hits), np.mean(aucs)))
+    assert metrics.hit_rates[0] == pytest.approx(np.mean(hits[:4]))
+    assert (result.clicks, result.recommender.n_items, result.recommender.clock) == (135, 40, twin.clock)
+    assert "slate AUC" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("published", "hit_rate"), [(None, 0), ([0, 15, 25, 35], 0), ([0, 10, 15, 30], 1), ([-9] * 4, 1)]
+)
+def test_an_item_can_be_offered_only_once_it_exists(published, hit_rate):
+    events = [("ann", item) for item in (1, 2, 3)]
+    result = replay(events, VECTORS[:4], times=published, event_times=[10, 20, 30], histories={"ann": [0]})
+    assert [result.metrics[name].hit_rate for name in ("pyrec", "mean of clicks")] == [hit_rate] * 2
+
+
+def test_co_reading_finds_what_follows_where_popularity_cannot():
+    events = [(user, 2 * (user % 20) + second) for user in range(200) for second in (0, 1)]
+    metrics = replay(events, VECTORS, k=1).metrics
+    assert metrics["co-reading"].hit_rate >= 180 / 400
+    assert metrics["recent popularity"].hit_rate < 0.1
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"event_times": [1]}, "1 event_times for 2 events"),
+        ({"event_times": [2, 1]}, "event 1: it is older"),
+        ({"event_times": [1, None]}, "event 1: its time is missing"),
+        ({"histories": {"a": [99]}}, "history of 'a': unknown item id 99"),
+        ({"histories": {"a": [0, 1]}}, "none to predict"),
+        ({"tags": ["x"]}, "1 tags for 40 vectors"),
+        ({"item_ids": [0, *range(39)]}, "duplicate item id 0"),
+    ],
+)
+def test_a_bad_option_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        replay([("a", 0), ("a", 1)], VECTORS, **options)
 
 
 def test_repeats_are_scored_only_where_they_may_be_offered():
@@ -70,6 +125,8 @@ def test_refits_read_a_bounded_multiple_of_the_log_and_do_not_depend_on_its_leng
         (("a", None), "neither"),
         (("a", 1, [2]), "not in the slate"),
         (("a", 1, [1, 1]), "twice"),
+        (("a", [1, 1], [1, 2]), "twice"),
+        (("a", [1, 3], [1, 2]), "3 is not in the slate"),
         (("a", 1, 1700000000), "not a list of ids"),
         ((1.5, 1), "the user 1.5"),
         ("a1", "expected"),
@@ -103,6 +160,18 @@ def test_the_command_saves_what_it_learned(folder, capsys):
     assert model.exploration == Recommender(VECTORS).exploration
 
 
+def test_the_command_reads_a_clock_histories_and_lists_of_clicks_and_draws(folder, capsys):
+    (folder / "users.jsonl").write_text('{"user": "7", "history": [9]}')
+    (folder / "timed.csv").write_text("user,clicked,time,slate\n7,[1 2],1700000000000,1 2 3\n8,1,1700000060000,1 3\n")
+    flags = "--items vectors.npy --users users.jsonl --plot hits.png --model model --no-progress"
+    assert main(["replay", "timed.csv", *flags.split()]) == 0
+    assert "2 events, 2 users, 40 items; 3 of 3 clicks scored" in capsys.readouterr().out
+    assert (folder / "hits.png").read_bytes().startswith(b"\x89PNG")
+    model = Recommender.load("model")
+    assert np.isinf(model.score(7, [1, 2, 3, 9])).tolist() == [True, True, False, True]
+    assert model.clock == 1_700_000_060
+
+
 def test_vectors_alone_are_a_catalogue(folder, capsys):
     assert main(["replay", "rows.csv", "--items", "vectors.npy", "--no-progress"]) == 0
     assert "40 items; 2 of 2 clicks scored" in capsys.readouterr().out
@@ -116,6 +185,7 @@ def test_vectors_alone_are_a_catalogue(folder, capsys):
         ("named.csv --items items.csv --vectors zeros.npy", "row 2 (item 'n2') holds only zeros"),
         ("rows.csv --items vectors.npy --model rows.csv", "would overwrite"),
         ("rows.csv --items vectors.npy --model no/model", "no folder"),
+        ("rows.csv --items vectors.npy --plot hits.txt", "must end in one of .png"),
         ("rows.csv --items vectors.npy --k 1001", "from 1 to 1000"),
         ("rows.csv --items vectors.npy --time-column item", "only one of"),
     ],

@@ -100,6 +100,45 @@ def test_rows_of_impressions_are_gathered_into_slates(read):
     assert log.events == [("a", 2, (1, 2, 4)), ("a", 3, ()), ("b", None, (1,)), ("a", None, (1,))]
 
 
+def test_a_slate_may_keep_several_clicks(read):
+    text = "user,item,time,clicked\na,1,1700000005,0\na,2,1700000005,1\na,3,1700000005,1\na,1,1700000006,0\n"
+    log = read(text, several_clicks=True)
+    assert (log.events, log.times) == ([("a", (2, 3), (1, 2, 3)), ("a", None, (1,))], [1700000005, 1700000006])
+    assert read(text).times == [1700000005, 1700000005, 1700000006]
+
+
+def test_lists_of_clicks_in_three_formats(read, tmp_path):
+    frame = pd.DataFrame({"user": "a", "clicked": [[2, 1], [], [3, 9]], "time": [1, 2, 3], "slate": [[1, 2], [4], []]})
+    frame.to_parquet(tmp_path / "log.parquet")
+    options = {"several_clicks": True, "skip_unknown": True}
+    expected = [("a", (2, 1), (1, 2)), ("a", None, (4,)), ("a", 3, ())]
+    assert read_log(tmp_path / "log.parquet", ITEMS, **options).events == expected
+    assert read(frame.to_csv(index=False), **options).events == expected
+    assert read(frame.to_json(orient="records", lines=True), "log.jsonl", **options).events == expected
+
+
+def test_an_id_that_looks_like_a_list_stays_an_id(read):
+    log = read("user,item,time\nu,[a b],1\nu,a b,2\n", items=["[a b]", "a b"])
+    assert [event.item for event in log.events] == ["[a b]", "a b"]
+
+
+@pytest.mark.parametrize(
+    ("times", "seconds"),
+    [
+        (["1700000001", "1700000000"], [1700000000, 1700000001]),
+        (["1700000000500"], [1700000000.5]),
+        (["1700000000500000000"], [1700000000.5]),
+        (["1970-01-02"], [86400]),
+        (["1", "2"], None),
+        (["20240101"], None),
+        (["20240101120000"], None),
+        (["1/2/2024", "1/3/2024"], None),
+    ],
+)
+def test_a_clock_is_told_from_a_mere_order(read, times, seconds):
+    assert read("user,item,time\n" + "".join(f"u,1,{time}\n" for time in times)).times == seconds
+
+
 def test_named_columns_and_the_catalogues_spelling_of_ids(read):
     columns = {"user_column": "Who", "item_column": "what", "time_column": "when", "slate_column": "among"}
     log = read("who,what,when,among,item\nu,7,1,7 8,x\n", items=["7", "8", "z"], **columns)
