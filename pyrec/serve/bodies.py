@@ -14,6 +14,7 @@ MAX_K = 1_000
 MAX_ROWS = 10_000  # users or events in a batch; ids in a list
 MAX_NEW_ITEMS = 1_000
 MAX_BATCH_ITEMS = 200_000  # users times k
+MAX_WEIGHT = 100
 
 _strict = with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
 
@@ -33,12 +34,15 @@ def _seconds(time: float | datetime) -> float:
 
 
 _TEXT = core.str_schema(max_length=1024, strict=True)
-Id = Annotated[
-    int | str,
+_ID = core.int_schema(ge=-(2**63), le=2**63 - 1, strict=True), _TEXT
+_ID_RULE = "an id must be a 64-bit integer or a string of at most 1,024 bytes"
+Id = Annotated[int | str, _either(_ID_RULE, *_ID)]
+Clicked = Annotated[
+    int | str | list[int | str],
     _either(
-        "an id must be a 64-bit integer or a string of at most 1,024 bytes",
-        core.int_schema(ge=-(2**63), le=2**63 - 1, strict=True),
-        _TEXT,
+        f"give an id, null or a list of up to {MAX_K:,} ids; {_ID_RULE}",
+        *_ID,
+        core.list_schema(core.union_schema(list(_ID)), max_length=MAX_K, fail_fast=True),
     ),
 ]
 Ids = Annotated[list[Id], _list(MAX_ROWS)]
@@ -79,9 +83,13 @@ class RecommendBatch(_SlateOptions):
 
 @_strict
 class Feedback(TypedDict):
+    """Leave out `slate` for a click from outside any slate. `now` is when it happened, by default the present."""
+
     user_id: Id
-    slate: Annotated[list[Id], _list(MAX_K)]
-    clicked: Id | None
+    slate: NotRequired[Annotated[list[Id], _list(MAX_K)] | None]
+    clicked: Clicked | None
+    weight: NotRequired[Annotated[float, Field(ge=0, le=MAX_WEIGHT)]]
+    now: NotRequired[Time | None]
     event_id: NotRequired[Id | None]
 
 

@@ -19,7 +19,7 @@ from typing import IO
 from pyrec.base.files import replacing
 from pyrec.recommender import Id
 
-VERSION = 1  # of everything that the service stores, the hash of users included
+VERSION = 2  # of everything that the service stores, the hash of users included
 HASHES = 2**32
 PART_PATIENCE = 30.0  # the shards of a killed server take a few seconds to follow it
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from pyrec.base.files import remove_leftovers
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.errors import DiskFailure, Refusal
+from pyrec.serve.exchange import Parcel
 from pyrec.serve.journal import Journal, Write
 from pyrec.serve.layout import HASHES, Place, state_folder
 from pyrec.serve.state import Body, State
@@ -19,7 +20,7 @@ from pyrec.serve.state import Body, State
 LONG_JOURNAL = 32 * 2**20  # bytes, past which a snapshot does not wait for its time
 REFIT_THREAD = "pyrec-refit"
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
-_PLAIN_OPTIONS = frozenset({"k", "exclude"})
+_PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
 _log = logging.getLogger("pyrec.serve")
 T = TypeVar("T")
 
@@ -64,7 +65,7 @@ class Part:
                         f"{state_folder(self._place.model)} holds the shards of another model; put that model "
                         "back, or delete the folder to give them up"
                     )
-                self._state.drop_strangers()
+                self._state.finish_cut()
             self._journal.rotate()
             self._save(self._state.frozen(self._journal.position), self._journal.position)
         self._journal.drop_through(self._saved_position)
@@ -89,7 +90,7 @@ class Part:
 
     async def recommend(self, user: Id, options: Body) -> list[Id]:
         try:
-            if not options or self._is_quick(options):
+            if self._is_quick(options):
                 return self._recommender.recommend(user, **options)
             return await _run(self._searchers, partial(self._recommender.recommend, user, **options))
         except ValueError as error:
@@ -112,6 +113,10 @@ class Part:
 
     async def check_feedback(self, events: list[Body]) -> None:
         await _run(self._searchers, partial(self._state.check_feedback, events))
+
+    async def parcel(self, start: int, delivered: int) -> Parcel:
+        """Feedback for the other parts. The writer's thread fetches it, as that thread adds to it."""
+        return await _run(self._writer, partial(self._state.exchange.parcel, start, delivered))
 
     async def change_catalogue(self, change: Body) -> None:
         async with self._catalogue:

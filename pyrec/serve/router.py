@@ -14,6 +14,7 @@ from pyrec.recommender import Id
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder, user_hash
 from pyrec.serve.part import Part
+from pyrec.serve.relay import start_relay
 from pyrec.serve.state import Body
 
 _log = logging.getLogger("pyrec.serve")
@@ -34,10 +35,11 @@ class Router:
         status = await self._parts[0].status()
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
         await self._catch_up()
-        self._retrying = asyncio.create_task(self._keep_catching_up())
+        self._background = [asyncio.create_task(self._keep_catching_up()), *start_relay(self._starts, self._parts)]
 
     async def close(self) -> None:
-        self._retrying.cancel()
+        for task in self._background:
+            task.cancel()
         await _all(part.close() for part in self._parts)
 
     def part_of(self, user: Id) -> Part:

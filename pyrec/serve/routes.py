@@ -1,6 +1,7 @@
 """What each route does. A handler's docstring is its summary in OpenAPI."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -10,6 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from pyrec.serve import bodies
 from pyrec.serve.errors import Refusal, Unavailable
+from pyrec.serve.feedback import fault_of
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.state import Body
@@ -54,7 +56,7 @@ class Routes:
     async def recommend(self, body: Body) -> Body:
         """A slate for one user, best first."""
         user = body.pop("user_id")
-        items = await self._router.part_of(user).recommend(user, body)
+        items = await self._router.part_of(user).recommend(user, _dated(body))
         self._metrics.slates += 1
         return {"items": items}
 
@@ -63,21 +65,21 @@ class Routes:
         users = body.pop("user_ids")
         if len(users) * (body.get("k") or self._router.slate_size) > bodies.MAX_BATCH_ITEMS:
             raise Refusal(f"users times k must be at most {bodies.MAX_BATCH_ITEMS:,}")
-        slates = await self._router.recommend_many(users, body)
+        slates = await self._router.recommend_many(users, _dated(body))
         self._metrics.slates += len(slates)
         return {"slates": slates}
 
     async def feedback(self, body: Body) -> Body:
-        """Learn from a slate and its click, or null for none. Replies once that is durable."""
+        """Learn from a slate and its clicks, or from a click alone. Replies once that is durable."""
         return await self.feedback_batch({"events": [body]})
 
     async def feedback_batch(self, body: Body) -> Body:
-        """Learn from several slates. If one is bad, none counts."""
+        """Learn from several events. If one is bad, none counts."""
         events = body["events"]
         for row, event in enumerate(events):
-            if event["clicked"] not in (None, -1, *event["slate"]):
-                place = f"events[{row}]: " if len(events) > 1 else ""
-                raise Refusal(f"{place}the clicked item {event['clicked']!r} is not in the slate")
+            if fault := fault_of(event):
+                raise Refusal(f"events[{row}]: {fault}" if len(events) > 1 else fault)
+            _dated(event)  # before the journal, so that a recovery learns at the same times
         counted, clicks = await self._router.feedback(events)
         self._metrics.feedback += counted
         self._metrics.clicks += clicks
@@ -153,3 +155,9 @@ class Routes:
     async def metrics(self, _: None) -> Response:
         """Latency, click rate and sizes, for Prometheus."""
         return Response(self._metrics.render(await self._router.statuses()), media_type=Metrics.MEDIA_TYPE)
+
+
+def _dated(body: Body) -> Body:
+    if body.get("now") is None:
+        body["now"] = time.time()
+    return body

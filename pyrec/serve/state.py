@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from pyrec.recommender import Recommender
+from pyrec.serve import feedback
 from pyrec.serve.errors import Conflict, NotFound, Refusal
+from pyrec.serve.exchange import Exchange, Parcel
 from pyrec.serve.layout import HASHES, VERSION, Place, check_version, state_folder, user_hash
 
 REMEMBERED_EVENTS = 500_000
@@ -37,8 +39,13 @@ class State:
         self._last_change: str | None = note.get("last_change")
         self._event_order = deque(np.frombuffer(base64.b64decode(note.get("events", "")), "<u8").tolist())
         self._events = set(self._event_order)
+        # Until a cut is finished, the journal is that of the part that the snapshot was saved for.
+        self.exchange = Exchange(low, note.get("exchange", {}))
+        self._has_peers = high - low < HASHES
 
-    def drop_strangers(self) -> None:
+    def finish_cut(self) -> None:
+        self.exchange.become(self.place.low)
+        self._has_peers = True
         for user in self.recommender.user_ids:
             if not self.place.low <= user_hash(user) < self.place.high:
                 self.recommender.remove_user(user)
@@ -54,6 +61,7 @@ class State:
             "unfitted": self.unfitted,
             "last_change": self._last_change,
             "events": base64.b64encode(np.fromiter(self._event_order, "<u8").tobytes()).decode(),
+            "exchange": self.exchange.stored(),
         }
         twin.metadata[_NOTE] = json.dumps(note)
         return twin
@@ -64,6 +72,8 @@ class State:
             match kind:
                 case "feedback":
                     return self._feedback(body)
+                case "witness":
+                    return self._witness(body)
                 case "add_user":
                     return self._add_user(body)
                 case "remove_user":
@@ -79,15 +89,12 @@ class State:
     def check_feedback(self, events: list[Body]) -> None:
         """Raise what `apply` would refuse the events for, and learn nothing."""
         try:
-            self.recommender.check_updates(*_columns(events))
+            feedback.check(self.recommender, events)
         except (ValueError, TypeError) as error:
             raise Refusal(str(error)) from None
 
-    def _learn(self, events: list[Body]) -> None:
-        if len(events) == 1:
-            self.recommender.update(events[0]["user_id"], events[0]["slate"], events[0]["clicked"])
-        else:
-            self.recommender.update_many(*_columns(events))
+    def _witness(self, parcels: list[Parcel]) -> None:
+        feedback.witness(self.recommender, [seen for parcel in parcels for seen in self.exchange.receive(parcel)])
 
     def _feedback(self, events: list[Body]) -> tuple[int, int]:
         """How many events were new, and how many of those had a click."""
@@ -99,13 +106,15 @@ class State:
                     continue
                 keys[key] = None
             fresh.append(event)
-        self._learn(fresh)
+        sightings = feedback.learn(self.recommender, fresh)
+        if self._has_peers:
+            self.exchange.owe(sightings)
         self._events.update(keys)
         self._event_order.extend(keys)
         while len(self._event_order) > REMEMBERED_EVENTS:
             self._events.remove(self._event_order.popleft())
         self.unfitted += len(fresh)
-        return len(fresh), sum(event["clicked"] not in (None, -1) for event in fresh)
+        return len(fresh), sum(bool(feedback.clicks_of(event)) for event in fresh)
 
     def _add_user(self, body: Body) -> None:
         if self.recommender.has_user(body["user_id"]):
@@ -146,10 +155,6 @@ def _put(recommender: Recommender, items: list[Body], has_tags: bool, has_times:
         tags=[item.get("tags") for item in items] if has_tags else None,
         times=[item.get("time") for item in items] if has_times else None,
     )
-
-
-def _columns(events: list[Body]) -> list[list[Any]]:
-    return [[event[name] for event in events] for name in ("user_id", "slate", "clicked")]
 
 
 def _event_key(event: Body) -> int:

@@ -24,10 +24,24 @@ from pyrec.serve.part import Part, Schedule
 
 KILLS = int(os.environ.get("PYREC_TEST_KILLS", 4))
 CLICK = {"user_id": "ann", "slate": [1, 2], "clicked": 1, "event_id": "first"}
+SHARED_LEARNING = (
+    "use_trend",
+    "use_freshness",
+    "use_co_reading",
+    "use_tag",
+    "use_featured",
+    "use_appeal",
+    "learn_taste_weight",
+)
 
 
 def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, start):
     """The oracle is a recommender that takes each write once, and is never killed."""
+    # With nothing learned that users share, the clients' order among themselves does not matter.
+    private = Recommender.load(model)
+    for name in SHARED_LEARNING:
+        private._set_setting(name, 0)
+    private.save(model)
     oracle, chance, in_snapshot = Recommender.load(model), random.Random(0), 0
     clicks = []
 
@@ -35,8 +49,13 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
         """Returns the event that the kill left in doubt."""
         for number in count():
             item = number % 10
-            # A bare click teaches nothing that users share, so the clients' order among themselves does not matter.
-            event = {"user_id": f"{name}-{number // 10}", "slate": [item], "clicked": item, "event_id": number}
+            event = {
+                "user_id": f"{name}-{number // 10}",
+                "slate": [item],
+                "clicked": item,
+                "event_id": number,
+                "now": 60,
+            }
             try:
                 assert server.ok("/feedback", **event)["counted"] == 1
             except (OSError, http.client.HTTPException):
@@ -68,7 +87,7 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
     server.stop()
 
     for event in clicks:
-        oracle.update(event["user_id"], event["slate"], event["clicked"])
+        oracle.update(event["user_id"], event["slate"], event["clicked"], now=60)
     restored = Recommender.load(model)
     assert sorted(restored.user_ids) == sorted(oracle.user_ids)
 
@@ -77,7 +96,7 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
 
     assert all(map(agree, oracle.user_ids))
     longest = max(clicks, key=lambda event: event["clicked"])
-    oracle.update(longest["user_id"], longest["slate"], longest["clicked"])
+    oracle.update(longest["user_id"], longest["slate"], longest["clicked"], now=60)
     assert not agree(longest["user_id"])  # a click counted twice would have shown
     assert not any(model.parent.glob(".*.tmp*"))
     print(f"{KILLS} kills, {in_snapshot} while a snapshot's file was being written; {len(clicks)} clicks")

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import time
 
 import numpy as np
 import pytest
@@ -16,11 +17,12 @@ def test_the_service_gives_the_slates_of_the_class(model, start):
     twin.add_user(7, [3, "7"])
     server.ok("/users", user_id=7, history=[3, "7"])
     for options in {}, {"k": 1000}, {"tags": "odd", "exclude": [1]}, {"max_age": 9, "now": 60}, {"max_per_tag": 1}:
+        options = {"now": 50, **options}
         for user in 7, "7", 2**63 - 1, "a/b é":
             slate = server.ok("/recommend", user_id=user, **options)["items"]
             assert slate == twin.recommend(user, **options)
-            twin.update(user, slate, slate[-1])
-            server.ok("/feedback", user_id=user, slate=slate, clicked=slate[-1])
+            twin.update(user, slate, slate[-1], now=50)
+            server.ok("/feedback", user_id=user, slate=slate, clicked=slate[-1], now=50)
         slates = server.ok("/recommend/batch", user_ids=[7, "7", "new"], **options)["slates"]
         assert slates == [twin.recommend(user, **options) for user in (7, "7", "new")]
 
@@ -31,6 +33,42 @@ def test_the_service_gives_the_slates_of_the_class(model, start):
     values = [families[f"pyrec_{name}"].samples[0].value for name in ("users", "items", "slates", "click_rate")]
     assert values == [3, 60, 35, 1]
     assert server.metric('pyrec_request_duration_seconds_count{route="/feedback"}') == 20
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_every_form_of_feedback_teaches_as_the_class_does_and_survives_a_kill(model, start, batched):
+    twin, server = Recommender.load(model), start(model)
+    twin.update("ann", [1, 2, "7"], ["7", 1], now=100, weight=2.5)
+    twin.click("bob", 2, now=160, weight=0.5)
+    twin.click("ann", 4, now=130)
+    twin.click("ann", 5, now=130)
+    twin.update("bob", [4, 6], [], now=190)
+    events = [
+        {"user_id": "ann", "slate": [1, 2, "7"], "clicked": ["7", 1], "now": 100, "weight": 2.5},
+        {"user_id": "bob", "clicked": 2, "now": "1970-01-01T00:02:40Z", "weight": 0.5},
+        {"user_id": "ann", "slate": None, "clicked": [4, 5], "now": 130},
+        {"user_id": "bob", "slate": [4, 6], "clicked": [], "now": 190},
+    ]
+    for path, body in [("/feedback/batch", {"events": events})] if batched else [("/feedback", e) for e in events]:
+        server.ok(path, **body)
+    assert server.metric("pyrec_click_rate") == 0.75
+    server.kill()
+    start(model).stop()
+    restored = Recommender.load(model)
+    for user in "ann", "bob", "new":
+        assert restored.score(user).tolist() == twin.score(user).tolist()
+
+
+def test_the_real_time_is_passed_and_recovered(model, start):
+    server, before = start(model), time.time()
+    old = [{"user_id": n, "clicked": 3, "now": before - 30 * 86400} for n in range(40)]
+    server.ok("/feedback/batch", events=[*old, *({"user_id": n, "clicked": 4} for n in range(40, 70))])
+    after = time.time()
+    server.kill()
+    start(model).stop()
+    restored = Recommender.load(model)
+    assert before <= restored.clock <= after
+    assert restored.trending(1) == [4]
 
 
 @pytest.mark.parametrize(
@@ -54,6 +92,20 @@ def test_the_service_gives_the_slates_of_the_class(model, start):
         ("/feedback", {"user_id": 1, "slate": [1, "1"], "clicked": None}, 422, "unknown item id '1'"),
         ("/feedback", {"user_id": 1, "slate": [1], "clicked": 2}, 422, "not in the slate"),
         ("/feedback", {"user_id": 1, "slate": [1, 1], "clicked": 1}, 422, "duplicate"),
+        ("/feedback", {"user_id": 1, "slate": [1, 2], "clicked": [1, 3]}, 422, "3 is not in the slate"),
+        ("/feedback", {"user_id": 1, "slate": [1, 2], "clicked": [1, 1]}, 422, "twice"),
+        ("/feedback", {"user_id": 1, "slate": [1], "clicked": [True]}, 422, "list of up to"),
+        ("/feedback", {"user_id": 1, "clicked": None}, 422, "neither"),
+        ("/feedback", {"user_id": 1, "clicked": 99}, 422, "99"),
+        ("/feedback", {"user_id": 1, "clicked": [1, 99]}, 422, "99"),
+        ("/feedback", {"user_id": 1, "clicked": 1, "weight": 101}, 422, "weight"),
+        ("/feedback", {"user_id": 1, "clicked": 1, "now": "soon"}, 422, "now"),
+        (
+            "/feedback/batch",
+            {"events": [{"user_id": 1, "clicked": 1}, {"user_id": 1, "slate": [2, 2], "clicked": 2}]},
+            422,
+            "duplicate",
+        ),
         ("/feedback/batch", {"events": [{"user_id": 1, "slate": [n], "clicked": n} for n in (1, 99)]}, 422, "99"),
         ("/users", {"user_id": 1, "history": [99]}, 422, "99"),
         ("/items", {"items": [{"item_id": 99, "vector": [1]}]}, 422, "dimensions"),
@@ -91,7 +143,7 @@ def test_empty_batches_are_fine(server):
 def test_openapi_describes_the_bodies(server):
     description = server.send("GET", "/openapi.json")[1]
     name = description["paths"]["/feedback"]["post"]["requestBody"]["content"]["application/json"]["schema"]["$ref"]
-    assert description["components"]["schemas"][name.split("/")[-1]]["required"] == ["user_id", "slate", "clicked"]
+    assert description["components"]["schemas"][name.split("/")[-1]]["required"] == ["user_id", "clicked"]
 
 
 def test_a_web_page_cannot_call_a_server_without_a_token(server):

@@ -76,7 +76,10 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     # As if the server had died between recording a change and delivering it.
     change = {"change_id": "1", "remove": ["late"]}
     (state_folder(model) / "change.json").write_text(json.dumps({"version": 1, "change": change}))
-    check(start(model), ["new"])
+    check(server := start(model), ["new"])
+    server.stop()
+    for snapshot in model, *state_folder(model).glob("*.pyrec"):
+        assert set(Recommender.load(snapshot).trending(len(USERS))) == set(range(len(USERS)))
     with pytest.raises(ValueError, match="only some of its users"):
         State(Place(model, 0, HASHES))
 
@@ -90,7 +93,10 @@ def test_a_new_model_is_cut_on_a_cluster_that_is_already_running(model, start):
         address = cluster.stdout.readline().decode().strip()
         assert address.startswith("127.0.0.1:")
         server = start(model, "--shards", "2", "--ray-address", address, env={"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"})
-        assert server.ok("/recommend/batch", user_ids=USERS)["slates"] == rec.recommend_many(USERS).tolist()
+        assert (
+            server.ok("/recommend/batch", user_ids=USERS, now=60)["slates"]
+            == rec.recommend_many(USERS, now=60).tolist()
+        )
         server.stop()
     first, second = (Recommender.load(path).user_ids for path in (model, state_folder(model) / "80000000.pyrec"))
     assert first and second

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pyrec import Recommender
-from pyrec.serve.layout import VERSION
+from pyrec.serve.layout import VERSION, state_folder
 from tests.recommender.support import ROOT, check_items
 
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -27,6 +27,9 @@ def test_a_killed_service_is_restored(version, tmp_path, start):
         assert (reply["counted"], reply["duplicates"]) == (0, len(facts["counted_events"]))
         server.stop()
 
-        rec = Recommender.load(model)
-        assert set(rec.user_ids) == {user["id"] for user in facts["users"]}
-        check_items(rec, facts["items"])
+        parts = [Recommender.load(path) for path in (model, *state_folder(model).glob("*.pyrec"))]
+        assert {user for rec in parts for user in rec.user_ids} == {user["id"] for user in facts["users"]}
+        for rec in parts:
+            check_items(rec, facts["items"])
+            if version > 1:
+                assert (rec.clock, rec.trending(2)) == (facts["clock"], facts["most_read"])
