@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Id: TypeAlias = SupportsIndex | str
+_Time: TypeAlias = float | datetime | np.datetime64
+_Clicked: TypeAlias = _Id | Iterable[_Id] | None
+_Times: TypeAlias = _Time | Iterable[_Time | None] | None
+_Weights: TypeAlias = float | Iterable[float]
 _Floats: TypeAlias = NDArray[np.float32]
 _ItemTags: TypeAlias = Iterable[str | Iterable[str] | None]
 
@@ -37,10 +41,26 @@ class Engine:
         *,
         tags: str | Iterable[str] | None = None,
         max_age: float | timedelta | None = None,
-        now: float | datetime | None = None,
+        now: _Time | None = None,
         max_per_tag: int | None = None,
     ) -> list[Any]: ...
-    def update(self, user: _Id, slate: Iterable[_Id], clicked: _Id | None = None) -> None: ...
+    def update(
+        self, user: _Id, slate: Iterable[_Id], clicked: _Clicked = None, now: _Time | None = None, weight: float = 1.0
+    ) -> None: ...
+    def click(self, user: _Id, item: _Id, now: _Time | None = None, weight: float = 1.0) -> None: ...
+    def trending(
+        self,
+        k: int = 10,
+        now: _Time | None = None,
+        *,
+        exclude: Iterable[_Id] | None = None,
+        tags: str | Iterable[str] | None = None,
+        max_age: float | timedelta | None = None,
+        max_per_tag: int | None = None,
+    ) -> list[Any]: ...
+    def click_many(
+        self, users: Iterable[_Id], items: Iterable[_Id], *, now: _Times = None, weight: _Weights = 1.0
+    ) -> None: ...
     def recommend_many(
         self,
         users: Iterable[_Id],
@@ -50,7 +70,7 @@ class Engine:
         *,
         tags: str | Iterable[str] | None = None,
         max_age: float | timedelta | None = None,
-        now: float | datetime | None = None,
+        now: _Time | None = None,
         max_per_tag: int | None = None,
         threads: int | None = None,
     ) -> NDArray[Any]: ...
@@ -58,17 +78,35 @@ class Engine:
         self,
         users: Iterable[_Id],
         slates: Iterable[Iterable[_Id]],
-        clicked: Iterable[_Id | None],
+        clicked: Iterable[_Clicked],
         *,
+        now: _Times = None,
+        weight: _Weights = 1.0,
         threads: int | None = None,
     ) -> None: ...
     def check_updates(
-        self, users: Iterable[_Id], slates: Iterable[Iterable[_Id]], clicked: Iterable[_Id | None]
+        self,
+        users: Iterable[_Id],
+        slates: Iterable[Iterable[_Id]],
+        clicked: Iterable[_Clicked],
+        *,
+        now: _Times = None,
+        weight: _Weights = 1.0,
     ) -> None: ...
+    def _witness(
+        self,
+        slates: Iterable[Iterable[_Id]],
+        clicked: Iterable[_Clicked],
+        *,
+        now: _Times = None,
+        weight: _Weights = 1.0,
+    ) -> None: ...
+    def _explain(self, user: _Id, item: _Id, now: _Time | None, /) -> list[tuple[str, float]]: ...
+    def _clock(self) -> float | None: ...
     def _add_user(self, user: _Id, history: Iterable[_Id], /) -> None: ...
     def _remove_user(self, user: _Id, /) -> None: ...
     def _start_session(self, user: _Id, /) -> None: ...
-    def _score(self, user: _Id, items: Iterable[_Id] | None, /) -> _Floats: ...
+    def _score(self, user: _Id, items: Iterable[_Id] | None, now: _Time | None, /) -> _Floats: ...
     def _user_vector(self, user: _Id, /) -> _Floats: ...
     def _user_bytes(self, user: _Id, /) -> int: ...
     def _has_user(self, user: _Id, /) -> bool: ...
@@ -86,9 +124,7 @@ class Engine:
     def _plain_vectors(self) -> _Floats: ...
     def _metric(self) -> _Floats: ...
     def _spread(self) -> float: ...
-    def _adopt(
-        self, metric: _Floats, carry: _Floats, vectors: _Floats, appeal: _Floats, trial: dict[str, float], /
-    ) -> None: ...
+    def _adopt(self, metric: _Floats, carry: _Floats, vectors: _Floats, trial: dict[str, float], /) -> None: ...
     def _save(self, path: bytes, notes: str, /) -> None: ...
     def _slate_size(self) -> int: ...
     def _learns_repeats(self) -> bool: ...

@@ -6,6 +6,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -20,6 +21,7 @@ from pyrec.core.hnsw import bottom_layer
 __all__ = ["Recommender"]
 
 Id = int | str
+Time = float | datetime | np.datetime64
 ItemTags = Iterable[str | Iterable[str] | None]
 
 
@@ -82,9 +84,13 @@ class Recommender(_pyrec.Engine):
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
         self._start_session(user)
 
-    def score(self, user: Id, items: Iterable[Id] | None = None) -> NDArray[np.float32]:
+    def score(self, user: Id, items: Iterable[Id] | None = None, now: Time | None = None) -> NDArray[np.float32]:
         """What ``recommend`` ranks by, before exploration; -inf if barred. By default, for all of ``item_ids``."""
-        return self._score(user, items)
+        return self._score(user, items, now)
+
+    def explain(self, user: Id, item: Id, now: Time | None = None) -> dict[str, float]:
+        """Each term of the item's score, in logits. They sum to it; a barred item has the term ``"barred"``, -inf."""
+        return dict(self._explain(user, item, now))
 
     def user_vector(self, user: Id) -> NDArray[np.float32]:
         """The user's main taste as a unit query for the given vectors; zeros until they have clicked something."""
@@ -144,6 +150,11 @@ class Recommender(_pyrec.Engine):
     @property
     def dimension(self) -> int:
         return self._dimension()
+
+    @property
+    def clock(self) -> float | None:
+        """The latest ``now`` learned from, in seconds since the epoch; None while the model counts events."""
+        return self._clock()
 
     @property
     def slate_size(self) -> int:

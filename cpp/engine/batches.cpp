@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "engine/steps.h"
+#include "model/crowd_learner.h"
 
 namespace pyrec {
 namespace {
@@ -61,16 +62,72 @@ std::vector<size_t> check_rows(const State& state, std::span<const Response> res
   return newcomers;
 }
 
+// The rows between two pauses, in which what users' own learning reads stays the same. The users learn on any
+// number of threads, and then the crowd learns from the rows in order. A click from outside a slate needs its user and
+// the crowd together, so a run that has one is learned row by row.
 // Items and users that another thread has removed since the check are passed over.
-void learn_rows(State& state, std::span<const Response> responses, std::span<const size_t> rows) {
-  if (rows.empty()) return;
-  EffectCounts counts;
-  const auto user_of = [&](size_t row) { return responses[row].user; };
-  for_each_row(state, rows, user_of, [&](size_t row) {
-    if (StoredUser* user = state.users.find(user_of(row)))
-      update_step(state, *user, ResolvedResponse(state, responses[row], false).feedback, counts);
-  });
-  state.model.effects.learn(counts, rows.size());
+class Run {
+ public:
+  Run(State& state, std::span<const Response> responses)
+      : state_(state),
+        responses_(responses),
+        is_serial_(std::ranges::any_of(responses, may_be_bare) &&
+                   (state.slate_size > 1 || std::ranges::any_of(responses, &Response::from_outside))),
+        tasks_(0, is_serial_ ? 0 : responses.size(), [&](size_t row) { return responses[row].user; }) {}
+
+  // What the users' halves leave for the crowd's.
+  struct Lesson {
+    std::vector<Impression> shown;
+    bool is_first;
+  };
+
+  size_t n_tasks() const { return is_serial_ ? 0 : tasks_.size(); }
+
+  void learn_users(size_t task, std::span<Lesson> lessons) const {
+    EffectCounts counts;
+    const auto user_of = [&](size_t row) { return responses_[row].user; };
+    for_each_row(state_, tasks_.rows(task), user_of, [&](size_t row) {
+      const ResolvedResponse resolved(state_, responses_[row], false);
+      StoredUser* user = state_.users.find(user_of(row));
+      Lesson& lesson = lessons[row];
+      lesson.shown.resize(user ? resolved.feedback.slate.size() : 0);
+      if (!lesson.shown.empty())
+        lesson.is_first = learn_user_half(state_, *user, resolved.feedback, counts, lesson.shown);
+    });
+    if (!tasks_.rows(task).empty()) state_.model.effects.learn(counts, tasks_.rows(task).size());
+  }
+
+  void learn_crowd(std::span<const Lesson> lessons) const {
+    const std::shared_lock shared(state_.lock);
+    for (const Lesson& lesson : lessons.first(is_serial_ ? 0 : responses_.size()))
+      for (const Impression& item : lesson.shown) state_.model.crowd.activity.fetch(item.slot);
+    for (size_t row = 0; row < responses_.size(); ++row) {
+      const Response& response = responses_[row];
+      const ResolvedResponse resolved(state_, response, false);
+      StoredUser* user = state_.users.find(response.user);
+      if (is_serial_) {
+        update_step(state_, user, resolved.feedback, response.now);
+      } else {
+        const Lesson& lesson = lessons[row];
+        const bool is_same = std::ranges::equal(lesson.shown, resolved.feedback.slate, {}, &Impression::slot);
+        learn_crowd_half(state_, is_same ? user : nullptr, resolved.feedback, lesson.shown, lesson.is_first,
+                         response.now);
+      }
+    }
+  }
+
+ private:
+  State& state_;
+  std::span<const Response> responses_;
+  bool is_serial_;
+  Tasks tasks_;
+};
+
+std::vector<size_t> pauses(const Model& model, size_t n) {
+  std::vector<size_t> ends;
+  const std::shared_lock shared(model.crowd.lock);
+  std::ranges::set_union(model.effects.pauses(n), model.crowd.pauses(n), std::back_inserter(ends));
+  return ends;
 }
 
 }  // namespace
@@ -93,16 +150,32 @@ void check_batch(const State& state, std::span<const Response> responses) {
   for (size_t row = 0; row < responses.size(); row += kRowsPerCheck) check_rows(state, responses, row);
 }
 
-// One set of threads checks the rows, adds the new users, and learns from each run of rows between the effects'
-// changes.
+void witness_batch(State& state, std::span<const Response> responses) {
+  const auto each = [&](auto action) {
+    for (const Response& response : responses) {
+      const std::shared_lock shared(state.lock);
+      action(ResolvedResponse(state, response, false).feedback, response.now);
+    }
+  };
+  each([](const Feedback&, std::optional<double>) {});
+  each([&](const Feedback& feedback, std::optional<double> now) {
+    CrowdLearner crowd(state.model);
+    if (!feedback.slate.empty()) crowd.witness(feedback, now);
+    crowd.end_update();
+  });
+}
+
+// One set of threads checks the rows, adds the new users, and learns from each run.
 void update_batch(State& state, std::span<const Response> responses, size_t threads) {
   enum Stage { kChecking, kAdding, kLearning };
   std::vector<std::vector<size_t>> newcomers((responses.size() + kRowsPerCheck - 1) / kRowsPerCheck);
   std::vector<size_t> sizes{newcomers.size(), 1};
-  std::vector<Tasks> runs;
-  for (size_t begin = 0; const size_t end : state.model.effects.pauses(responses.size())) {
-    runs.emplace_back(std::exchange(begin, end), end, [&](size_t row) { return responses[row].user; });
-    sizes.push_back(runs.back().size());
+  std::vector<Run> runs;
+  std::vector<Run::Lesson> lessons;
+  for (size_t begin = 0; const size_t end : pauses(state.model, responses.size())) {
+    runs.emplace_back(state, responses.subspan(begin, end - begin));
+    lessons.resize(std::max(lessons.size(), end - std::exchange(begin, end)));
+    sizes.insert(sizes.end(), {runs.back().n_tasks(), 1});
   }
   parallel_stages(sizes, std::min(threads, responses.size() / kRowsPerThread), [&](size_t stage, size_t task) {
     if (stage == kChecking) {
@@ -110,7 +183,8 @@ void update_batch(State& state, std::span<const Response> responses, size_t thre
     } else if (stage == kAdding) {
       for (const size_t row : newcomers | std::views::join) state.ensure_user(responses[row].user);
     } else {
-      learn_rows(state, responses, runs[stage - kLearning].rows(task));
+      const Run& run = runs[(stage - kLearning) / 2];
+      (stage - kLearning) % 2 ? run.learn_crowd(lessons) : run.learn_users(task, lessons);
     }
   });
 }

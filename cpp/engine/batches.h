@@ -10,6 +10,8 @@ std::vector<IdList> recommend_batch(const State& state, std::span<const Id> user
                                     size_t threads);
 // A bad row stops the batch before it changes anything.
 void update_batch(State& state, std::span<const Response> responses, size_t threads);
+// Counts the events of users who are kept elsewhere toward the trends. Unknown items are passed over.
+void witness_batch(State& state, std::span<const Response> responses);
 // Throws what `update_batch` would.
 void check_batch(const State& state, std::span<const Response> responses);
 

@@ -33,13 +33,31 @@ struct Request {
   std::vector<Id> excluded;  // unknown ids are ignored: the item may have expired
   Filter filter;
   bool exact = false;
+  std::optional<double> now;  // the model's clock if unset
 };
 
-// What a user did with a slate. `clicked` is kNoItem for no click, and kNoItem in the slate is padding.
+// One clicked item, none (kNoItem), or a list that the caller owns.
+class Clicked {
+ public:
+  Clicked(Id item = kNoItem) : one_(item) {}
+  Clicked(int64_t item) : one_(item) {}
+  explicit Clicked(std::span<const Id> items) : several_(items) {}
+
+  std::span<const Id> items() const { return one_ == kNoItem ? several_ : std::span(&one_, 1); }
+
+ private:
+  Id one_;
+  std::span<const Id> several_;
+};
+
+// What a user did with a slate. kNoItem in either list is padding.
 struct Response {
   Id user;
   std::span<const Id> slate;
-  Id clicked;
+  Clicked clicked;
+  std::optional<double> now = {};
+  float weight = 1;
+  bool from_outside = false;  // the slate holds just the clicked item, and was never shown
 };
 
 }  // namespace pyrec

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "engine/steps.h"
+#include "engine/trending.h"
+#include "model/crowd_learner.h"
 #include "model/learner.h"
 
 namespace pyrec {
@@ -11,6 +13,7 @@ namespace pyrec {
 Engine::Engine(Catalogue catalogue, size_t slate_size, Repeat repeat, uint64_t seed) {
   check_slate_size(slate_size);
   state_.model.catalogue = std::move(catalogue);
+  state_.model.crowd.begin(state_.model.catalogue);
   state_.model.repeat = repeat;
   state_.slate_size = slate_size;
   state_.seed = seed;
@@ -65,30 +68,50 @@ void Engine::update(const Response& response) {
   for (;; state_.ensure_user(response.user)) {
     const std::shared_lock shared(state_.lock);
     const ResolvedResponse resolved(state_, response, true);
-    if (StoredUser* user = state_.users.find(response.user)) {
-      EffectCounts counts;
-      update_step(state_, *user, resolved.feedback, counts);
-      return state_.model.effects.learn(counts, 1);
-    }
+    if (StoredUser* user = state_.users.find(response.user))
+      return update_step(state_, user, resolved.feedback, response.now);
   }
 }
 
-std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items) {
+template <class Action>
+auto Engine::with_user(const Id& id, Action action) {
   const std::shared_lock shared(state_.lock);
   StoredUser stranger = state_.blank_user(id);
   StoredUser& user = state_.users.find(id) ? *state_.users.find(id) : stranger;
   const UserLock locked(state_, user);
-  std::vector<Slot> slots;
-  if (items) {
-    for (const Id& item : *items) slots.push_back(catalogue().slot_of(item));
-  } else {
-    for (Slot slot = 0; slot < catalogue().ids().extent(); ++slot)
-      if (catalogue().ids().in_use(slot)) slots.push_back(slot);
-  }
-  std::vector<float> scores;
-  scores.reserve(slots.size());
-  Scorer(state_.model, user).score_each(slots, [&](const Candidate& item) { scores.push_back(item.score); });
-  return scores;
+  return action(user);
+}
+
+std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now) {
+  return with_user(id, [&](const User& user) {
+    std::vector<Slot> slots;
+    if (items) {
+      for (const Id& item : *items) slots.push_back(catalogue().slot_of(item));
+    } else {
+      for (Slot slot = 0; slot < catalogue().ids().extent(); ++slot)
+        if (catalogue().ids().in_use(slot)) slots.push_back(slot);
+    }
+    std::vector<float> scores;
+    scores.reserve(slots.size());
+    Scorer(state_.model, user, now).score_each(slots, [&](const Candidate& item) { scores.push_back(item.score); });
+    return scores;
+  });
+}
+
+std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const Id& item, std::optional<double> now) {
+  return with_user(
+      id, [&](const User& user) { return Scorer(state_.model, user, now).explain(catalogue().slot_of(item)); });
+}
+
+IdList Engine::trending(const Request& request) const {
+  const std::shared_lock shared(state_.lock);
+  return trending_items(state_, request);
+}
+
+std::optional<double> Engine::clock() const {
+  const Crowd& crowd = state_.model.crowd;
+  const std::shared_lock shared(crowd.lock);
+  return crowd.clock.is_real() ? std::optional(crowd.clock.to_real(crowd.clock.time())) : std::nullopt;
 }
 
 std::vector<float> Engine::user_vector(const Id& id) {
@@ -119,7 +142,9 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
   catalogue().check_additions(vectors, ids, labels);
   for (size_t row = 0; row < ids.size(); ++row) {
     const std::unique_lock exclusive(state_.lock);
-    state_.model.catalogue.put(vectors, ids, labels, row);
+    const size_t before = catalogue().ids().size();
+    const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
+    if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
   }
 }
 
@@ -129,7 +154,9 @@ void Engine::remove_items(std::span<const Id> ids) {
   for (const Id& id : ids) slots.push_back(catalogue().slot_of(id));
   for (const Slot slot : slots) {
     const std::unique_lock exclusive(state_.lock);
-    if (catalogue().ids().in_use(slot)) state_.model.catalogue.remove(slot);
+    if (!catalogue().ids().in_use(slot)) continue;
+    state_.model.catalogue.remove(slot);
+    CrowdLearner(state_.model).remove_item(slot);
   }
 }
 

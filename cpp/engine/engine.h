@@ -28,10 +28,15 @@ class Engine {
     return recommend_batch(state_, users, request, threads);
   }
   void update_many(std::span<const Response> responses, size_t threads) { update_batch(state_, responses, threads); }
+  void witness(std::span<const Response> responses) { witness_batch(state_, responses); }
   void check_updates(std::span<const Response> responses) const { check_batch(state_, responses); }
 
   // With no items given, scores them all, in the order of `item_ids`.
-  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items);
+  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {});
+  std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {});
+  IdList trending(const Request& request) const;
+  // The latest time that has been learned from, unless the model counts events.
+  std::optional<double> clock() const;
   std::vector<float> user_vector(const Id& user);
   size_t user_bytes(const Id& user);
 
@@ -57,6 +62,10 @@ class Engine {
   static std::unique_ptr<Engine> load(std::istream& in, std::string& notes);
 
  private:
+  // Calls action(user) with the user locked, or with a blank one.
+  template <class Action>
+  auto with_user(const Id& id, Action action);
+
   Engine() = default;
   const Catalogue& catalogue() const { return state_.model.catalogue; }
 

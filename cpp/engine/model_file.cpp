@@ -7,6 +7,21 @@ namespace {
 
 enum Record : uint8_t { kEnd, kNumberedUser, kNamedUser };
 
+Parameters parameters_of(const Model& model) {
+  const std::shared_lock shared(model.crowd.lock);
+  return model;
+}
+
+// Format 1 has no record of a user's reading, but their history and log tell it.
+void recall_reading(const Labels& labels, StoredUser& user) {
+  const auto note = [&](Slot slot) { user.reading.note_click(slot, labels.keys(slot), 1); };
+  std::ranges::for_each(user.history, note);
+  user.log.read([] {},
+                [&](const Feedback& feedback) {
+                  for (const uint32_t position : feedback.clicks) note(feedback.slate[position]);
+                });
+}
+
 }  // namespace
 
 void copy_state(State& state, State& blank) {
@@ -17,7 +32,7 @@ void copy_state(State& state, State& blank) {
   blank.model.catalogue = state.model.catalogue;
   {
     const std::shared_lock shared(state.lock);
-    static_cast<Parameters&>(blank.model) = state.model;
+    static_cast<Parameters&>(blank.model) = parameters_of(state.model);
   }
   state.for_each_user([&](const Id& id, StoredUser& user) {
     const std::lock_guard guard(user.lock);
@@ -30,12 +45,13 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
   const std::lock_guard changing(state.changing);
   Catalogue& catalogue = state.model.catalogue;
   std::shared_lock shared(state.lock);
-  Parameters parameters = state.model;
+  Parameters parameters = parameters_of(state.model);
   const size_t extent = state.users.ids().extent();
   shared.unlock();
 
   Archive archive(out);
-  archive(notes, state.slate_size, state.seed, parameters, catalogue);
+  archive(notes, state.slate_size, state.seed);
+  parameters.transfer(archive, catalogue);
   for (uint32_t index = 0; index < extent; ++index) {
     shared.lock();
     std::optional<StoredUser> user;
@@ -59,7 +75,8 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
 void read_model_file(std::istream& in, State& blank, std::string& notes) {
   Archive archive(in);
   Catalogue& catalogue = blank.model.catalogue;
-  archive(notes, blank.slate_size, blank.seed, static_cast<Parameters&>(blank.model), catalogue);
+  archive(notes, blank.slate_size, blank.seed);
+  blank.model.transfer(archive, catalogue);
   archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate, "its options are wrong");
   Record record;
   for (archive(record); record != kEnd; archive(record)) {
@@ -71,6 +88,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     StoredUser user;
     user.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
     archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
+    if (archive.version() == 1) recall_reading(catalogue.labels(), user);
     blank.users.insert(id, std::move(user));
   }
   archive.finish();

@@ -40,16 +40,17 @@ User replay(const Model& model, const Settings& settings, std::span<const Slot> 
     // Only an altered file can leave a removed item in a log.
     if (!std::ranges::all_of(feedback.slate, [&](Slot slot) { return model.catalogue.codes().live(slot); })) return;
     TasteChange change;
-    learner.learn(feedback, ignored, change, events ? &shown : nullptr);
+    shown.resize(feedback.slate.size());
+    learner.learn(feedback, ignored, change, shown);
     if (!events) return;
-    if (feedback.bare) return note_alone(feedback.slate[feedback.clicked], TrainingEvents::kBareClick);
+    if (feedback.bare) return note_alone(feedback.slate[0], TrainingEvents::kBareClick);
     double chance = 1;
     for (const Impression& item : shown) {
       note(item.slot, item.clicked ? TrainingEvents::kClicked : TrainingEvents::kIgnored, item.taste, item.exposure,
            TasteLearner::weight(settings, item));
       chance -= item.chance;
     }
-    if (feedback.any_click()) chance = shown[feedback.clicked].chance;
+    if (feedback.any_click()) chance = shown[feedback.clicks[0]].chance;
     events->log_likelihoods.back() += std::log(std::max(chance, kLeastChance));
   };
   log.read([&] { learner.begin_session(); }, on_feedback);
@@ -127,13 +128,12 @@ float Refitter::spread() const {
   return state_.model.catalogue.space().spread;
 }
 
-void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
-                     const NamedValues& trial) {
+void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, const NamedValues& trial) {
   const std::lock_guard changing(state_.changing);
   if (carry.size() != metric.size() || !std::ranges::all_of(carry, moderate))
     throw BadInput("the fitted model is wrong");
   Model& model = state_.model;
-  Space space = model.catalogue.fitted_space(std::move(metric), vectors, appeal);
+  Space space = model.catalogue.fitted_space(std::move(metric), vectors);
   {
     const std::unique_lock exclusive(state_.lock);
     model.settings = with_trial(model.settings, trial);
@@ -143,8 +143,11 @@ void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, Matrix
   }
   // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two refits.
   state_.for_each_user([&](const Id&, StoredUser& user) {
+    std::unique_lock guard(user.lock);
+    const bool was_searching = user.pool.size() > 0;
+    guard.unlock();
     const UserLock locked(state_, user);
-    if (user.pool.size() == 0) state_.open_search(user);
+    if (was_searching && user.pool.size() == 0) state_.open_search(user);
   });
 }
 

@@ -34,8 +34,7 @@ class Refitter {
   std::vector<float> metric() const;
   float spread() const;
   // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything.
-  void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, std::span<const float> appeal,
-             const NamedValues& trial);
+  void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, const NamedValues& trial);
 
  private:
   State& state_;

@@ -10,6 +10,6 @@ namespace pyrec {
 
 // Fills as much of the slate as it can, best first, and returns how much. `exact` scans, without exploration.
 size_t make_slate(const State& state, StoredUser& user, const Constraints& constraints, bool exact,
-                  std::span<Slot> slate);
+                  std::optional<double> now, std::span<Slot> slate);
 
 }  // namespace pyrec

@@ -7,12 +7,14 @@
 namespace pyrec {
 namespace {
 
-constexpr float kLeastPoolLeft = 0.75f;  // a share: with less, too few candidates are left to resume from
+constexpr float kLeastPoolLeft = 0.75f;    // a share: with less, too few candidates are left to resume from
+constexpr size_t kMostReconsidered = 512;  // items: opening the search again costs less than scoring more
 
 // Applies the catalogue's changes since the user was last seen.
 void follow_catalogue(const State& state, StoredUser& user) {
   const Catalogue& catalogue = state.model.catalogue;
   const uint64_t since = std::exchange(user.catalogue_version, catalogue.version());
+  if (user.pool.size() == 0 && !catalogue.any_removed_since(since)) return;
   const auto gone = [&](Slot slot) { return catalogue.removed_since(slot, since); };
   if (catalogue.version() - since > Catalogue::kChangesKept || user.space_version != state.space_version) {
     user.forget(gone);
@@ -26,7 +28,7 @@ void follow_catalogue(const State& state, StoredUser& user) {
                           [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
     user.forget(gone);
   const auto candidates = static_cast<float>(user.pool.size());
-  if (candidates == 0) return;
+  if (candidates == 0 || changed.size() > kMostReconsidered) return user.pool.clear();
   state.with_search(user, [&](GraphSearch& search) { search.reconsider(changed); });
   if (static_cast<float>(user.pool.size()) < kLeastPoolLeft * candidates) user.pool.clear();
 }

@@ -25,7 +25,9 @@ struct State {
   void ensure_user(const Id& id);
 
   // The scorer that a user's pool is kept with.
-  Scorer exploring_scorer(const User& user) const { return {model, user, optimism_of(model.settings)}; }
+  Scorer exploring_scorer(const User& user, std::optional<double> now = {}) const {
+    return {model, user, now, optimism_of(model.settings)};
+  }
   // Calls action(search), on the user's pool.
   template <class Action>
   void with_search(StoredUser& user, Action action) const {
@@ -54,6 +56,7 @@ struct State {
 class UserLock {
  public:
   UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
+    if (user.pool.taste_weight != state.model.crowd.published.taste_weight && user.pool.size()) user.pool.clear();
     if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
       catch_up(state, user);
   }

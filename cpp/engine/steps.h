@@ -4,19 +4,45 @@
 #include "base/scratch.h"
 #include "engine/calls.h"
 #include "engine/state.h"
+#include "policy/constraints.h"
 
 namespace pyrec {
 
-// A response with its ids turned into slots. Expired items are dropped, and so is a slate in which one was clicked.
-// Strictly, any other unknown item is an error.
+// A request with its ids turned into slots, and room for the answer.
+struct ResolvedRequest {
+  ResolvedRequest(const State& state, const Request& request);
+  // The first n of the slate.
+  IdList ids(size_t n) const;
+
+  const IdMap& item_ids;
+  std::vector<Slot> excluded;
+  Constraints constraints;
+  Scratch<Slot> slate;
+};
+
+// A response with its ids turned into slots. Expired items are dropped, and so is a slate whose clicks were all on
+// them. Strictly, any other unknown item is an error.
 struct ResolvedResponse {
   ResolvedResponse(const State& state, const Response& response, bool strict);
 
   Scratch<Slot> slots;
+  Scratch<uint32_t> clicks;
   Feedback feedback;
 };
 
+// Whether it may be a click from outside a slate.
+bool may_be_bare(const Response& response);
+
 IdList recommend_step(const State& state, const Id& user, const Request& request);
-void update_step(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts);
+
+// A whole update, for a user who may be null. It counts as one even if it is empty.
+void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now);
+
+// The two halves of an update from a slate, for a batch: many users' halves can run at once, and the crowd's then
+// follow in order. The first fills `shown`, and returns whether it was the user's first slate.
+bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts,
+                     std::span<Impression> shown);
+void learn_crowd_half(State& state, StoredUser* user, const Feedback& feedback, std::span<const Impression> shown,
+                      bool is_first, std::optional<double> now);
 
 }  // namespace pyrec

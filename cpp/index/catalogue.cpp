@@ -9,7 +9,6 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kRowsPerTask = 1024;
-constexpr size_t kAppealing = 64;      // items: enough for a varied first slate
 constexpr float kLeastSpread = 1e-3f;  // below any that Codes::spread gives; scores are divided by it
 
 void check_size(size_t n) {
@@ -78,7 +77,7 @@ void Catalogue::label(Slot slot, const NewLabels& labels, size_t row) {
   if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
 }
 
-void Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
+Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
   const bool fitted = !space_.metric.empty();
   std::vector<float> plain(projection_.width()), learned(plain.size());
   projection_.apply(vectors[row], plain);
@@ -101,6 +100,7 @@ void Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
   label(slot, labels, row);
   space_.graph.insert(codes(), slot);
   record(slot);
+  return slot;
 }
 
 void Catalogue::remove(Slot slot) {
@@ -115,35 +115,29 @@ void Catalogue::remove(Slot slot) {
   space_.codes.erase(slot);
   if (!space_.metric.empty()) plain_.erase(slot);
   space_.graph.bypass(codes(), slot);
-  std::erase(space_.appealing, slot);
   record(slot);
-  removed_at_[slot] = version_;
+  removed_at_[slot] = last_removal_ = version_;
 }
 
-Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors, std::span<const float> appeal) const {
+Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors) const {
   const size_t width = projection_.width(), n = ids_.extent();
-  if (metric.size() != width * width || vectors.rows != n || vectors.columns != width || appeal.size() != n)
+  if (metric.size() != width * width || vectors.rows != n || vectors.columns != width)
     throw BadInput("the fitted model does not have the catalogue's shape");
-  if (!std::ranges::all_of(metric, moderate) || !std::ranges::all_of(appeal, moderate) ||
-      !std::all_of(vectors[0], vectors[n], moderate))
+  if (!std::ranges::all_of(metric, moderate) || !std::all_of(vectors[0], vectors[n], moderate))
     throw BadInput("the fitted model is not finite");
-  Space space{Codes(width), {}, std::move(metric), 0, {}};
+  Space space{Codes(width), {}, std::move(metric), 0};
   encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
     std::copy_n(vectors[slot], width, buffer.begin());
     normalise(buffer);
-    if (ids_.in_use(slot)) space.codes.set(slot, buffer, appeal[slot]);
+    if (ids_.in_use(slot)) space.codes.set(slot, buffer, 0);
   });
   space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
   space.spread = space.codes.spread();
-  std::vector<Slot> liked;
-  for (Slot slot = 0; slot < n; ++slot)
-    if (space.codes.appeal(slot) > 0) liked.push_back(slot);
-  std::ranges::stable_sort(liked, std::greater{}, [&](Slot slot) { return appeal[slot]; });
-  space.appealing.assign(liked.begin(), liked.begin() + std::min(liked.size(), kAppealing));
   return space;
 }
 
 void Catalogue::swap_space(Space& space) {
+  for (Slot slot = 0; slot < codes().size(); ++slot) space.codes.set_appeal(slot, codes().appeal(slot));
   if (space_.metric.empty()) plain_ = std::move(space_.codes);
   std::swap(space_, space);
 }
@@ -152,9 +146,11 @@ void Catalogue::transfer(Archive& archive) {
   archive(ids_, labels_, projection_);
   const size_t width = projection_.width(), n = ids_.extent();
   if (archive.reading()) space_.codes = plain_ = Codes(width);
-  archive(space_.codes, space_.graph, space_.metric, space_.spread, space_.appealing, plain_);
-  archive(version_, changes_, removed_at_, expired_);
+  archive(space_.codes, space_.graph, space_.metric, space_.spread);
+  if (std::vector<Slot> most_appealing; archive.version() == 1) archive(most_appealing);
+  archive(plain_, version_, changes_, removed_at_, expired_);
   if (!archive.reading()) return;
+  last_removal_ = removed_at_.empty() ? 0 : std::ranges::max(removed_at_);
   const auto is_slot = [n](Slot slot) { return slot < n; };
   archive.require(codes().size() == n && graph().size() == n && plain_codes().size() == n && removed_at_.size() <= n,
                   "the catalogue's tables differ in length");
@@ -163,7 +159,7 @@ void Catalogue::transfer(Archive& archive) {
                       moderate(space_.spread),
                   "the metric is wrong");
   archive.require(
-      changes_.size() == kChangesKept && std::ranges::all_of(space_.appealing, is_slot) &&
+      changes_.size() == kChangesKept &&
           std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),
       "a list of items is wrong");
   archive.require(ids_.find(kNoItem) == IdMap::kMissing, "an item has the id -1");

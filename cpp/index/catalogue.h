@@ -19,7 +19,6 @@ struct Space {
   Graph graph;
   std::vector<float> metric;  // takes plain vectors here; empty before the first refit
   float spread = 0;
-  std::vector<Slot> appealing;  // the items that everyone likes best, for users with no taste yet
 };
 
 class Catalogue {
@@ -34,9 +33,13 @@ class Catalogue {
   static void check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);
   void check_additions(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) const;
 
-  // Adds a checked row, or replaces the item with its id.
-  void put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row);
+  // Adds a checked row, or replaces the item with its id. Returns its slot.
+  Slot put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row);
   void remove(Slot slot);
+  // May run beside calls that read. It passes over a free slot.
+  void set_appeal(Slot slot, float appeal) {
+    if (codes().live(slot)) space_.codes.set_appeal(slot, appeal);
+  }
 
   Slot slot_of(const Id& id) const {
     const uint32_t slot = ids_.find(id);
@@ -59,13 +62,14 @@ class Catalogue {
   const Codes& plain_codes() const { return space_.metric.empty() ? codes() : plain_; }
 
   // Builds the space of a refit, with a row for each slot, and leaves this one as it is.
-  Space fitted_space(std::vector<float> metric, Matrix vectors, std::span<const float> appeal) const;
-  // Leaves the old space in the argument, to be freed outside any lock.
+  Space fitted_space(std::vector<float> metric, Matrix vectors) const;
+  // Items keep their appeal. Leaves the old space in the argument, to be freed outside any lock.
   void swap_space(Space& space);
 
   // Users catch up with changes when they next appear. `version` counts the changes; the latest are kept.
   uint64_t version() const { return version_; }
   Slot changed(uint64_t version) const { return changes_[version % kChangesKept]; }
+  bool any_removed_since(uint64_t version) const { return last_removal_ > version; }
   bool removed_since(Slot slot, uint64_t version) const {
     return slot < removed_at_.size() && removed_at_[slot] > version;
   }
@@ -81,7 +85,7 @@ class Catalogue {
   Projection projection_;
   Space space_;
   Codes plain_;
-  uint64_t version_ = 0;
+  uint64_t version_ = 0, last_removal_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
   Array<uint64_t> removed_at_;
   Array<uint64_t> expired_;  // hashes of ids, oldest first

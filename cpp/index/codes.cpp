@@ -24,7 +24,7 @@ void Codes::resize(size_t n) {
   const size_t before = size();
   codes_.resize(n * width_);
   heads_.resize(n * head_bytes_);
-  for (size_t slot = before; slot < n; ++slot) set_numbers(static_cast<Slot>(slot), {0, kBarred});
+  for (size_t slot = before; slot < n; ++slot) set_numbers(static_cast<Slot>(slot), 0, kBarred);
 }
 
 void Codes::set(Slot slot, std::span<const float> unit_vector, float appeal) {
@@ -40,13 +40,13 @@ void Codes::set(Slot slot, std::span<const float> unit_vector, float appeal) {
   std::fill_n(signs, width_ / 8, 0);
   for (size_t i = 0; i < unit_vector.size(); ++i)
     signs[i / kBlock * 16 + i % 16] |= static_cast<uint8_t>((unit_vector[i] > 0) << (i % kBlock / 16));
-  set_numbers(slot, {square ? 1 / std::sqrt(static_cast<float>(square)) : 0, appeal});
+  set_numbers(slot, square ? 1 / std::sqrt(static_cast<float>(square)) : 0, appeal);
 }
 
 void Codes::erase(Slot slot) {
   std::fill_n(&codes_[slot * width_], width_, 0);
   std::fill_n(&heads_[slot * head_bytes_], head_bytes_, 0);
-  set_numbers(slot, {0, kBarred});
+  set_numbers(slot, 0, kBarred);
 }
 
 void Codes::as_query(Slot slot, int16_t* query) const {
@@ -73,9 +73,22 @@ float Codes::spread() const {
                                       (trust + kTypicalItems)));
 }
 
+Array<uint8_t> Codes::copy_heads() const {
+  Array<uint8_t> heads(heads_.size());
+  for (Slot slot = 0; slot < size(); ++slot) {
+    std::memcpy(&heads[slot * head_bytes_], &heads_[slot * head_bytes_], place_of(0, kAppeal));
+    const float value = appeal(slot);
+    std::memcpy(&heads[place_of(slot, kAppeal)], &value, sizeof value);
+  }
+  return heads;
+}
+
 void Codes::transfer(Archive& archive) {
+  if (!archive.reading()) {
+    Array<uint8_t> heads = copy_heads();
+    return archive(codes_, heads);
+  }
   archive(codes_, heads_);
-  if (!archive.reading()) return;
   archive.require(heads_.size() % head_bytes_ == 0 && codes_.size() == size() * width_, "the codes have wrong sizes");
   for (Slot slot = 0; slot < size(); ++slot)
     archive.require(scale(slot) >= 0 && scale(slot) <= 1 && (!live(slot) || moderate(appeal(slot))), "a code is wrong");

@@ -32,6 +32,17 @@ class Codes {
   explicit Codes(size_t width = kBlock)
       : width_(width), head_bytes_((width / 8 + kNumbers * sizeof(float) + 63) / 64 * 64) {}
 
+  // Appeals may change during a copy.
+  Codes(const Codes& other)
+      : kernels_(other.kernels_),
+        width_(other.width_),
+        head_bytes_(other.head_bytes_),
+        codes_(other.codes_),
+        heads_(other.copy_heads()) {}
+  Codes& operator=(const Codes& other) { return *this = Codes(other); }
+  Codes(Codes&&) = default;
+  Codes& operator=(Codes&&) = default;
+
   size_t width() const { return width_; }
   size_t size() const { return heads_.size() / head_bytes_; }
   void resize(size_t n);
@@ -39,8 +50,9 @@ class Codes {
   void set(Slot slot, std::span<const float> unit_vector, float appeal);
   void erase(Slot slot);
 
-  // What the item adds to everyone's score. kBarred marks a free slot.
+  // What the item adds to everyone's score. kBarred marks a free slot. It may be set while others read it.
   float appeal(Slot slot) const { return number(slot, kAppeal); }
+  void set_appeal(Slot slot, float appeal) { set_number(slot, kAppeal, appeal); }
   bool live(Slot slot) const { return appeal(slot) != kBarred; }
 
   // The item's vector is scale * code.
@@ -75,14 +87,20 @@ class Codes {
   enum Number : size_t { kScale, kAppeal, kNumbers };
 
   size_t place_of(Slot slot, Number which) const { return slot * head_bytes_ + width_ / 8 + which * sizeof(float); }
+  using Word = uint32_t __attribute__((may_alias));
   float number(Slot slot, Number which) const {
-    float value;
-    std::memcpy(&value, &heads_[place_of(slot, which)], sizeof value);
-    return value;
+    return std::bit_cast<float>(
+        __atomic_load_n(reinterpret_cast<const Word*>(&heads_[place_of(slot, which)]), __ATOMIC_RELAXED));
   }
-  void set_numbers(Slot slot, std::array<float, kNumbers> numbers) {
-    std::memcpy(&heads_[place_of(slot, kScale)], numbers.data(), sizeof numbers);
+  void set_number(Slot slot, Number which, float value) {
+    __atomic_store_n(reinterpret_cast<Word*>(&heads_[place_of(slot, which)]), std::bit_cast<uint32_t>(value),
+                     __ATOMIC_RELAXED);
   }
+  void set_numbers(Slot slot, float scale, float appeal) {
+    set_number(slot, kScale, scale);
+    set_number(slot, kAppeal, appeal);
+  }
+  Array<uint8_t> copy_heads() const;
 
   const Kernels* kernels_ = &kernels();
   size_t width_, head_bytes_;

@@ -13,6 +13,13 @@ uint64_t hint_of(const Tags& tags) {
   return hint;
 }
 
+TagKeys keys_of(const Tags& tags) {
+  TagKeys keys{};
+  for (size_t i = 0; i < std::min(tags.size(), keys.size()); ++i)
+    keys[i] = static_cast<TagKey>(1 + (Id(tags[i]).hash() >> 8) % 65535);
+  return keys;
+}
+
 }  // namespace
 
 void NewLabels::check(size_t n_items) const {
@@ -43,11 +50,13 @@ void Labels::set_tags(Slot slot, Tags tags) {
   if (slot >= tags_.size()) {
     if (tags.empty()) return;
     hints_.resize(slot + 1);
+    keys_.resize(slot + 1);
     tags_.resize(slot + 1);
   }
   std::ranges::sort(tags);
   tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
   hints_[slot] = hint_of(tags);
+  keys_[slot] = keys_of(tags);
   tags_[slot] = std::move(tags);
 }
 
@@ -61,8 +70,11 @@ void Labels::set_time(Slot slot, double time) {
 
 void Labels::transfer(Archive& archive) {
   archive(tags_, times_);
-  if (archive.reading())
-    for (const Tags& tags : tags_) hints_.push_back(hint_of(tags));
+  if (!archive.reading()) return;
+  for (const Tags& tags : tags_) {
+    hints_.push_back(hint_of(tags));
+    keys_.push_back(keys_of(tags));
+  }
 }
 
 }  // namespace pyrec

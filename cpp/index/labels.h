@@ -14,6 +14,10 @@ namespace pyrec {
 
 using Tags = std::vector<std::string>;
 
+// Hashes of an item's first few tags, for the model. 0 is no tag.
+using TagKey = uint16_t;
+using TagKeys = std::array<TagKey, 4>;
+
 // What comes with a batch of vectors. Either list may be empty; a time of NaN is no time.
 struct NewLabels {
   std::vector<Tags> tags;
@@ -53,12 +57,14 @@ class Labels {
   std::span<const std::string> tags(Slot slot) const {
     return slot < tags_.size() ? tags_[slot] : std::span<const std::string>();
   }
+  TagKeys keys(Slot slot) const { return slot < keys_.size() ? keys_[slot] : TagKeys{}; }
   double time(Slot slot) const { return slot < times_.size() ? times_[slot] : NAN; }
   void transfer(Archive& archive);
 
  private:
   std::vector<Tags> tags_;
   Array<uint64_t> hints_;  // a bit for each tag's hash, which rules out most items without reading their tags
+  Array<TagKeys> keys_;
   Array<double> times_;
 };
 

@@ -15,7 +15,7 @@ namespace pyrec {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
-constexpr uint32_t kFormatVersion = 1;
+constexpr uint32_t kFormatVersion = 2;
 
 // CRC-32, as in zlib.
 uint32_t checksum(uint32_t so_far, const void* data, size_t bytes);
@@ -42,6 +42,12 @@ class Archive {
   template <class... T>
   void operator()(T&... fields) {
     (field(fields), ...);
+  }
+
+  // A list of slots, in a catalogue of this extent.
+  void slots(std::vector<Slot>& values, size_t extent) {
+    sequence(values);
+    for (const Slot slot : values) require(slot < extent, "a list of items is wrong");
   }
 
   // A long list of small structs, in one piece. `T::pack()` gives an array of numbers, and `T::unpack` takes it.
@@ -104,5 +110,7 @@ class Archive {
 
 // Finite, and small enough for sums and products to stay so.
 inline bool moderate(float value) { return std::fabs(value) <= 1e6f; }
+inline bool is_count(float value) { return value >= 0 && value <= 1e15f; }
+inline bool is_time(double value) { return std::fabs(value) <= 1e18; }
 
 }  // namespace pyrec

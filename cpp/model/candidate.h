@@ -1,9 +1,11 @@
 // An item with its score, as it passes from a source to the policy.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
-#include "base/basics.h"
+#include "base/scratch.h"
+#include "simd/kernels.h"
 
 namespace pyrec {
 
@@ -43,5 +45,15 @@ struct Candidate {
   float variance;  // of the score's error; 0 when it is exact
   Mark mark;
 };
+
+// The n-th highest score, counting from 1, or kBarred if there are fewer.
+inline float nth_best(std::span<const Candidate> candidates, size_t n) {
+  if (n > candidates.size()) return kBarred;
+  Scratch<float, 256> scores(candidates.size());
+  Scratch<uint32_t> best(n);
+  std::ranges::transform(candidates, scores.begin(), &Candidate::score);
+  kernels().largest(scores.data(), scores.size(), n, best.data());
+  return scores[best.back()];
+}
 
 }  // namespace pyrec

@@ -1,20 +1,37 @@
 // What a user did at one step.
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "base/basics.h"
 
 namespace pyrec {
 
-struct Feedback {
-  static constexpr size_t kNoClick = ~size_t{0};
+constexpr float kMaxClickWeight = 100;
 
-  bool any_click() const { return clicked != kNoClick; }
+struct Feedback {
+  bool any_click() const { return !clicks.empty(); }
+  bool was_clicked(size_t position) const { return std::ranges::binary_search(clicks, position); }
+  Slot last_click() const { return any_click() ? slate[clicks.back()] : kNoSlot; }
 
   std::span<const Slot> slate;
-  size_t clicked = kNoClick;  // a position in the slate
-  bool bare = false;          // a click whose alternatives are unknown; the slate holds just that item
+  std::span<const uint32_t> clicks;  // positions in the slate, ascending
+  bool bare = false;                 // a click whose alternatives are unknown; the slate holds just that item
+  float weight = 1;                  // the strength of each click
+};
+
+// One shown item as the user's own model saw it.
+struct Impression {
+  Slot slot;
+  uint8_t taste;
+  bool clicked;
+  float utility;   // of that taste, in logits
+  float position;  // the factor on its odds for where it was shown
+  float chance;    // of a click, as predicted
+  float share;     // of the slate's clicks: what happened if there was one, or else a part of what was predicted
+  float novelty;   // the share of a surprise that the item's record does not absorb
+  float exposure;  // times the item's odds, the clicks that were to be expected
 };
 
 }  // namespace pyrec

@@ -32,6 +32,7 @@ void Learner::begin(std::span<const Slot> history) {
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
   user_.history.assign(recent.begin(), recent.end());
   tastes_.begin(recent);
+  for (const Slot slot : recent) user_.reading.note_click(slot, model_.catalogue.labels().keys(slot), 1);
 }
 
 void Learner::begin_session() {
@@ -45,11 +46,11 @@ void Learner::begin_session() {
 void Learner::note_for_repeats(const Feedback& feedback) {
   const size_t place = (profile_.step - profile_.session_start) % kRecentSteps;
   if (place >= user_.recent_clicks.size()) user_.recent_clicks.resize(place + 1, kNoSlot);
-  user_.recent_clicks[place] = feedback.any_click() ? feedback.slate[feedback.clicked] : kNoSlot;
+  user_.recent_clicks[place] = feedback.last_click();
 }
 
-void Learner::learn_bare_click(Slot slot, TasteChange& change) {
-  tastes_.learn_bare_click(slot, scorer_.match(slot).taste, change);
+void Learner::learn_bare_click(Slot slot, float weight, TasteChange& change) {
+  if (weight > 0) tastes_.learn_bare_click(slot, weight, scorer_.match(slot).taste, change);
   ++profile_.step;
   Fatigue::note_click(remember(slot), profile_.step);
 }
@@ -64,11 +65,10 @@ float Learner::step_level(bool any_click, float slate_odds) {
   return step;
 }
 
-void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change,
-                    std::vector<Impression>* impressions) {
+void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown) {
   if (model_.repeat == Repeat::kLearn) note_for_repeats(feedback);
   if (settings_.drift_resets && profile_.step - profile_.session_start == kLastingSteps) profile_.lasting = profile_;
-  if (feedback.bare) return learn_bare_click(feedback.slate[feedback.clicked], change);
+  if (feedback.bare) return learn_bare_click(feedback.slate[0], feedback.weight, change);
   const auto slate = feedback.slate;
   const size_t n = slate.size();
   const ExposureEffects& effects = model_.effects;
@@ -77,45 +77,56 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
   };
 
   Scratch<Match> matches(n);
-  scorer_.match(slate, matches.data());
-  if (profile_.level_variance == 0) {  // with nothing known, a click is as likely as none
+  scorer_.match_tastes(slate, matches.data());
+  if (profile_.level_variance == 0) {  // with nothing known, they click as readily as other newcomers have
     float mean = 0;
     for (const Match& match : matches) mean += match.utility / static_cast<float>(n);
-    profile_.level = -mean - std::log(static_cast<float>(n));
+    profile_.level = model_.crowd.published.first_level - mean - std::log(static_cast<float>(n));
     profile_.level_variance = kFirstLevelVariance;
   }
 
   Scratch<Prediction> predictions(n);
-  Scratch<Impression> shown(n);
   float slate_odds = 0;
   for (size_t i = 0; i < n; ++i) {
     const ItemRecord* known = profile_.memory.find(slate[i]);
     const ItemRecord record = known ? *known : ItemRecord{};
-    const float plain = odds(matches[i].utility + profile_.level);
+    const float plain = odds(matches[i].utility + scorer_.item_terms(slate[i]) + profile_.level);
     const Encounter met{record, record.exposure * plain};
     Prediction& item = predictions[i];
     item.situation = Fatigue::situation_of(record, profile_);
     item.factor = effects.factor(item.situation) * position_factor(i);
     slate_odds += item.odds = ItemLiking::scale(plain, settings_, met) * item.factor;
-    shown[i] = {slate[i], matches[i].taste, i == feedback.clicked, 0, 0, ItemLiking::novelty(settings_, met), 0};
+    shown[i] = {slate[i],
+                matches[i].taste,
+                feedback.was_clicked(i),
+                matches[i].utility,
+                position_factor(i),
+                0,
+                0,
+                ItemLiking::novelty(settings_, met),
+                0};
   }
 
   change.level = step_level(feedback.any_click(), slate_odds);
   const float total = 1 + slate_odds, total_after = 1 + slate_odds * std::exp(change.level);
   ++profile_.step;
-  if (feedback.any_click()) {
-    Impression& item = shown[feedback.clicked];
+  // Several clicks are taken as so many choices from the slate.
+  const float draws = std::max(static_cast<float>(feedback.clicks.size()), 1.0f);
+  for (const uint32_t position : feedback.clicks) {
+    Impression& item = shown[position];
+    if (feedback.weight == 0) break;
     change.clicked_taste = item.taste = static_cast<uint8_t>(tastes_.taste_for_click(item.slot, item.taste, change));
   }
   for (size_t i = 0; i < n; ++i) {
     const Prediction& predicted = predictions[i];
     Impression& item = shown[i];
-    item.chance = predicted.odds / total;
+    item.chance = std::min(draws * predicted.odds / total, 1.0f);
     item.share = feedback.any_click() ? item.clicked : settings_.miss_mass * predicted.odds / slate_odds;
-    item.exposure = predicted.factor / total_after;
+    item.exposure = draws * predicted.factor / total_after;
 
     const float unfactored = predicted.odds / effects.factor(predicted.situation);
-    counts.add(predicted.situation, item.clicked, unfactored / (std::max(total - predicted.odds, 1.0f) + unfactored));
+    counts.add(predicted.situation, item.clicked,
+               draws * unfactored / (std::max(total - predicted.odds, 1.0f) + unfactored));
     counts.add(situation::at_position(i), item.clicked, item.chance / position_factor(i));
 
     ItemRecord& record = remember(item.slot);
@@ -125,8 +136,7 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
     ItemLiking::note_click(record);
     Fatigue::note_click(record, profile_.step);
   }
-  tastes_.learn_slate(shown, change);
-  if (impressions) impressions->assign(shown.begin(), shown.end());
+  tastes_.learn_slate(shown, feedback.any_click() ? feedback.weight : 1, change);
 }
 
 }  // namespace pyrec

@@ -2,9 +2,10 @@
 //
 //   odds(i)   = factor(position) * exp(score(i) + level)
 //   chance(i) = odds(i) / (1 + sum of the slate's odds)
+//
+// The timely terms and the taste's weight are left out. They are fitted on top of this, so a user can be learned from
+// without the crowd's lock, and anew from their log.
 #pragma once
-
-#include <vector>
 
 #include "model/scorer.h"
 #include "model/taste_learner.h"
@@ -19,16 +20,15 @@ class Learner {
         settings_(settings),
         user_(user),
         profile_(user.profile),
-        scorer_(model, settings, user),
+        scorer_(Scorer::unweighted(model, settings, user)),
         tastes_(model.catalogue.space(), settings, user.profile) {}
   Learner(const Model& model, User& user) : Learner(model, model.settings, user) {}
 
   // Gives a new user the profile that their history suggests.
   void begin(std::span<const Slot> history);
   void begin_session();
-  // `impressions` gets a slate's items as the model saw them.
-  void learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change,
-             std::vector<Impression>* impressions = nullptr);
+  // `shown` gets a slate's items as the model saw them.
+  void learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown);
   // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.
   void polish();
 
@@ -37,7 +37,7 @@ class Learner {
  private:
   ItemRecord& remember(Slot slot);
   void note_for_repeats(const Feedback& feedback);
-  void learn_bare_click(Slot slot, TasteChange& change);
+  void learn_bare_click(Slot slot, float weight, TasteChange& change);
   float step_level(bool any_click, float slate_odds);
 
   const Model& model_;

@@ -1,7 +1,7 @@
 // What all users share.
 #pragma once
 
-#include "model/terms.h"
+#include "model/crowd.h"
 
 namespace pyrec {
 
@@ -12,11 +12,15 @@ struct Parameters {
   Repeat repeat = Repeat::kNever;
   Settings settings;
   ExposureEffects effects;
+  Crowd crowd;
   Terms terms;
 
-  void transfer(Archive& archive) {
-    archive(repeat, settings, effects, terms);
+  void transfer(Archive& archive, Catalogue& catalogue) {
+    archive(repeat, settings, effects, catalogue);
     archive.require(repeat <= Repeat::kLearn, "its options are wrong");
+    if (archive.version() == 1) return crowd.begin(catalogue);
+    crowd.transfer(archive, catalogue);
+    terms.transfer(archive, catalogue.codes().size());
   }
 };
 

@@ -1,5 +1,7 @@
 #include "model/scorer.h"
 
+#include <shared_mutex>
+
 #include "base/scratch.h"
 
 namespace pyrec {
@@ -10,6 +12,8 @@ constexpr float kVarianceLeft = 0.7f;  // the share of a sign estimate's, once i
 // In following an item with a record: the error as a share of the change, and a least change in squared logits.
 constexpr float kRecordError = 0.1f, kLeastChange = 0.25f;
 constexpr float kCloseSpreads = 2.5f, kCloseCosine = 0.5f;  // past either, an item is rarely near a taste by chance
+
+constexpr float kLikelySpreads = 4, kHighestSpreads = 7;
 
 // Logits of a repeat's factor: below these it cannot reach a slate, and a smaller step is not worth a new score.
 constexpr float kHopelessRepeat = -8, kHopelessFavourite = -4, kNotableStep = 0.2f;
@@ -58,6 +62,53 @@ void Scorer::score(std::span<const Slot> slots, Candidate* candidates) const {
   });
 }
 
+Timely& Scorer::timely() const {
+  if (!timely_) timely_.emplace(model_, context_.user.reading, model_.crowd.clock.time_of(now_));
+  return *timely_;
+}
+
+void Scorer::add_timely(std::span<const Slot> slots, float* scores) const {
+  if (!has_timely_) return;
+  const std::shared_lock shared(model_.crowd.lock);
+  timely().add_values(slots, scores);
+}
+
+std::vector<Slot> Scorer::crowd_items(std::vector<float>& values) const {
+  const std::shared_lock shared(model_.crowd.lock);
+  if (has_timely_) return timely().candidates(values);
+  std::vector<Slot> slots = timely().candidates();
+  values.assign(slots.size(), 0);
+  return slots;
+}
+
+std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {
+  std::vector<std::pair<const char*, float>> terms;
+  const auto note = [&](const char* name, float value) { terms.emplace_back(name, value); };
+  Match taste;
+  match_tastes({&slot, 1}, &taste);
+  note(Tastes::kName, taste.utility);
+  model_.terms.each_value(context_, slot, note);
+  Candidate whole;
+  score({&slot, 1}, &whole);
+  const ItemRecord blank{.slot = slot}, *record = profile().memory.find(slot);
+  model_.terms.each_value(
+      context_, encounter(record ? *record : blank, match(slot).utility),
+      [&](const char* name, float value) { note(name, record && whole.score != kBarred ? value : 0); });
+  const std::shared_lock shared(model_.crowd.lock);
+  timely().explain(slot, [&](const char* name, float value) { note(name, has_timely_ ? value : 0); });
+  if (whole.score == kBarred) note("barred", kBarred);
+  return terms;
+}
+
+float Scorer::taste_at(float spreads) const {
+  float bias = n_tastes() ? kBarred : 0;
+  for (size_t taste = 0; taste < n_tastes(); ++taste) bias = std::max(bias, tastes_.bias(taste));
+  return n_tastes() ? bias + tastes_.sharpness() * std::min(spreads * model_.catalogue.space().spread, 1.0f) : 0;
+}
+
+float Scorer::likely_taste() const { return taste_at(TUNE(likely, kLikelySpreads)); }
+float Scorer::highest_taste() const { return taste_at(TUNE(highest, kHighestSpreads)); }
+
 Scorer::Estimator::Estimator(const Scorer& scorer, size_t taste)
     : scorer_(scorer),
       taste_(taste),
@@ -88,7 +139,7 @@ size_t Scorer::Estimator::operator()(std::span<const Slot> slots, float least, C
 float Scorer::estimate_gains(const TasteChange& change, size_t taste, std::span<const Slot> slots,
                              float* __restrict gains) const {
   if (change.shifts[taste].length == 0) {
-    std::fill_n(gains, slots.size(), change.shifts[taste].bias);
+    std::fill_n(gains, slots.size(), tastes_.weight() * change.shifts[taste].bias);
     return kLeastVariance;
   }
   for (const Slot slot : slots) codes().fetch_head(slot);
@@ -102,9 +153,9 @@ float Scorer::estimate_gains(const TasteChange& change, size_t taste, std::span<
 // The part of an item's odds that its record fixes follows neither the taste nor the level.
 void Scorer::apply_gains(const TasteChange& change, std::span<const float> gains, const float* doubts,
                          const Mark* marks, float* __restrict scores, float* __restrict variances) const {
-  const float level = change.level;
+  const float level = change.level, unweight = 1 / tastes_.weight();
   for (size_t i = 0; i < gains.size(); ++i) {
-    const float fixed = static_cast<float>(marks[i].familiarity()), step = gains[i] + level;
+    const float fixed = static_cast<float>(marks[i].familiarity()), step = gains[i] * unweight + level;
     scores[i] += gains[i] - fixed / Mark::kWhole * step;
     variances[i] += doubts[i] + (fixed > 0 ? kRecordError * kRecordError * (step * step + kLeastChange) : 0);
   }

@@ -2,13 +2,14 @@
 //
 //   score(i) = taste(i) + the terms that model/terms.h lists
 //
-// It is a view, made for each call, and all that a search knows of the model.
+// The lasting part changes little from slate to slate, so a search can keep it. The timely part is added for each
+// slate. It is a view, made for each call, and all that a search knows of the model.
 #pragma once
 
 #include <vector>
 
 #include "model/candidate.h"
-#include "model/model.h"
+#include "model/timely.h"
 
 namespace pyrec {
 
@@ -18,31 +19,50 @@ class Scorer {
   static constexpr float kLeastVariance = 1e-4f;  // marks a score as not exact
 
   // `optimism` is the logits by which an item never shown leads a familiar one.
-  Scorer(const Model& model, const Settings& settings, const User& user, float optimism = 0)
-      : model_(model),
-        context_{model.catalogue, settings, model.effects, user},
-        tastes_(context_),
-        optimism_(optimism) {}
-  Scorer(const Model& model, const User& user, float optimism = 0) : Scorer(model, model.settings, user, optimism) {}
+  Scorer(const Model& model, const User& user, std::optional<double> now = {}, float optimism = 0)
+      : Scorer(model, model.settings, user, model.crowd.published.taste_weight) {
+    now_ = now;
+    optimism_ = optimism;
+  }
+  // For learning, where a taste counts in full.
+  static Scorer unweighted(const Model& model, const Settings& settings, const User& user) {
+    return {model, settings, user, 1};
+  }
 
-  // Exact scores. Many items at once are quicker than one at a time. An item that must not be shown scores kBarred.
+  // The lasting part, exactly. Many items at once are quicker than one at a time. An item that must not be shown scores
+  // kBarred.
   void score(std::span<const Slot> slots, Candidate* candidates) const;
-  // Calls action(candidate) for each of any number of slots, in little memory.
+  // The timely part is 0 unless it has been paying.
+  bool has_timely() const { return has_timely_; }
+  void add_timely(std::span<const Slot> slots, float* scores) const;
+  // The items that the crowd suggests, and their timely part.
+  std::vector<Slot> crowd_items(std::vector<float>& timely) const;
+  // Each term's name and value.
+  std::vector<std::pair<const char*, float>> explain(Slot slot) const;
+  // Calls action(candidate) with the whole score of each of any number of slots, in little memory.
   template <class Action>
   void score_each(std::span<const Slot> slots, Action action) const {
     in_chunks(slots, [&](size_t, std::span<const Slot> some) {
       Candidate candidates[Tastes::kChunk];
       score(some, candidates);
-      for (const Candidate& candidate : std::span(candidates, some.size())) action(candidate);
+      float timely[Tastes::kChunk] = {};
+      add_timely(some, timely);
+      for (size_t i = 0; i < some.size(); ++i) {
+        candidates[i].score += timely[i];
+        action(candidates[i]);
+      }
     });
   }
 
-  // The score in two halves. The first is as if the user had never met the item, and few items need the second.
+  // The lasting part in two halves. The first is as if the user had never met the item, and few items need the second.
   void match(std::span<const Slot> slots, Match* matches) const;
   Match match(Slot slot) const {
     Match result;
     match({&slot, 1}, &result);
     return result;
+  }
+  void match_tastes(std::span<const Slot> slots, Match* matches) const {
+    in_chunks(slots, [&](size_t at, std::span<const Slot> some) { tastes_.match(some, matches + at); });
   }
   void add_record(Candidate& candidate) const;
   // False only for an item that needs no second half.
@@ -52,6 +72,7 @@ class Scorer {
   float item_terms(Slot slot) const { return model_.terms.sum(context_, slot); }
   // The user's record of an item whose `match` has this utility.
   Encounter encounter(const ItemRecord& record, float utility) const {
+    if (tastes_.weight() != 1) utility += (1 / tastes_.weight() - 1) * (utility - item_terms(record.slot));
     return {record, record.exposure * odds(utility + profile().level)};
   }
 
@@ -83,6 +104,9 @@ class Scorer {
   uint32_t step() const { return profile().step; }
   size_t n_met() const { return profile().memory.size(); }
   bool allows_repeats() const { return model_.repeat == Repeat::kLearn; }
+  // What a taste seldom exceeds: among a few hundred items, and in the whole catalogue.
+  float likely_taste() const;
+  float highest_taste() const;
   bool is_close(size_t taste, Slot slot) const;
   std::vector<Slot> clicked_items() const;
   // Clicked items whose score may just have risen, since a repeat is due.
@@ -100,6 +124,16 @@ class Scorer {
   float optimism() const { return optimism_; }
 
  private:
+  Scorer(const Model& model, const Settings& settings, const User& user, float taste_weight)
+      : model_(model),
+        context_{model.catalogue, settings, model.effects, user},
+        tastes_(context_, taste_weight),
+        has_timely_(model.crowd.published.timely) {}
+
+  // The caller holds the crowd's lock.
+  Timely& timely() const;
+  float taste_at(float spreads) const;
+
   template <class Action>
   static void in_chunks(std::span<const Slot> slots, Action action) {
     for (size_t at = 0; at < slots.size(); at += Tastes::kChunk)
@@ -110,7 +144,10 @@ class Scorer {
   const Model& model_;
   Context context_;
   Tastes tastes_;
-  float optimism_;
+  bool has_timely_;
+  float optimism_ = 0;
+  std::optional<double> now_;
+  mutable std::optional<Timely> timely_;
 };
 
 }  // namespace pyrec

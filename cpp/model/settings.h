@@ -30,6 +30,13 @@ namespace pyrec {
   X(level_drift, 0.002f, 0, 1)   /* the variance that a user's level gains in a step */ \
   X(learn_position, 1, 0, 1)     /* whether position bias is allowed for */ \
   X(polish, 0.2f, 0, 100)        /* how far a refit lets a user's memory move their tastes */ \
+  X(learn_taste_weight, 1, 0, 1) /* whether the taste's weight is learned, or stays 1 */ \
+  X(use_appeal, 1, 0, 1)         /* these switch terms off, for ablations */ \
+  X(use_trend, 1, 0, 1) \
+  X(use_freshness, 1, 0, 1) \
+  X(use_co_reading, 1, 0, 1) \
+  X(use_tag, 1, 0, 1) \
+  X(use_featured, 1, 0, 1) \
   X(optimism, 3, -10, 10)        /* logits for an item never shown, at exploration 1 */ \
   X(noise, 0.1f, 0, 10)          /* logits of noise on such an item, at exploration 1 */
 // clang-format on

@@ -17,10 +17,11 @@ class SlateLog {
 
   void add(const Feedback& feedback) {
     if (feedback.slate.size() > kMaxWords / 4) return void(complete_ = false);
-    make_room(feedback.slate.size());
+    make_room(feedback.slate.size() + 1);
     for (size_t i = 0; i < feedback.slate.size(); ++i)
-      words_.push_back(feedback.slate[i] | (i ? 0 : kFirst) | (i == feedback.clicked ? kClicked : 0) |
+      words_.push_back(feedback.slate[i] | (i ? 0 : kFirst) | (feedback.was_clicked(i) ? kClicked : 0) |
                        (feedback.bare ? kBare : 0));
+    if (feedback.weight != 1) words_.push_back(kWeight | static_cast<uint32_t>(feedback.weight * kWeightUnits + 0.5f));
   }
 
   void add_session() {
@@ -30,25 +31,28 @@ class SlateLog {
   }
 
   // Calls on_session() and on_feedback(Feedback) in the order of events. Items that are gone are left out, and so are
-  // the slates in which they were clicked.
+  // the slates whose clicks were all on them.
   template <class OnSession, class OnFeedback>
   void read(OnSession on_session, OnFeedback on_feedback) const {
     std::vector<Slot> slate;
+    std::vector<uint32_t> clicks;
     for (size_t at = 0; at < words_.size();) {
       const uint32_t first = words_[at];
-      Feedback feedback{.slate = {}, .bare = (first & kBare) != 0};
-      bool usable = true;
+      float weight = 1;
+      bool any_click = false;
       slate.clear();
+      clicks.clear();
       do {
-        const Slot slot = words_[at] & kNoSlot;
-        if (words_[at] & kClicked) {
-          feedback.clicked = slate.size();
-          usable = slot != kNoSlot;
-        }
-        if (slot != kNoSlot) slate.push_back(slot);
+        const Slot slot = slot_in(words_[at]);
+        if (words_[at] & kWeight)
+          weight = std::min(static_cast<float>(words_[at] & kNoSlot) / kWeightUnits, kMaxClickWeight);
+        any_click |= (words_[at] & kClicked) != 0;
+        if (slot == kNoSlot) continue;
+        if (words_[at] & kClicked) clicks.push_back(static_cast<uint32_t>(slate.size()));
+        slate.push_back(slot);
       } while (++at < words_.size() && !(words_[at] & kFirst));
-      feedback.slate = slate;
-      feedback.bare &= feedback.clicked != Feedback::kNoClick;
+      const Feedback feedback{slate, clicks, first & kBare && slate.size() == 1 && !clicks.empty(), weight};
+      const bool usable = !any_click || !clicks.empty();
       if (first & kSession) on_session();
       if (usable && !slate.empty()) on_feedback(feedback);
     }
@@ -57,7 +61,7 @@ class SlateLog {
   template <class Test>
   void erase_if(Test gone) {
     for (uint32_t& word : words_) {
-      if ((word & kNoSlot) == kNoSlot || !gone(word & kNoSlot)) continue;
+      if (slot_in(word) == kNoSlot || !gone(slot_in(word))) continue;
       word |= kNoSlot;
       complete_ = false;
     }
@@ -72,12 +76,17 @@ class SlateLog {
 
   void transfer(Archive& archive, size_t extent) {
     archive(words_, complete_);
-    const auto valid = [extent](uint32_t word) { return (word & kNoSlot) == kNoSlot || (word & kNoSlot) < extent; };
+    const auto valid = [extent](uint32_t word) { return slot_in(word) == kNoSlot || slot_in(word) < extent; };
     archive.require(words_.size() <= kMaxWords && std::ranges::all_of(words_, valid), "a log is wrong");
   }
 
  private:
   static constexpr uint32_t kFirst = 1u << 31, kClicked = 1u << 30, kBare = 1u << 29, kSession = 1u << 28;
+
+  static constexpr uint32_t kWeight = 1u << 27;  // the word holds the weight of its slate's clicks, and no item
+  static constexpr float kWeightUnits = 65536;
+
+  static Slot slot_in(uint32_t word) { return word & kWeight ? kNoSlot : word & kNoSlot; }
 
   void make_room(size_t n) {
     if (words_.empty()) words_.reserve(128);

@@ -52,8 +52,9 @@ size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change
   return place;
 }
 
-void TasteLearner::learn_slate(std::span<const Impression> shown, TasteChange& change) {
+void TasteLearner::learn_slate(std::span<const Impression> shown, float click_weight, TasteChange& change) {
   const size_t width = codes_.width();
+  const float scale = strength(click_weight);
   Scratch<const int8_t*> rows(shown.size());
   Scratch<float> weights(shown.size());
   for (size_t index = 0; index < preferences_.tastes.size(); ++index) {
@@ -64,10 +65,10 @@ void TasteLearner::learn_slate(std::span<const Impression> shown, TasteChange& c
     float surprise = 0, evidence = 0;
     for (const Impression& item : shown) {
       if (item.taste != index) continue;
-      surprise += item.novelty * (item.clicked - item.chance);
-      evidence += item.novelty * item.share;
+      surprise += scale * item.novelty * (item.clicked - item.chance);
+      evidence += scale * item.novelty * item.share;
       rows[count] = codes_.code(item.slot);
-      weights[count++] = weight(settings_, item) * codes_.scale(item.slot) / taste.mass;
+      weights[count++] = scale * weight(settings_, item) * codes_.scale(item.slot) / taste.mass;
     }
     if (count == 0) continue;
     shift.length =
@@ -81,7 +82,7 @@ void TasteLearner::learn_slate(std::span<const Impression> shown, TasteChange& c
 }
 
 // With nothing to compare the click with, a taste is the running mean of its clicks, and gains on the others.
-void TasteLearner::learn_bare_click(Slot slot, size_t best, TasteChange& change) {
+void TasteLearner::learn_bare_click(Slot slot, float click_weight, size_t best, TasteChange& change) {
   Array<Taste>& tastes = preferences_.tastes;
   const bool follows = settings_.bare_mass < kShortMemory && !tastes.empty();
   const size_t index = follows ? best : taste_for_click(slot, best, change), width = codes_.width();
@@ -90,11 +91,12 @@ void TasteLearner::learn_bare_click(Slot slot, size_t best, TasteChange& change)
 
   Taste& taste = tastes[index];
   const int8_t* code = codes_.code(slot);
-  const float step = codes_.scale(slot) / std::min(taste.mass, settings_.bare_mass);
+  const float scale = strength(click_weight),
+              step = scale * codes_.scale(slot) / std::min(taste.mass, settings_.bare_mass);
   change.shifts[index].length = kernels().move(query(index), &code, &step, 1, width, change.difference(index, width));
-  taste.mass = std::max(taste.mass, std::min(taste.mass + kMassOfAClick, settings_.bare_mass));
+  taste.mass = std::max(taste.mass, std::min(taste.mass + scale * kMassOfAClick, settings_.bare_mass));
   // exp(bias / share) is the taste's running share of the clicks.
-  const float rate = 1 / settings_.bare_mass, share = std::max(settings_.share, 0.01f);
+  const float rate = std::min(scale / settings_.bare_mass, 1.0f), share = std::max(settings_.share, 0.01f);
   for (size_t other = 0; other < tastes.size(); ++other) {
     float& bias = tastes[other].bias;
     const float next =

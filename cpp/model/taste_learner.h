@@ -9,27 +9,18 @@ namespace pyrec {
 
 constexpr float kMaxBias = 8;  // logits: a taste that is left behind can still come back
 
-// One shown item as the model saw it.
-struct Impression {
-  Slot slot;
-  uint8_t taste;
-  bool clicked;
-  float chance;    // of a click, as predicted
-  float share;     // of the slate's clicks: what happened if there was one, or else a part of what was predicted
-  float novelty;   // the share of a surprise that the item's record does not absorb
-  float exposure;  // times the item's odds, the clicks that were to be expected
-};
-
 class TasteLearner {
  public:
   TasteLearner(const Space& space, const Settings& settings, Preferences& preferences)
       : codes_(space.codes), settings_(settings), preferences_(preferences), spread_(space.spread) {}
 
   void begin(std::span<const Slot> history);
+  // A weight counts up to this much for one user, whose taste a single click must not erase.
+  static float strength(float click_weight) { return std::min(click_weight, 4.0f); }
   // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be.
   size_t taste_for_click(Slot slot, size_t best, TasteChange& change);
-  void learn_slate(std::span<const Impression> shown, TasteChange& change);
-  void learn_bare_click(Slot slot, size_t best, TasteChange& change);
+  void learn_slate(std::span<const Impression> shown, float click_weight, TasteChange& change);
+  void learn_bare_click(Slot slot, float click_weight, size_t best, TasteChange& change);
 
   // The item's step on its taste.
   static float weight(const Settings& settings, const Impression& item) {

@@ -5,6 +5,6 @@
 
 namespace pyrec {
 
-using Terms = TermList<Appeal, ItemLiking, Fatigue>;
+using Terms = TermList<Appeal, ItemLiking, Fatigue, Trend, Freshness, CoReading, TagLiking>;
 
 }  // namespace pyrec

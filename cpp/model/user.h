@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "model/item_memory.h"
+#include "model/reading.h"
 
 namespace pyrec {
 
@@ -43,6 +44,7 @@ struct Profile : Preferences {
 
 struct User {
   Profile profile;
+  Reading reading;
   Array<Slot> history;        // the latest kMaxHistory items given to add_user
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
@@ -53,10 +55,11 @@ struct User {
     profile.memory.erase_if([&](const ItemRecord& record) { return gone(record.slot); });
     std::erase_if(history, gone);
     std::erase_if(old_clicks, gone);
-    for (Slot& slot : recent_clicks)
-      if (slot != kNoSlot && gone(slot)) slot = kNoSlot;
+    for (const std::span<Slot> clicks : {std::span<Slot>(recent_clicks), std::span<Slot>(reading.clicks)})
+      for (Slot& slot : clicks)
+        if (slot != kNoSlot && gone(slot)) slot = kNoSlot;
   }
-  size_t bytes() const { return profile.bytes() + bytes_of(history, old_clicks, recent_clicks); }
+  size_t bytes() const { return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags); }
   void transfer(Archive& archive, size_t extent, size_t width);
 };
 

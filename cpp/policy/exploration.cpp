@@ -16,16 +16,27 @@ const auto kNormals = [] {
   return normals;
 }();
 
+constexpr float kTrialShare = 0.5f;                          // of all places, at exploration 1; a slate has one at most
+constexpr float kNewcomerNoise = 2, kMostNewcomerNoise = 1;  // logits, at exploration 1
+
 }  // namespace
+
+bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt) {
+  const float chance = 1 - std::exp(-TUNE(tshare, kTrialShare) * settings.exploration * static_cast<float>(k));
+  return static_cast<float>(mix(random++ ^ mix(salt)) >> 40) * 0x1p-24f < chance;
+}
 
 Noise::Noise(const Settings& settings, uint64_t& random)
     : active_(settings.exploration > 0),
       scale_(settings.exploration * settings.noise / Mark::kWhole),
+      newcomer_scale_(std::min(settings.exploration * TUNE(nnoise, kNewcomerNoise), kMostNewcomerNoise)),
       draw_(active_ ? mix(random++) : 0) {}
 
 float Noise::bonus(const Candidate& candidate) const {
   return active_ ? scaled(candidate.mark, kNormals[mix(draw_ + candidate.slot) % kNormals.size()]) : 0;
 }
+
+float Noise::newcomer_bonus(Slot slot) const { return newcomer_scale_ * kNormals[mix(draw_ + slot) % kNormals.size()]; }
 
 void Noise::write_bonuses(std::span<const Mark> marks, float* __restrict bonuses) const {
   const float* normals = &kNormals[draw_ % kMaxRanked];

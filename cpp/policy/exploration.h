@@ -14,6 +14,9 @@ namespace pyrec {
 
 inline float optimism_of(const Settings& settings) { return settings.exploration * settings.optimism; }
 
+// Whether a slate of k gives its last place to a new item on trial. Advances `random`.
+bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt);
+
 // The noise of one slate.
 class Noise {
  public:
@@ -26,13 +29,16 @@ class Noise {
   // For at most kMaxRanked candidates at once.
   void write_bonuses(std::span<const Mark> marks, float* bonuses) const;
 
+  // For a user with no taste, who has no record to explore by: so that such users do not all get one slate.
+  float newcomer_bonus(Slot slot) const;
+
  private:
   float scaled(Mark mark, float normal) const {
     return scale_ * static_cast<float>(Mark::kWhole - mark.familiarity()) * normal;
   }
 
   bool active_ = false;
-  float scale_ = 0;
+  float scale_ = 0, newcomer_scale_ = 0;
   uint64_t draw_ = 0;
 };
 

@@ -14,6 +14,7 @@ class Ranking {
   void add(Slot slot, float value) {
     if (value != kBarred) costs_.emplace_back(-value, slot);
   }
+  void reserve(size_t n) { costs_.reserve(n); }
   // Returns how many it wrote.
   size_t pick(const Constraints& constraints, std::span<Slot> slate);
 
@@ -22,8 +23,11 @@ class Ranking {
 };
 
 // Fills the slate with good items that are unlike each other, or returns false.
-bool pick_varied(std::span<Candidate> options, const Scorer& scorer, const Constraints& constraints,
+bool pick_varied(std::span<const Candidate> options, const Scorer& scorer, const Constraints& constraints,
                  std::span<Slot> slate);
+
+// Gives the last place to the best of the options that is not in the slate yet, if the cap on tags allows one.
+void place_last(std::span<const Candidate> options, const Constraints& constraints, std::span<Slot> slate);
 
 // `picks` are indices of `slots`. If they break the cap on a tag, bars every candidate that no longer fits after the
 // earlier picks, by its bonus, and returns true.

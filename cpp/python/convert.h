@@ -13,6 +13,12 @@ namespace pyrec::python {
 
 namespace py = pybind11;
 
+template <class Action>
+auto without_gil(Action action) {
+  const py::gil_scoped_release released;
+  return action();
+}
+
 [[noreturn]] inline void wrong_type(const char* what, const char* wanted, py::handle value) {
   const std::string shown = py::repr(value)[py::slice(0, 60, 1)].cast<std::string>();
   throw py::type_error(std::string(what) + " must be " + wanted + ", not " + shown + " (" +
@@ -22,7 +28,9 @@ namespace py = pybind11;
 inline int64_t to_integer(py::handle value, const char* what, const char* wanted = "an integer") {
   py::object index;
   if (!PyLong_CheckExact(value.ptr())) {
-    if (!PyBool_Check(value.ptr())) index = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
+    // NumPy before 2.3 lets its booleans pass for integers.
+    if (!PyBool_Check(value.ptr()) && !std::string_view(Py_TYPE(value.ptr())->tp_name).starts_with("numpy.bool"))
+      index = py::reinterpret_steal<py::object>(PyNumber_Index(value.ptr()));
     if (!index) {
       PyErr_Clear();
       wrong_type(what, wanted, value);
@@ -88,17 +96,54 @@ struct Ids {
     return true;
   }
 
-  void append(py::handle values, const char* what, const char* each, bool none_is_no_item = false) {
+  void append(py::handle values, const char* what, const char* each) {
     if (append_array(values, 1)) return;
     const py::tuple& tuple = owners.emplace_back(to_tuple(values, what));
     if (ids.empty()) ids.reserve(tuple.size());
-    for (const py::handle value : tuple)
-      ids.push_back(none_is_no_item && value.is_none() ? kNoItem : to_id(value, each));
+    for (const py::handle value : tuple) ids.push_back(to_id(value, each));
   }
 
   std::vector<Id> ids;
   std::vector<py::tuple> owners;
 };
+
+// A number, or a timedelta or datetime by way of this method.
+inline double to_seconds(py::handle given, const char* what, const char* method) {
+  double seconds;
+  if (PyFloat_Check(given.ptr())) {
+    seconds = PyFloat_AS_DOUBLE(given.ptr());
+  } else {
+    auto value = py::reinterpret_borrow<py::object>(given);
+    if (!PyLong_Check(given.ptr())) {
+      if (py::getattr(value, "tzinfo", py::bool_(true)).is_none())  // with no zone it is UTC, as in NumPy and pandas
+        value = value.attr("replace")(py::arg("tzinfo") = py::module_::import("datetime").attr("UTC"));
+      if (py::hasattr(value, method)) value = value.attr(method)();
+    }
+    const bool has_unit = !PyLong_Check(value.ptr()) && py::hasattr(value, "dtype") &&
+                          py::str("mM").contains(value.attr("dtype").attr("kind"));
+    seconds = has_unit ? NAN : PyFloat_AsDouble(value.ptr());
+    if (has_unit || PyErr_Occurred()) {
+      PyErr_Clear();
+      wrong_type(what, "seconds, or an object of the datetime module", given);
+    }
+  }
+  if (std::isnan(seconds)) throw BadInput(std::string(what) + " is NaN");
+  return seconds;
+}
+
+// Takes what the items' times take.
+inline std::optional<double> to_time(py::handle now) {
+  if (now.is_none()) return {};
+  if (std::string_view(Py_TYPE(now.ptr())->tp_name) != "numpy.datetime64") return to_seconds(now, "now", "timestamp");
+  const py::module_ numpy = py::module_::import("numpy");
+  return to_time((now - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s"));
+}
+
+// A time to read at. Any is allowed.
+inline std::optional<double> to_moment(py::handle now) {
+  const std::optional<double> time = to_time(now);
+  return time ? std::clamp(*time, -Clock::kLatest, Clock::kLatest) : time;
+}
 
 inline Tags to_tags(py::handle values) {
   if (values.is_none()) return {};

@@ -18,12 +18,6 @@ namespace {
 template <class T>
 using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
 
-template <class Action>
-auto without_gil(Action action) {
-  const py::gil_scoped_release released;
-  return action();
-}
-
 Matrix to_matrix(const Dense<float>& array) {
   if (array.ndim() != 2) throw BadInput("vectors must have two axes");
   return {array.data(), static_cast<size_t>(array.shape(0)), static_cast<size_t>(array.shape(1))};
@@ -108,11 +102,17 @@ void bind_users(const EngineType& type) {
     const Ids items(history, "history", "an item id");
     without_gil([&] { engine.add_user(id, items.ids); });
   });
-  type.def("_score", [](Engine& engine, py::handle user, py::handle items) {
+  type.def("_score", [](Engine& engine, py::handle user, py::handle items, py::handle now) {
     const Id id = to_id(user, "a user id");
     const Ids chosen = items.is_none() ? Ids() : Ids(items, "items", "an item id");
     const auto wanted = items.is_none() ? std::nullopt : std::optional<std::span<const Id>>(chosen.ids);
-    return to_array(without_gil([&] { return engine.score(id, wanted); }));
+    const std::optional<double> time = to_moment(now);
+    return to_array(without_gil([&] { return engine.score(id, wanted, time); }));
+  });
+  type.def("_explain", [](Engine& engine, py::handle user, py::handle item, py::handle now) {
+    const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
+    const std::optional<double> time = to_moment(now);
+    return without_gil([&] { return engine.explain(user_id, item_id, time); });
   });
   type.def("_user_vector",
            [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
@@ -157,10 +157,8 @@ void bind_refit(const EngineType& type) {
            [](Engine& engine) { return to_array(engine.refitter().metric()).attr("reshape")(-1, engine.width()); });
   type.def("_spread", [](Engine& engine) { return engine.refitter().spread(); });
   type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
-                        const Dense<float>& vectors, const Dense<float>& appeal, const NamedValues& trial) {
-    without_gil([&] {
-      engine.refitter().adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), to_vector(appeal), trial);
-    });
+                        const Dense<float>& vectors, const NamedValues& trial) {
+    without_gil([&] { engine.refitter().adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), trial); });
   });
 }
 
@@ -187,6 +185,7 @@ PYBIND11_MODULE(_pyrec, module) {
   type.def("_save", [](Engine& engine, const py::bytes& path, const std::string& notes) {
     with_file<std::ofstream>(path, [&](std::ostream& out) { engine.save(out, notes); });
   });
+  type.def("_clock", &getter<&Engine::clock>);
   type.def("_slate_size", &getter<&Engine::slate_size>);
   type.def("_learns_repeats", [](Engine& engine) { return engine.repeat() == Repeat::kLearn; });
   type.def("_setting", [](Engine& engine, std::string_view name) { return engine.setting(name); });

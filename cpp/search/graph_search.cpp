@@ -247,6 +247,7 @@ void GraphSearch::advance(size_t k, bool thorough) {
 void GraphSearch::open() {
   const size_t depth = 1 + static_cast<size_t>(kOpeningDepth * effort_);
   pool_.optimism = scorer_.optimism();
+  pool_.taste_weight = scorer_.tastes().weight();
   if (scorer_.n_tastes() == 0) return;
   if (codes_.size() <= capacity_) return reconsider(entry_points(codes_.size(), capacity_));
 
@@ -305,7 +306,7 @@ void GraphSearch::follow(const TasteChange& change, const Feedback& feedback) {
 
   reconsider(feedback.slate);
   if (feedback.any_click()) {  // the taste moved toward this item, so its neighbours gained most
-    pool_.anchors[change.clicked_taste] = feedback.slate[feedback.clicked];
+    pool_.anchors[change.clicked_taste] = feedback.last_click();
     pool_.due |= static_cast<uint8_t>(1 << change.clicked_taste);
   }
   if (scorer_.allows_repeats()) reconsider_repeats();

@@ -56,6 +56,7 @@ struct Pool {
     archive(slots, scores, variances);
     archive.packed(marks);
     archive(optimism, anchors, due);
+    if (archive.version() >= 2) archive(taste_weight);
     archive.require(std::ranges::all_of(anchors, [=](Slot slot) { return slot == kNoSlot || slot < extent; }),
                     "an anchor is wrong");
     each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
@@ -69,7 +70,8 @@ struct Pool {
   Array<Slot> slots;
   Array<float> scores, variances;
   Array<Mark> marks;
-  float optimism = 0;  // the scores include this much
+  float optimism = 0;      // the scores include this much
+  float taste_weight = 1;  // and have this weight on the taste
   // An item that the user clicked, for each taste. Its links lead back to a taste that has lost its candidates.
   std::array<Slot, kMaxTastes> anchors{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};
   uint8_t due = 0;  // a bit for each anchor whose links the next slate should follow

@@ -63,6 +63,11 @@ struct Kernels {
   // The indices at which `scores + reach * sqrt(variances)` exceeds `bar` and the variance is not 0. Returns how many.
   size_t (*contenders)(const float* scores, const float* variances, size_t n, float reach, float bar,
                        uint32_t* indices);
+
+  // These two take multiples of 16 values. values = log(1 + scale * values * 2^(-rate * ages)); none may be negative.
+  void (*faded_logs)(float* values, const float* ages, size_t n, float scale, float rate);
+  // The weighted sum of some columns of n values, which lie end to end.
+  void (*weigh_rows)(const float* columns, size_t n, const float* weights, size_t n_columns, float* sums);
 };
 
 // The best set that this CPU runs, or the lower one that PYREC_SIMD names.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/basics.h"
+#include "base/fast_math.h"
 #include "simd/kernels.h"
 
 namespace pyrec {
@@ -329,8 +330,25 @@ size_t contenders(const float* scores, const float* variances, size_t n, float r
   return pack(lane_numbers(), passes(few_scores, few_variances), indices);
 }
 
+void faded_logs(float* values, const float* ages, size_t n, float scale, float rate) {
+  for (size_t at = 0; at < n; at += kVector) {
+    const Floats counts = load<Floats>(values + at);
+    store(values + at,
+          log_one_plus<Floats, Ints>(scale * counts * halved<Floats, Ints>(rate * load<Floats>(ages + at))));
+  }
+}
+
+void weigh_rows(const float* columns, size_t n, const float* weights, size_t n_columns, float* sums) {
+  for (size_t at = 0; at < n; at += kVector) {
+    Floats sum = {};
+    for (size_t k = 0; k < n_columns; ++k) sum += weights[k] * load<Floats>(columns + k * n + at);
+    store(sums + at, sum);
+  }
+}
+
 constexpr Kernels kernels_of(const char* name) {
-  return {name, dot, dots, sign_sums, coarsen, move, find, matching, largest, smallest, trailing, contenders};
+  return {name,     dot,     dots,     sign_sums, coarsen,    move,       find,
+          matching, largest, smallest, trailing,  contenders, faded_logs, weigh_rows};
 }
 
 }  // namespace

@@ -90,7 +90,7 @@ void refit(Engine& engine, Random& random) {
   for (size_t i = 0; i < width; ++i) identity[i * width + i] = 1;
   const std::vector<float> vectors = engine.refitter().plain_vectors();
   const size_t n = vectors.size() / width;
-  engine.refitter().adopt(identity, identity, {vectors.data(), n, width}, random.floats(n, 0.1f), {{"sharpness", 1}});
+  engine.refitter().adopt(identity, identity, {vectors.data(), n, width}, {{"sharpness", 1 + random.uniform() / 4}});
 }
 
 std::string saved(Engine& engine) {

@@ -62,4 +62,4 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> None:
     # A slate's items were chosen for scoring alike, so slates understate the sharpness. Bare clicks show it truly.
     if examples.mostly_bare:
         settings["sharpness"] = float(np.clip(fit.sharpness * spread(vectors, live), 0.1, 4))
-    engine._adopt(metric, metric @ np.linalg.pinv(old_metric), vectors, fit.appeal, settings)
+    engine._adopt(metric, metric @ np.linalg.pinv(old_metric), vectors, settings)

@@ -1,6 +1,6 @@
 // How near an item is to the nearest of a user's tastes. It is the term that leads a search through the graph.
 //
-//   taste(i) = max over tastes of (sharpness * gain * cos(query, x_i) / spread + bias)
+//   taste(i) = max over tastes of (sharpness * gain * cos(query, x_i) / spread + bias), times a learned weight
 #pragma once
 
 #include <array>
@@ -51,10 +51,11 @@ class Tastes {
   static constexpr const char* kName = "taste";
   static constexpr size_t kChunk = 128;  // the most items that `match` takes
 
-  explicit Tastes(const Context& context)
+  Tastes(const Context& context, float weight)
       : codes_(context.catalogue.codes()),
         preferences_(context.user.profile),
-        shared_sharpness_(context.settings.sharpness / context.catalogue.space().spread) {}
+        weight_(weight),
+        shared_sharpness_(weight * context.settings.sharpness / context.catalogue.space().spread) {}
 
   size_t size() const { return preferences_.tastes.size(); }
   const int16_t* query(size_t taste) const { return &preferences_.queries[taste * codes_.width()]; }
@@ -63,19 +64,20 @@ class Tastes {
   float shared_sharpness() const { return shared_sharpness_; }
   float sharpness() const { return shared_sharpness_ * preferences_.gain; }
 
+  float weight() const { return weight_; }
+  float bias(size_t taste) const { return weight_ * preferences_.tastes[taste].bias; }
+
   void match(std::span<const Slot> slots, Match* matches) const;
-  SignEstimate estimate(size_t taste) const {
-    return {query(taste), codes_.width(), 1, sharpness(), preferences_.tastes[taste].bias};
-  }
+  SignEstimate estimate(size_t taste) const { return {query(taste), codes_.width(), 1, sharpness(), bias(taste)}; }
   SignEstimate estimate(size_t taste, const TasteChange& change) const {
     const TasteChange::Shift& shift = change.shifts[taste];
-    return {change.difference(taste, codes_.width()), codes_.width(), shift.length, sharpness(), shift.bias};
+    return {change.difference(taste, codes_.width()), codes_.width(), shift.length, sharpness(), weight_ * shift.bias};
   }
 
  private:
   const Codes& codes_;
   const Preferences& preferences_;
-  float shared_sharpness_;
+  float weight_, shared_sharpness_;
 };
 
 }  // namespace pyrec

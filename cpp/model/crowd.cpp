@@ -1,0 +1,91 @@
+#include "model/crowd.h"
+
+#include <bit>
+
+namespace pyrec {
+namespace {
+
+// A pause comes after a share of the updates so far, and at least this often.
+constexpr uint64_t kPeriodShare = 16, kLongestPeriod = 128;
+
+uint64_t period_at(uint64_t updates) {
+  return std::clamp<uint64_t>(std::bit_floor(updates / kPeriodShare), 1, kLongestPeriod);
+}
+
+}  // namespace
+
+uint64_t Crowd::period() const { return period_at(updates); }
+
+std::vector<size_t> Crowd::pauses(size_t n) const {
+  std::vector<size_t> ends;
+  for (size_t end = 0; end < n; ends.push_back(end)) {
+    const uint64_t period = period_at(updates + end);
+    end = std::min<size_t>(end + period - (updates + end) % period, n);
+  }
+  return ends;
+}
+
+void Crowd::begin(const Catalogue& catalogue) {
+  const Codes& codes = catalogue.codes();
+  activity.resize(codes.size());
+  std::vector<std::pair<double, Slot>> dated, liked;
+  for (Slot slot = 0; slot < codes.size(); ++slot) {
+    if (!codes.live(slot)) continue;
+    activity[slot].prior = codes.appeal(slot);
+    if (codes.appeal(slot) > 0) liked.emplace_back(codes.appeal(slot), slot);
+    if (is_time(catalogue.labels().time(slot))) dated.emplace_back(catalogue.labels().time(slot), slot);
+  }
+  const auto highest = [](std::vector<std::pair<double, Slot>>& items) {
+    const auto end = items.begin() + static_cast<ptrdiff_t>(std::min(items.size(), Lists::kNewest));
+    std::ranges::partial_sort(items, end, std::greater{});
+    std::vector<Slot> slots;
+    for (auto item = end; item != items.begin();) slots.push_back((--item)->second);
+    return slots;
+  };
+  lists.newest = highest(dated);
+  lists.shortlist = lists.hot = highest(liked);
+  if (!dated.empty()) newest_time = dated[0].first;
+}
+
+void Lists::transfer(Archive& archive, size_t extent) {
+  for (std::vector<Slot>* list : {&hot, &shortlist, &newest, &just_clicked, &trials}) archive.slots(*list, extent);
+  archive.require(hot.size() <= 2 * kHot && shortlist.size() <= kHot && newest.size() <= kNewest &&
+                      just_clicked.size() <= kJustClicked && trials.size() <= kTrials,
+                  "a list of items is too long");
+}
+
+void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
+  const size_t extent = catalogue.codes().size();
+  for (Relaxed<float>* number : {&published.taste_weight, &published.first_level}) {
+    float value = *number;
+    archive(value);
+    *number = value;
+  }
+  for (Relaxed<bool>* flag :
+       {&published.timely, &published.featured, &published.single_slates, &published.has_trials}) {
+    uint8_t value = *flag;
+    archive(value);
+    *flag = value != 0;
+  }
+  archive(clock);
+  activity.transfer(archive, extent);
+  lists.transfer(archive, extent);
+  archive(weights, reach_weights, taste_weight, log_trust, first_level, newest_time, refreshed_at, updates, slates,
+          lessons, added_at);
+  std::vector<float> means(single_features.begin(), single_features.end());
+  archive(means, gain, foreign, clicks, predicted, n_slates, single_misses);
+  if (means.size() == kFeatures) std::ranges::copy(means, single_features.begin());
+  archive.slots(changed, extent);
+  archive(doubted);
+  const auto is_sound = [&](const DoubtedClick& click) {
+    return click.slot < extent && is_count(click.weight) && is_time(click.counted_at) && is_time(click.claimed);
+  };
+  archive.require(published.taste_weight >= 0.01f && published.taste_weight <= 1 + Learned::kMost &&
+                      moderate(published.first_level) && is_time(newest_time) && is_time(refreshed_at) &&
+                      updates < 1ull << 62 && std::ranges::all_of(means, moderate) && moderate(gain) &&
+                      moderate(foreign) && moderate(single_misses) && is_count(clicks) && is_count(predicted) &&
+                      is_count(n_slates) && doubted.size() <= kMostDoubted && std::ranges::all_of(doubted, is_sound),
+                  "what users have taught together is wrong");
+}
+
+}  // namespace pyrec

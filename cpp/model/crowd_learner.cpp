@@ -1,0 +1,179 @@
+#include "model/crowd_learner.h"
+
+#include "model/shortlist.h"
+#include "model/weight_learner.h"
+
+namespace pyrec {
+namespace {
+
+// Learning weights costs as much as a slate, so once they have settled only one event in so many teaches them.
+constexpr uint64_t kEarlyLessons = 2000, kTurnIfTimely = 4, kTurnIfIdle = 16;
+constexpr uint64_t kRefreshIfTimely = 32;  // updates between choices of the shortlist; otherwise at each pause
+constexpr double kRefreshSeconds = 900;    // the same for a quiet site
+constexpr float kSlatesRemembered = 2000, kSinglesRemembered = 200;
+constexpr float kFewSingleMisses = 0.05f;                   // a share: below it, slates of one item are a log of clicks
+constexpr float kTrustRate = 0.3f, kFirstLevelRate = 0.5f;  // of Adagrad
+constexpr float kLeastLogTrust = -2, kMostLogTrust = 5;
+constexpr float kLeastTasteWeight = 0.05f, kMostTasteWeight = 2;
+constexpr float kTasteWeightStep = 0.1f;  // a share: each change makes users' searches start again
+constexpr float kGainToCount = 3;         // log-likelihood: chance reaches this one time in twenty
+constexpr float kForeignToStart = 0.6f, kForeignToStop = 0.4f;  // shares of the slates
+
+}  // namespace
+
+// Advances the clock. Once a leap is believed, the clicks that claimed it move to their own times.
+double CrowdLearner::date(const Feedback& feedback, std::optional<double> now) {
+  const Clock::Tick tick = crowd_.clock.advance(now);
+  if (tick.confirmed) {
+    std::erase_if(crowd_.doubted, [&](DoubtedClick& click) {
+      const double time = std::min(click.claimed, crowd_.clock.time());
+      crowd_.activity[click.slot].add(click.counted_at, -click.weight, 0);
+      crowd_.activity[click.slot].add(click.counted_at = time, click.weight, 0);
+      return time == click.claimed;
+    });
+  }
+  if (!crowd_.clock.has_doubts()) crowd_.doubted.clear();
+  for (const uint32_t position : feedback.clicks)
+    if (tick.doubted && crowd_.doubted.size() < Crowd::kMostDoubted)
+      crowd_.doubted.push_back({feedback.slate[position], feedback.weight, tick.time, crowd_.clock.from_real(*now)});
+  return tick.time;
+}
+
+void CrowdLearner::count(const Feedback& feedback, double time) {
+  const auto n = static_cast<float>(feedback.slate.size());
+  const float showing = feedback.bare ? 0 : crowd_.clicks / (std::max(crowd_.n_slates, 1.0f) * n);
+  const bool is_foreign = crowd_.foreign > kForeignToStop && !feedback.bare;
+  for (size_t i = 0; i < feedback.slate.size(); ++i) {
+    const Slot slot = feedback.slate[i];
+    const bool clicked = feedback.was_clicked(i);
+    crowd_.activity[slot].add(time, clicked ? feedback.weight : 0, showing);
+    if (clicked || is_foreign) note_hot(model_, slot);
+    if (clicked) Lists::push(crowd_.lists.just_clicked, slot, Lists::kJustClicked);
+  }
+}
+
+void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, double time) {
+  // Idle terms need only enough to show that they would pay.
+  const bool teaches = crowd_.published.timely || has_turn();
+  for (const uint32_t position : feedback.clicks) {
+    const Slot slot = feedback.slate[position];
+    const Moment moment = moment_of(model_, reading, time);
+    if (teaches) model_.terms.each([&](auto& term) { term.learn_click(moment, slot, feedback.weight); });
+    reading.note_click(slot, model_.catalogue.labels().keys(slot), feedback.weight);
+    reading.note_time(time);
+  }
+}
+
+bool CrowdLearner::has_turn() const {
+  return crowd_.lessons < kEarlyLessons ||
+         mix(crowd_.updates) % (crowd_.published.timely ? kTurnIfTimely : kTurnIfIdle) == 0;
+}
+
+void CrowdLearner::learn_appeal(const Feedback& feedback, std::span<const Impression> shown) {
+  const float n_clicks = static_cast<float>(feedback.clicks.size());
+  // Users' levels learn slowly and know nothing of weights, so all that is expected is scaled to what happens.
+  const float calibration = (crowd_.clicks + 1) / (crowd_.predicted + 1), trust = crowd_.trust();
+  float predicted = 0, slope = 0;
+  for (const Impression& item : shown) {
+    ItemActivity& activity = crowd_.activity[item.slot];
+    const float clicks = item.clicked ? feedback.weight : 0, expected = item.chance * calibration;
+    predicted += item.chance;
+    slope += item.novelty * (clicks - expected) * Appeal::slope(activity, trust);
+    // One user's repeated showings are not many witnesses.
+    Appeal::note_showing(activity, item.novelty * clicks,
+                         item.novelty * expected * odds(-model_.catalogue.codes().appeal(item.slot)));
+    crowd_.changed.push_back(item.slot);
+  }
+  crowd_.log_trust.step(slope, TUNE(trate, kTrustRate));
+  crowd_.log_trust.value = std::clamp(crowd_.log_trust.value, kLeastLogTrust, kMostLogTrust);
+  crowd_.clicks += n_clicks * feedback.weight - crowd_.clicks / kSlatesRemembered;
+  crowd_.predicted += predicted - crowd_.predicted / kSlatesRemembered;
+  crowd_.n_slates += 1 - crowd_.n_slates / kSlatesRemembered;
+}
+
+void CrowdLearner::learn_bare_click(User& user, const Feedback& feedback, std::optional<double> now) {
+  const double time = date(feedback, now);
+  if (has_turn()) WeightLearner(model_, user, time).learn_bare_click(feedback);
+  count(feedback, time);
+  note_clicks(user.reading, feedback, time);
+  crowd_.single_misses -= crowd_.single_misses / kSinglesRemembered;
+}
+
+void CrowdLearner::learn_slate(User& user, const Feedback& feedback, std::span<const Impression> shown, bool is_first,
+                               std::optional<double> now) {
+  const double time = date(feedback, now);
+  ++crowd_.slates;
+  if (has_turn()) WeightLearner(model_, user, time).learn_slate(feedback, shown);
+  if (is_first) {
+    float chance = 0;
+    for (const Impression& item : shown) chance += item.chance;
+    crowd_.first_level.step(feedback.any_click() - chance / std::max(static_cast<float>(feedback.clicks.size()), 1.0f),
+                            kFirstLevelRate);
+  }
+  learn_appeal(feedback, shown);
+  count(feedback, time);
+  note_clicks(user.reading, feedback, time);
+  if (shown.size() == 1) crowd_.single_misses += (!feedback.any_click() - crowd_.single_misses) / kSinglesRemembered;
+}
+
+void CrowdLearner::witness(const Feedback& feedback, std::optional<double> now) {
+  count(feedback, date(feedback, now));
+}
+
+void CrowdLearner::publish() {
+  Crowd::Published& published = crowd_.published;
+  const Settings& settings = model_.settings;
+  const float trust = crowd_.trust();
+  for (const Slot slot : crowd_.changed) model_.catalogue.codes().fetch_head(slot), crowd_.activity.fetch(slot);
+  for (const Slot slot : crowd_.changed)
+    if (settings.use_appeal) model_.catalogue.set_appeal(slot, Appeal::of(crowd_.activity[slot], trust));
+  crowd_.changed.clear();
+
+  crowd_.taste_weight.value = std::clamp(crowd_.taste_weight.value, kLeastTasteWeight - 1, kMostTasteWeight - 1);
+  const float taste_weight = settings.learn_taste_weight ? 1 + crowd_.taste_weight.value : 1;
+  if (std::fabs(taste_weight - published.taste_weight) >
+      kTasteWeightStep * std::max<float>(published.taste_weight, 0.5f))
+    published.taste_weight = taste_weight;
+  published.first_level = crowd_.first_level.value;
+  published.single_slates = crowd_.single_misses > kFewSingleMisses;
+  // What is featured is a matter of the hour, which a count of events does not tell.
+  published.featured = settings.use_featured && crowd_.clock.is_real() &&
+                       crowd_.foreign > (published.featured ? kForeignToStop : kForeignToStart);
+  published.timely = published.featured || crowd_.gain > (published.timely ? 0 : kGainToCount);
+}
+
+void CrowdLearner::end_update() {
+  const bool is_pause = (crowd_.updates + 1) % crowd_.period() == 0;
+  ++crowd_.updates;
+  if (is_pause) publish();
+  const bool is_stale =
+      crowd_.updates % kRefreshIfTimely == 0 || crowd_.clock.time() > crowd_.refreshed_at + kRefreshSeconds;
+  if (is_pause || (crowd_.published.timely && is_stale)) refresh_lists(model_);
+}
+
+void CrowdLearner::add_item(Slot slot) {
+  crowd_.activity.resize(model_.catalogue.codes().size());
+  if (model_.settings.use_appeal && crowd_.slates) {
+    model_.catalogue.set_appeal(
+        slot, crowd_.activity[slot].prior = Appeal::prior_from_neighbours(model_.catalogue.space(), slot));
+  }
+  const Reading nobody;
+  const Moment moment = moment_of(model_, nobody, crowd_.clock.time());
+  model_.terms.each([&](auto& term) { term.add_item(moment, slot); });
+  if (const double time = model_.catalogue.labels().time(slot); is_time(time))
+    crowd_.newest_time = std::max(crowd_.newest_time, time);
+  Lists::push(crowd_.lists.newest, slot, Lists::kNewest);
+  crowd_.added_at = crowd_.updates + 1;
+  if (crowd_.slates == 0) return;  // no item has a lead yet
+  Lists::push(crowd_.lists.trials, slot, Lists::kTrials);
+  crowd_.published.has_trials = true;
+}
+
+void CrowdLearner::remove_item(Slot slot) {
+  crowd_.activity[slot] = {};
+  crowd_.lists.remove(slot);
+  std::erase_if(crowd_.doubted, [=](const DoubtedClick& click) { return click.slot == slot; });
+  model_.terms.each([&](auto& term) { term.remove_item(slot); });
+}
+
+}  // namespace pyrec

@@ -1,0 +1,40 @@
+// What a user has been reading lately, for the timely terms.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "base/pages.h"
+#include "index/labels.h"
+
+namespace pyrec {
+
+struct Reading {
+  static constexpr double kVisitGap = 1800;  // seconds without a click that end a visit, as in web analytics
+  static constexpr double kNever = -1e18;
+  static constexpr size_t kClicks = 4, kTags = 16;
+
+  struct TagCount {
+    TagKey key;
+    float clicks;
+    void transfer(Archive& archive) { archive(key, clicks); }
+  };
+
+  bool is_mid_visit(double time) const { return time - last_time < kVisitGap; }
+  // The end of the visit before the one that this time belongs to.
+  double last_visit(double time) const { return is_mid_visit(time) ? visit_before : last_time; }
+
+  void note_click(Slot slot, const TagKeys& keys, float weight);
+  void note_time(double time) {
+    visit_before = last_visit(time);
+    last_time = std::max(last_time, time);
+  }
+  void transfer(Archive& archive, size_t extent);
+
+  std::array<Slot, kClicks> clicks{kNoSlot, kNoSlot, kNoSlot, kNoSlot};  // the latest first
+  double last_time = kNever, visit_before = kNever;
+  Array<TagCount> tags;  // the most clicked
+  float tagged_clicks = 0;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,127 @@
+#include "model/timely.h"
+
+namespace pyrec {
+namespace {
+
+constexpr size_t kLanes = 16;          // a table's rows come in multiples of the widest vector
+constexpr size_t kNewestOffered = 12;  // items: older ones have had their chance to reach the shortlist
+
+size_t stride_for(size_t rows) { return (rows + kLanes - 1) / kLanes * kLanes; }
+
+}  // namespace
+
+FeatureTable::FeatureTable(const Terms& terms, const Moment& moment, std::span<const Slot> slots, size_t spare_rows)
+    : values_(kFeatures * stride_for(slots.size() + spare_rows)),
+      columns_{values_.data(), stride_for(slots.size() + spare_rows)} {
+  std::ranges::fill(values_, 0);
+  terms.each_timely([&](const auto& term, size_t first) { term.write(moment, slots, {columns_[first], stride()}); });
+}
+
+void FeatureTable::weigh_rows(const FeatureVector& weights, float* sums) const {
+  kernels().weigh_rows(values_.data(), stride(), weights.data(), kFeatures, sums);
+}
+
+FeatureVector FeatureTable::weigh_columns(const float* weights) const {
+  FeatureVector sums;
+  for (size_t k = 0; k < kFeatures; ++k) {
+    float lanes[kLanes] = {};
+    for (size_t at = 0; at < stride(); at += kLanes)
+      for (size_t i = 0; i < kLanes; ++i) lanes[i] += weights[at + i] * columns_[k][at + i];
+    for (size_t i = 0; i < 4; ++i) lanes[i] = (lanes[i] + lanes[i + 4]) + (lanes[i + 8] + lanes[i + 12]);
+    sums[k] = (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+  }
+  return sums;
+}
+
+void drop_repeats(std::vector<Slot>& slots) {
+  Scratch<Slot, 1024> seen(std::bit_ceil(4 * slots.size() + 1));
+  std::ranges::fill(seen, kNoSlot);
+  size_t n = 0;
+  for (const Slot slot : slots) {
+    size_t cell = below(slot * 0x9e3779b1u, seen.size());
+    while ((seen[cell] != kNoSlot) & (seen[cell] != slot)) cell = (cell + 1) & (seen.size() - 1);
+    slots[n] = slot;
+    n += std::exchange(seen[cell], slot) != slot;
+  }
+  slots.resize(n);
+}
+
+Moment moment_of(const Model& model, const Reading& reading, double time) {
+  const Crowd& crowd = model.crowd;
+  return {model.catalogue, model.settings, crowd.activity,
+          reading,         time,           crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time};
+}
+
+Timely::Timely(const Model& model, const Reading& reading, double time, std::optional<float> mid_visit)
+    : model_(model),
+      moment_(moment_of(model, reading, time)),
+      featured_(model.crowd.published.featured),
+      weights_(model.crowd.weights.at(mid_visit.value_or(reading.is_mid_visit(time)))),
+      reach_weights_(model.crowd.reach_weights.at(mid_visit.value_or(reading.is_mid_visit(time)))) {}
+
+std::vector<Slot> Timely::candidates() const {
+  const Lists& lists = model_.crowd.lists;
+  std::vector<Slot> slots;
+  slots.reserve(FeatureTable::kUsualRows);
+  for (const std::span<const Slot> list : {std::span(lists.shortlist), std::span(lists.just_clicked),
+                                           std::span(lists.newest).last(std::min(lists.newest.size(), kNewestOffered))})
+    slots.insert(slots.end(), list.begin(), list.end());
+  model_.terms.each([&](const auto& term) { term.offer(moment_, slots); });
+  drop_repeats(slots);
+  return slots;
+}
+
+// `leads` are written only while items are featured.
+void Timely::weigh(std::span<const Slot> slots, float* values, float* leads) const {
+  for (size_t at = 0; at < slots.size(); at += FeatureTable::kUsualRows) {
+    const auto some = slots.subspan(at, std::min(FeatureTable::kUsualRows, slots.size() - at));
+    const FeatureTable table(model_.terms, moment_, some);
+    float sums[FeatureTable::kUsualRows];
+    table.weigh_rows(weights_, sums);
+    std::copy_n(sums, some.size(), values + at);
+    if (!featured_) continue;
+    table.weigh_rows(reach_weights_, sums);
+    for (size_t i = 0; i < some.size(); ++i)
+      leads[at + i] =
+          Featured::lead(sums[i], values[at + i] + std::max(model_.catalogue.codes().appeal(some[i]), -1e3f));
+  }
+}
+
+std::vector<Slot> Timely::candidates(std::vector<float>& values) {
+  std::vector<Slot> slots = candidates();
+  values.resize(slots.size());
+  FeatureRows leads(slots.size());
+  weigh(slots, values.data(), leads.data());
+  if (!featured_) return slots;
+  uint32_t leaders[Featured::kItems];
+  const size_t n = std::min(slots.size(), Featured::kItems);
+  kernels().largest(leads.data(), leads.size(), n, leaders);
+  featured_bar_ = n ? leads[leaders[n - 1]] : 1e3f;
+  for (size_t i = 0; i < slots.size(); ++i) values[i] += Featured::value(leads[i], *featured_bar_);
+  return slots;
+}
+
+float Timely::featured_bar() {
+  if (std::vector<float> values; !featured_bar_) candidates(values);
+  return *featured_bar_;
+}
+
+void Timely::add_values(std::span<const Slot> slots, float* values) {
+  FeatureRows own(slots.size()), leads(slots.size());
+  weigh(slots, own.data(), leads.data());
+  for (size_t i = 0; i < slots.size(); ++i)
+    values[i] += own[i] + (featured_ ? Featured::value(leads[i], featured_bar()) : 0);
+}
+
+void Timely::rank(std::span<const Slot> slots, float* values) const {
+  FeatureRows leads(slots.size());
+  if (model_.crowd.published.timely) {
+    weigh(slots, values, leads.data());
+  } else {
+    std::fill_n(values, slots.size(), 0);
+  }
+  for (size_t i = 0; i < slots.size(); ++i)
+    values[i] = featured_ ? leads[i] : values[i] + model_.catalogue.codes().appeal(slots[i]);
+}
+
+}  // namespace pyrec
