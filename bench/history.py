@@ -1,19 +1,23 @@
 """Rank from a history with no training: `add_user` and `score` against the mean of the history.
 
-python -m bench.history [--news FILE.npz] [--movielens FOLDER] [--quick]
+python -m bench.history [--news FILE.npz] [--movielens FOLDER] [--mind FOLDER] [--quick]
 
-FILE.npz holds `vectors` and each one's `category`. FOLDER holds MovieLens' ratings.csv.gz and movies.csv.gz.
-Without either, the vectors are generated.
+--news       holds `vectors` and each one's `category`
+--movielens  holds MovieLens' ratings.csv.gz and movies.csv.gz
+--mind       holds a log of shown slates: vectors.npy, articles.parquet (item_id), users.parquet (user_id, history)
+             and events.parquet (user_id, slate, clicked)
+With none of them, the vectors are generated.
 """
 
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from bench.logs import generated_catalogue, read_movielens
 from pyrec import Recommender
@@ -29,6 +33,8 @@ MIXED_TOPICS = 4
 
 Case = tuple[np.ndarray, np.ndarray]  # a history, and the items held out
 Scenario = tuple[str, int, list[Case]]
+Slate = tuple[np.ndarray, np.ndarray]  # the items shown, and whether each was clicked
+Reader = tuple[np.ndarray, list[Slate]]  # a history, and the slates that came after it
 
 
 def reader(topics: list[np.ndarray], length: int, rng: np.random.Generator) -> Case:
@@ -101,6 +107,60 @@ def compare(vectors: np.ndarray, scenarios: Iterator[Scenario]) -> Iterator[np.n
         yield figures
 
 
+def compare_in_catalogues(studies: list[tuple[np.ndarray, Iterator[Scenario]]]) -> bool:
+    """Prints a table of the scenarios, and says whether pyrec leads overall by both measures."""
+    print(f"{'':26}{'AUC':^27}{f'held out in top {K}':^27}{'add_user':>10}")
+    print(f"{'topics, history':26}{'    pyrec     mean  centred' * 2}{'µs':>10}")
+    overall = np.mean([figures for study in studies for figures in compare(*study)], axis=0)
+    print(line("all", overall))
+    return bool((overall[:, 0] > overall[:, 1:].max(axis=1)).all())
+
+
+def read_slates(folder: Path) -> tuple[np.ndarray, list[Reader]]:
+    """A slate leaves out the reader's history, and counts if it still has a clicked item and an ignored one."""
+    articles, users, events = (pd.read_parquet(folder / f"{name}.parquet") for name in ("articles", "users", "events"))
+    row = {item: index for index, item in enumerate(articles["item_id"])}
+
+    def rows(items: Iterable[object]) -> np.ndarray:
+        return np.array([row[item] for item in items if item in row], dtype=np.int64)
+
+    readers: dict[object, Reader] = {
+        user: (rows(history), []) for user, history in zip(users["user_id"], users["history"], strict=True)
+    }
+    for user, slate, clicks in zip(events["user_id"], events["slate"], events["clicked"], strict=True):
+        history, slates = readers[user]
+        shown = np.setdiff1d(rows(slate), history)
+        clicked = np.isin(shown, rows(clicks))
+        if len(history) and clicked.any() and not clicked.all():
+            slates.append((shown, clicked))
+    return np.load(folder / "vectors.npy"), list(readers.values())
+
+
+def slate_aucs(vectors: np.ndarray, readers: list[Reader]) -> tuple[np.ndarray, float]:
+    """Each slate's AUC for pyrec, the raw mean and the centred one; and the median seconds of `add_user`."""
+    recommender, spaces = Recommender(vectors), [directions(vectors, centred=c) for c in (False, True)]
+    aucs, seconds = [], []
+    for user, (history, slates) in enumerate(readers):
+        start = time.thread_time()
+        recommender.add_user(user, history)
+        seconds.append(time.thread_time() - start)
+        for shown, clicked in slates:
+            scores = [recommender.score(user, shown), *(rows[shown] @ rows[history].mean(axis=0) for rows in spaces)]
+            aucs.append([(np.sign(own[clicked, None] - own[~clicked]).mean() + 1) / 2 for own in scores])
+    return np.array(aucs), float(np.median(seconds))
+
+
+def compare_in_slates(vectors: np.ndarray, readers: list[Reader]) -> bool:
+    """Prints a line for each half of the readers, and says whether pyrec leads in the held-out one."""
+    print(f"{'AUC in the slate':26}    pyrec     mean  centred     lead    error{'µs':>10}")
+    for name, half in (("even readers, for tuning", readers[::2]), ("odd readers, held out", readers[1::2])):
+        aucs, seconds = slate_aucs(vectors, half)
+        leads = aucs[:, 0] - aucs[:, 1 + aucs[:, 1:].mean(axis=0).argmax()]
+        figures = np.array([*aucs.mean(axis=0), leads.mean(), leads.std() / np.sqrt(len(leads))])
+        print(f"{line(name, figures)}{seconds * 1e6:10.0f}", flush=True)
+    return bool(leads.mean() > 0)
+
+
 def line(name: str, figures: np.ndarray) -> str:
     return f"{name:26}" + "".join(f"{figure:9.4f}" for figure in figures.ravel())
 
@@ -109,6 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--news", type=Path, metavar="FILE.npz")
     parser.add_argument("--movielens", type=Path, metavar="FOLDER")
+    parser.add_argument("--mind", type=Path, metavar="FOLDER")
     parser.add_argument("--quick", action="store_true", help="fewer articles and users")
     arguments = parser.parse_args()
     n_items, n_users = (6000, 30) if arguments.quick else (MOST_ITEMS, 200)
@@ -122,18 +183,17 @@ def main() -> None:
         if arguments.movielens:
             vectors, users, items = read_movielens(arguments.movielens)
             studies.append((vectors, movie_scenarios(users, items, 5 * n_users)))
-    except (ValueError, OSError, KeyError) as error:
+        log = read_slates(arguments.mind) if arguments.mind else None
+    except (ValueError, OSError, KeyError, ImportError) as error:
         sys.exit(str(error))
-    if not studies:
+    if not studies and not log:
         print("Generated vectors.")
         vectors, categories = generated_catalogue(n_items)
         studies.append((vectors, news_scenarios(vectors, categories, n_users)))
 
-    print(f"{'':26}{'AUC':^27}{f'held out in top {K}':^27}{'add_user':>10}")
-    print(f"{'topics, history':26}{'    pyrec     mean  centred' * 2}{'µs':>10}")
-    overall = np.mean([figures for study in studies for figures in compare(*study)], axis=0)
-    print(line("all", overall))
-    if (overall[:, 0] <= overall[:, 1:].max(axis=1)).any():
+    ahead = [compare_in_catalogues(studies)] if studies else []
+    ahead += [compare_in_slates(*log)] if log else []
+    if not all(ahead):
         sys.exit("pyrec is not ahead of the mean of the history")
 
 

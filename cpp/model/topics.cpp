@@ -1,26 +1,33 @@
 #include "model/topics.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <utility>
 
 #include "index/graph.h"
 
 namespace pyrec {
 namespace {
 
-constexpr size_t kRounds = 4;         // of k-means and of EM: later ones move few items
-constexpr size_t kContrastSteps = 3;  // of gradient ascent: more fit the sample
-constexpr size_t kLongHistory = 6;    // items: a shorter history says too little to be refined
-// Items of the catalogue that a history is contrasted with. Their cost grows with the history's own.
-constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 1024;
-constexpr float kLeastLogits = 0.6f;     // for a cosine one spread higher, in sharing out an item
-constexpr float kLogitsForFit = 0.27f;   // the same, for each spread of fit: tight topics are surer of their items
-constexpr float kContrastLogits = 0.9f;  // the same, in choosing from the catalogue
-constexpr float kContrastRate = 0.5f, kContrastItems = 15;  // the longest step, and the items that earn half of it
-constexpr float kContrastSpreads = 4;  // caps a cosine, so that one close item does not stand for the whole catalogue
+constexpr size_t kRounds = 2;                            // of k-means: later ones move few items
+constexpr size_t kShortHistory = 3;                      // items: too few to tell how tight a cluster is
 constexpr float kAlikeSpreads = 3, kAlikeCosine = 0.6f;  // at either, two clusters are one
 constexpr float kBlendForASpread = 0.2f;  // weight, for each spread of likeness: alike clusters may be one taste
-constexpr float kPriorItems = 4;          // added to each topic's size, so that a few items do not rank the topics
+constexpr float kLean = 2;  // the whole history's weight in a loose cluster, beside its own 1: best on real readers
+constexpr float kApartCosine =
+    0.6f;  // a cluster whose items are this much nearer each other than the rest stands alone
+// Items added to each topic's size, so that a few items do not rank the topics. Longer histories have more stray ones.
+constexpr float kShortPriorItems = 4, kPriorItems = 6;
+
+// Items of the catalogue that a history is contrasted with. Their cost grows with the history's own.
+constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 1024;
+constexpr size_t kContrastSteps = 3;     // of gradient ascent: more fit the sample
+constexpr float kContrastLogits = 1.2f;  // for a cosine one spread higher, in choosing from the catalogue
+constexpr float kContrastRate = 0.8f;    // the longest step, as a share of the gradient
+constexpr float kContrastSpreads = 4;    // caps a cosine, so that one close item does not stand for the whole catalogue
+// Spreads of support. With less than the least, contrast only magnifies noise; this much more earns half a step.
+constexpr float kLeastSupport = 10, kHalfSupport = 40;
 
 void add_item(std::vector<float>& sum, const Codes& codes, Slot slot, float weight) {
   const int8_t* __restrict code = codes.code(slot);
@@ -51,10 +58,23 @@ struct Cluster {
 
   explicit Cluster(size_t width) : sum(width), topic{std::vector<int16_t>(width), 0, 0} {}
 
-  void add(const Codes& codes, Slot slot, float weight = 1) {
-    add_item(sum, codes, slot, weight);
-    topic.size += weight;
+  void add(const Codes& codes, Slot slot) {
+    add_item(sum, codes, slot, 1);
+    ++topic.size;
   }
+
+  void add(const Cluster& other, float weight) {
+    for (size_t i = 0; i < sum.size(); ++i) sum[i] += weight * other.sum[i];
+  }
+
+  void absorb(const Cluster& other) {
+    add(other, 1);
+    topic.size += other.topic.size;
+    aim();
+  }
+
+  // The sum of an item's cosines with the other items, on average.
+  float support() const { return length * length / topic.size - 1; }
 
   void aim() {
     length = std::sqrt(dot(sum, sum) + 1e-6f);
@@ -94,6 +114,20 @@ std::vector<Cluster> partition(const Codes& codes, std::span<const Slot> history
   return clusters;
 }
 
+// Logs repeat an article when its page is opened again, which says little more about the reader.
+std::vector<Slot> without_repeats(std::span<const Slot> history) {
+  std::vector<Slot> distinct;
+  distinct.reserve(history.size());
+  std::vector<Slot> seen(std::bit_ceil(2 * history.size()), kNoSlot);  // open addressing
+  const size_t mask = seen.size() - 1;
+  for (const Slot slot : history) {
+    size_t at = mix(slot) & mask;
+    while (seen[at] != kNoSlot && seen[at] != slot) at = (at + 1) & mask;
+    if (std::exchange(seen[at], slot) == kNoSlot) distinct.push_back(slot);
+  }
+  return distinct;
+}
+
 // Live items from all over the catalogue, the same for every user.
 std::vector<Slot> sample_catalogue(const Codes& codes, size_t n) {
   std::vector<Slot> sample = entry_points(codes.size(), n);
@@ -101,63 +135,28 @@ std::vector<Slot> sample_catalogue(const Codes& codes, size_t n) {
   return sample;
 }
 
-// Joins clusters that point the same way, and drops those that hardly an item belongs to.
-void simplify(std::vector<Cluster>& clusters, float alike) {
+// Joins clusters that point the same way.
+void join_alike(std::vector<Cluster>& clusters, float alike) {
   for (size_t a = 0; a < clusters.size(); ++a) {
     for (size_t b = clusters.size() - 1; b > a; --b) {
       Cluster &kept = clusters[a], &other = clusters[b];
       if (dot(kept.sum, other.sum) < alike * kept.length * other.length) continue;
-      for (size_t i = 0; i < kept.sum.size(); ++i) kept.sum[i] += other.sum[i];
-      kept.topic.size += other.topic.size;
-      kept.aim();
+      kept.absorb(other);
       clusters.erase(clusters.begin() + static_cast<ptrdiff_t>(b));
     }
   }
-  std::erase_if(clusters, [](const Cluster& cluster) { return cluster.topic.size < 0.5f; });
 }
 
-// Expectation-maximisation: items are shared among the clusters that they fit. An item's fit leaves out its own part
-// of the cluster, so splits that are mere chance melt away.
-void soften(const Codes& codes, std::span<const Slot> history, float spread, std::vector<Cluster>& clusters) {
-  const size_t n = clusters.size();
-  if (n < 2) return;
-  std::vector<float> shares(history.size() * n), cosines(shares.size());
-  for (size_t item = 0; item < history.size(); ++item)
-    shares[item * n + nearest(codes, clusters, history[item]).first] = 1;
-  for (size_t round = 0;; ++round) {
-    clusters.assign(n, Cluster(codes.width()));
-    for (size_t at = 0; at < shares.size(); ++at)
-      if (shares[at] > 1e-3f) clusters[at % n].add(codes, history[at / n], shares[at]);
-    for (Cluster& cluster : clusters) cluster.aim();
-    if (round == kRounds) break;
-
-    float fit = 0;  // the mean cosine of an item to its clusters, in spreads
-    for (size_t at = 0; at < shares.size(); ++at) {
-      const Cluster& cluster = clusters[at % n];
-      const float own = shares[at], along = cluster.length * codes.cosine(cluster.topic.query.data(), history[at / n]);
-      const float rest = std::max(cluster.length * cluster.length - 2 * own * along + own * own, 0.25f);
-      cosines[at] = (along - own) / std::sqrt(rest);
-      fit += own * cosines[at] / (spread * static_cast<float>(history.size()));
-    }
-    const float sharpness = std::max(kLeastLogits, kLogitsForFit * fit) / spread;
-    for (size_t at = 0; at < shares.size(); ++at) shares[at] = sharpness * cosines[at];
-    for (size_t at = 0; at < shares.size(); at += n) softmax({&shares[at], n});
-  }
-  simplify(clusters, std::min(kAlikeSpreads * spread, kAlikeCosine));
-}
-
-// The more alike two clusters are, the likelier that one taste is behind both. The others count as two items at most,
-// so they matter only to a small cluster.
-void lean_together(std::vector<Cluster>& clusters, size_t n_items, float blend, float spread) {
+// For a short history. The more alike two clusters are, the likelier that one taste is behind both.
+void lean_together(std::vector<Cluster>& clusters, float blend, float spread) {
   const std::vector<Cluster> apart = clusters;
   for (size_t a = 0; a < clusters.size(); ++a) {
     Cluster& cluster = clusters[a];
-    const float share = std::min(1.0f, 2 / std::max(static_cast<float>(n_items) - cluster.topic.size, 1.0f));
     for (size_t b = 0; b < apart.size(); ++b) {
       if (b == a) continue;
       const float cosine = dot(apart[a].sum, apart[b].sum) / std::max(apart[a].length * apart[b].length, 1e-9f);
-      const float weight = share * std::clamp(blend + kBlendForASpread * cosine / spread, 0.0f, 1.0f);
-      for (size_t i = 0; i < cluster.sum.size(); ++i) cluster.sum[i] += weight * apart[b].sum[i];
+      const float weight = std::clamp(blend + kBlendForASpread * cosine / spread, 0.0f, 1.0f);
+      cluster.add(apart[b], weight);
     }
     cluster.aim();
   }
@@ -166,9 +165,11 @@ void lean_together(std::vector<Cluster>& clusters, size_t n_items, float blend, 
 // A mean points at whatever is common near its items. Gradient steps on the likelihood of choosing those items from
 // the catalogue turn it toward what sets them apart.
 void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cluster& cluster) {
+  const float support = cluster.support() / spread - kLeastSupport;
+  if (support <= 0 || sample.size() < kSmallestSample) return;
   const std::vector<float> chosen = cluster.sum;
   const float length = cluster.length, sharpness = kContrastLogits / spread;
-  const float rate = kContrastRate * cluster.topic.size / (cluster.topic.size + kContrastItems);
+  const float rate = kContrastRate * support / (support + kHalfSupport);
   std::vector<float> chances(sample.size()), expected(chosen.size());
   for (size_t step = 0; step < kContrastSteps; ++step) {
     for (size_t i = 0; i < sample.size(); ++i)
@@ -184,22 +185,54 @@ void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cl
   cluster.topic.mass = std::max(length, 1.0f);
 }
 
+// Most of a real reader's clusters are loose, and an item that suits both one of them and the whole history is the
+// best bet. A tight cluster that is unlike the rest is an interest of its own, which leaning would drown.
+float lean(const Cluster& cluster, const Cluster& whole) {
+  const float size = cluster.topic.size, rest = whole.topic.size - size;
+  const float within = cluster.support() / size;  // not size - 1: the items were picked for being alike
+  const float across = (dot(cluster.sum, whole.sum) - cluster.length * cluster.length) / (size * rest);
+  return kLean * std::clamp(1 - (within - across) / kApartCosine, 0.0f, 1.0f);
+}
+
+void refine(const Codes& codes, size_t n_items, float spread, std::vector<Cluster>& clusters) {
+  join_alike(clusters, std::min(kAlikeSpreads * spread, kAlikeCosine));
+  const std::vector<Slot> sample = sample_catalogue(codes, std::min(kSamplePerItem * n_items, kLargestSample));
+  if (clusters.size() == 1) return contrast(codes, sample, spread, clusters[0]);
+
+  Cluster whole(codes.width());
+  for (const Cluster& cluster : clusters) whole.absorb(cluster);
+  Cluster target = whole;
+  contrast(codes, sample, spread, target);
+  for (Cluster& cluster : clusters) {
+    const float weight = lean(cluster, whole);
+    contrast(codes, sample, spread, cluster);
+    const float mass = cluster.topic.mass;
+    cluster.add(target, weight * cluster.length / target.length);
+    cluster.aim();
+    // The taste is steadier for what it borrowed, but no steadier than the history as one.
+    cluster.topic.mass = std::max(mass, std::min(cluster.length, whole.length));
+  }
+}
+
 }  // namespace
 
 std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend,
                                float spread) {
+  const auto n = static_cast<float>(history.size());
+  std::vector<Slot> distinct;
+  if (history.size() > kShortHistory) history = distinct = without_repeats(history);
   std::vector<Cluster> clusters = partition(codes, history, most, split);
-  std::vector<Slot> sample;
-  if (history.size() >= kLongHistory)
-    sample = sample_catalogue(codes, std::min(kSamplePerItem * history.size(), kLargestSample));
-  const bool refine = sample.size() >= kSmallestSample;
-  if (refine) soften(codes, history, spread, clusters);
-  lean_together(clusters, history.size(), blend, spread);
-  const float prior = kPriorItems * static_cast<float>(clusters.size()), n = static_cast<float>(history.size());
+  const bool is_short = history.size() <= kShortHistory;
+  if (is_short)
+    lean_together(clusters, blend, spread);
+  else
+    refine(codes, history.size(), spread, clusters);
+
+  const float prior = is_short ? kShortPriorItems : kPriorItems;
+  const float total = static_cast<float>(history.size()) + prior * static_cast<float>(clusters.size());
   std::vector<Topic> topics;
   for (Cluster& cluster : clusters) {
-    if (refine) contrast(codes, sample, spread, cluster);
-    cluster.topic.size = (cluster.topic.size + kPriorItems) * n / (n + prior);
+    cluster.topic.size = (cluster.topic.size + prior) * n / total;
     topics.push_back(std::move(cluster.topic));
   }
   return topics;

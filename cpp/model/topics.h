@@ -15,8 +15,8 @@ struct Topic {
 };
 
 // At most `most` topics. Items with a cosine of `split` or more tend to share one. Each topic's query also leans
-// toward the rest of the history in case the split is wrong: by `blend`, and by more if they are alike. With more than
-// a few items, topics may share them, and each query is turned away from what the rest of the catalogue has too.
+// toward the rest of the history: with up to three items by `blend`, and with more by how loose the topic is. A query
+// that many items support is turned away from what the rest of the catalogue has too.
 std::vector<Topic> find_topics(const Codes& codes, std::span<const Slot> history, size_t most, float split, float blend,
                                float spread);
 
