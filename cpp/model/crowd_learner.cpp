@@ -65,8 +65,11 @@ void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, doubl
 }
 
 bool CrowdLearner::has_turn() const {
-  return crowd_.lessons < kEarlyLessons ||
-         mix(crowd_.updates) % (crowd_.published.timely ? kTurnIfTimely : kTurnIfIdle) == 0;
+  return crowd_.lessons <
+             (crowd_.published.timely ? static_cast<uint64_t>(TUNE(early, kEarlyLessons)) : kEarlyLessons) ||
+         mix(crowd_.updates) %
+                 (crowd_.published.timely ? static_cast<uint64_t>(TUNE(turn, kTurnIfTimely)) : kTurnIfIdle) ==
+             0;
 }
 
 void CrowdLearner::learn_appeal(const Feedback& feedback, std::span<const Impression> shown) {

@@ -12,7 +12,7 @@ namespace pyrec {
 struct Reading {
   static constexpr double kVisitGap = 1800;  // seconds without a click that end a visit, as in web analytics
   static constexpr double kNever = -1e18;
-  static constexpr size_t kClicks = 4, kTags = 16;
+  static constexpr size_t kClicks = 6, kTags = 16;
 
   struct TagCount {
     TagKey key;
@@ -20,7 +20,7 @@ struct Reading {
     void transfer(Archive& archive) { archive(key, clicks); }
   };
 
-  bool is_mid_visit(double time) const { return time - last_time < kVisitGap; }
+  bool is_mid_visit(double time) const { return time - last_time < TUNE(gap, kVisitGap); }
   // The end of the visit before the one that this time belongs to.
   double last_visit(double time) const { return is_mid_visit(time) ? visit_before : last_time; }
 
@@ -31,7 +31,7 @@ struct Reading {
   }
   void transfer(Archive& archive, size_t extent);
 
-  std::array<Slot, kClicks> clicks{kNoSlot, kNoSlot, kNoSlot, kNoSlot};  // the latest first
+  std::array<Slot, kClicks> clicks{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};  // the latest first
   double last_time = kNever, visit_before = kNever;
   Array<TagCount> tags;  // the most clicked
   float tagged_clicks = 0;

@@ -1,0 +1,66 @@
+#include "model/terms/followers.h"
+
+namespace pyrec {
+namespace {
+
+constexpr float kInherited = 0.5f;    // of the count that a newcomer displaces, so that it is not the next to go
+constexpr float kNegligible = 1e-6f;  // clicks
+constexpr float kStale = 0.98f;       // the share left of a row's counts at which they are brought up to date
+
+}  // namespace
+
+void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
+  if (first % kRows >= rows_.size()) rows_.resize(first % kRows + 1);
+  Row& row = rows_[first % kRows];
+  const auto fade = [&](float left) {
+    for (float& count : row.counts) count = count * left < kNegligible ? 0 : count * left;
+    row.total = row.total * left < kNegligible ? 0 : row.total * left;
+  };
+  if (const float left = left_of(row, moment); left < kStale) {
+    fade(left);
+    row.time = moment.time;
+  }
+  if (row.owner != first) {
+    // Items that share a row take it from each other as their counts allow.
+    if (row.total > clicks) return fade(1 - clicks / row.total);
+    row = {.owner = first, .time = moment.time};
+  } else if (moment.catalogue.any_removed_since(row.version)) {
+    for (size_t i = row.size; i--;) {
+      if (!moment.catalogue.removed_since(row.followers[i], row.version)) continue;
+      row.followers[i] = row.followers[--row.size];
+      row.counts[i] = row.counts[row.size];
+      row.counts[row.size] = 0;
+    }
+  }
+  row.version = moment.catalogue.version();
+  size_t place = kernels().find(row.followers.data(), row.size, next);
+  if (place == kKept) {
+    place = kernels().smallest(row.counts.data(), kKept);
+    row.counts[place] *= TUNE(inh, kInherited);
+  }
+  row.size += place == row.size;
+  row.followers[place] = next;
+  row.counts[place] += clicks;
+  row.total += clicks;
+}
+
+void Followers::remove(Slot slot) {
+  if (slot % kRows < rows_.size() && rows_[slot % kRows].owner == slot) rows_[slot % kRows] = {};
+}
+
+void Followers::transfer(Archive& archive, size_t extent) {
+  std::vector<Slot> owners;
+  for (const Row& row : rows_)
+    if (row.owner != kNoSlot) owners.push_back(row.owner);
+  archive.slots(owners, extent);
+  for (const Slot owner : owners) {
+    if (owner % kRows >= rows_.size()) rows_.resize(owner % kRows + 1);
+    Row& row = rows_[owner % kRows];
+    archive(row);
+    archive.require(row.owner == owner && row.size <= kKept && is_count(row.total) && is_time(row.time) &&
+                        std::ranges::all_of(row.counts, is_count) && std::ranges::max(row.followers) < extent,
+                    "the counts of co-reading are wrong");
+  }
+}
+
+}  // namespace pyrec
