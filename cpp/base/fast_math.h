@@ -6,6 +6,9 @@
 
 namespace pyrec {
 
+using Four = float __attribute__((vector_size(16)));
+using FourInts = int32_t __attribute__((vector_size(16)));
+
 template <class To, class From>
 static inline To converted(From value) {
   if constexpr (sizeof(From) == sizeof(float)) {

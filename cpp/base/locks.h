@@ -88,7 +88,7 @@ class FairSharedLock {
   static constexpr uint32_t kWriter = 1u << 31;
   alignas(64) std::atomic<uint32_t> state_{0};
   std::atomic<uint32_t> waiting_readers_{0};
-  std::mutex writers_;
+  SpinLock writers_;
 };
 
 }  // namespace pyrec

@@ -34,7 +34,7 @@ void Engine::add_user(const Id& id, std::span<const Id> history) {
     StoredUser user = state_.blank_user(id);
     if (slots.size() > kMaxHistory) user.log.mark_incomplete();
     Learner(state_.model, user).begin(slots);
-    state_.open_search(user);
+    state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
     if (user.space_version == state_.space_version) return state_.users.insert(id, std::move(user));
@@ -56,7 +56,7 @@ void Engine::start_session(const Id& id) {
   Learner(state_.model, *user).begin_session();
   user->log.add_session();
   user->pool.clear();
-  state_.open_search(*user);
+  state_.prepare_search(*user);
 }
 
 IdList Engine::recommend(const Id& user, const Request& request) {

@@ -61,7 +61,7 @@ class SlateMaker {
     }
     if (!from_graph()) return false;
     std::erase_if(options, [&](const Candidate& option) { return std::ranges::count(slate_, option.slot); });
-    options.insert(options.end(), from_pool_.begin(), from_pool_.end());
+    scorer_.score_each(slate_, [&](const Candidate& item) { options.push_back(item); });
     return pick(options, noise, kBarred);
   }
 
@@ -78,6 +78,7 @@ class SlateMaker {
     if (pool.optimism != scorer_.optimism() && scorer_.step()) pool.clear();
     pool.optimism = scorer_.optimism();
     if (pool.size() == 0) state_.open_search(user_);
+    pool.used = true;
 
     const size_t k = slate_.size(), usual = GraphSearch::usual_capacity(scorer_, settings_.effort);
     if (kPoolForAPlace * k <= usual && from_pool(pool, usual, k, false)) return true;
@@ -109,9 +110,6 @@ class SlateMaker {
       if (search.best(k, plain ? nullptr : bonuses.data(), picks.data()) < k) return false;
     } while (constraints_.has_tag_cap() && bar_overflow(pool.slots, picks, constraints_, bonuses));
     for (size_t i = 0; i < k; ++i) catalogue_.ids().fetch(slate_[i] = pool.slots[picks[i]]);
-    from_pool_.clear();
-    for (size_t i = 0; scorer_.has_timely() && i < k; ++i)
-      from_pool_.push_back({slate_[i], pool.scores[picks[i]] + bonuses[picks[i]], 0, pool.marks[picks[i]]});
     return !constrained || search.trusts(pool.scores[picks[k - 1]]);
   }
 
@@ -161,7 +159,6 @@ class SlateMaker {
   StoredUser& user_;
   const Constraints& constraints_;
   std::span<Slot> slate_;
-  std::vector<Candidate> from_pool_;  // its picks, where they must yet meet the crowd's
 };
 
 }  // namespace

@@ -40,6 +40,11 @@ struct State {
     with_search(user, [](GraphSearch& search) { search.open(); });
   }
 
+  // The same ahead of a slate, unless the crowd's items may well be all that it needs.
+  void prepare_search(StoredUser& user) const {
+    if (!model.crowd.published.timely) open_search(user);
+  }
+
   // Calls action(id, user) for the users that there were at the start, letting other calls in between them.
   template <class Action>
   void for_each_user(Action action) const {
@@ -56,7 +61,9 @@ struct State {
 class UserLock {
  public:
   UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
-    if (user.pool.taste_weight != state.model.crowd.published.taste_weight && user.pool.size()) user.pool.clear();
+    const Crowd::Published& published = state.model.crowd.published;
+    Pool& pool = user.pool;
+    if (pool.size() && (pool.taste_weight != published.taste_weight || (published.timely && !pool.used))) pool.clear();
     if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
       catch_up(state, user);
   }

@@ -88,6 +88,8 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
     : slots(response.slate.size()), clicks(response.clicked.items().size()) {
   const Catalogue& catalogue = state.model.catalogue;
   const IdMap& ids = catalogue.ids();
+  for (const Id& item : response.slate) ids.fetch_cell(item);
+  for (const Id& item : response.slate) ids.fetch_entry(item);
   size_t n = 0, n_clicks = 0;
   for (const Id& item : response.slate) {
     const uint32_t slot = ids.find(item);

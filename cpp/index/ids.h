@@ -38,6 +38,15 @@ class IdMap {
     return cells_.empty() ? kMissing : cells_[cell_of(id)];
   }
 
+  // Many lookups are quicker if each first asks for its cell, and then for what that names.
+  void fetch_cell(const Id& id) const {
+    if (strays_) prefetch(&cells_[id.hash() & (cells_.size() - 1)]);
+  }
+  void fetch_entry(const Id& id) const {
+    if (const uint32_t index = strays_ ? cells_[id.hash() & (cells_.size() - 1)] : kMissing; index != kMissing)
+      fetch(index);
+  }
+
   // Gives a new id the lowest free index.
   uint32_t add(const Id& id);
   void remove(uint32_t index);

@@ -1,20 +1,21 @@
 #include "model/activity.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/fast_math.h"
 
 namespace pyrec {
 namespace {
 
-static_assert(sizeof(ItemActivity) == 64);
+static_assert(sizeof(ItemActivity) == 64 && ItemActivity::kCounts == 11);
 constexpr size_t kScales = ItemActivity::kScales, kCounts = ItemActivity::kCounts;
-constexpr float kNegligible = 1e-6f;  // clicks: less is dropped
-constexpr std::array<float, kScales> kMostReadWeights{0, 0, 1, 1e-2f, 1e-4f, 1e-6f};
+constexpr float kNegligible = 1e-6f;                      // clicks: less is dropped
+constexpr Four kMostReadWeights{1, 1e-2f, 1e-4f, 1e-6f};  // from the half-life of an hour on
 
-// For each count, with a spare one that fills the last vector.
+// For each count.
 constexpr auto kRates = [] {
-  std::array<float, 2 * kScales> rates;
+  std::array<float, kCounts> rates;
   for (size_t i = 0; i < rates.size(); ++i) rates[i] = 1 / kHalfLives[i % kScales];
   return rates;
 }();
@@ -23,18 +24,22 @@ constexpr auto kRates = [] {
 
 void ItemActivity::add(double when, float new_clicks, float showings) {
   const auto gap = static_cast<float>(std::fabs(when - time));
-  float left[kRates.size()], added[kRates.size()], next[kRates.size()] = {};
-  std::ranges::copy(counts, next);
-  for (size_t i = 0; i < kRates.size(); ++i) added[i] = i < kScales ? new_clicks : showings;
-#pragma GCC unroll 1
-  for (size_t i = 0; i < kRates.size(); ++i) left[i] = halved(gap * kRates[i]);
   const bool is_late = when < time && counts[kScales - 1] + counts[kCounts - 1] > 0;
-#pragma GCC unroll 1
-  for (size_t i = 0; i < kRates.size(); ++i) {
-    const float sum = is_late ? next[i] + added[i] * left[i] : next[i] * left[i] + added[i];
-    next[i] = sum < kNegligible ? 0 : sum;
+  const Four quick = halved<Four, FourInts>(gap * Four{kRates[0], kRates[1], kRates[2], kRates[3]});
+  const Four slow = halved<Four, FourInts>(gap * Four{kRates[4], kRates[5], 0, 0});
+  const auto step = [&](Four old, Four left, Four added) {
+    const Four sum = is_late ? old + added * left : old * left + added;
+    return sum < kNegligible ? Four{} : sum;
+  };
+  for (const auto& [first, added] : {std::pair{size_t{0}, new_clicks}, {kScales, showings}}) {
+    Four four;
+    std::memcpy(&four, &counts[first], sizeof four);
+    four = step(four, quick, Four{} + added);
+    std::memcpy(&counts[first], &four, sizeof four);
   }
-  std::copy_n(next, kCounts, counts.begin());
+  const Four rest = step(Four{counts[4], counts[5], counts[10], 0}, Four{slow[0], slow[1], slow[0], 0},
+                         Four{new_clicks, new_clicks, showings, 0});
+  counts[4] = rest[0], counts[5] = rest[1], counts[10] = rest[2];
   if (!is_late) time = when;
 }
 
@@ -43,9 +48,10 @@ float ItemActivity::count(size_t index, double now) const {
 }
 
 float ItemActivity::most_read(double now) const {
-  float total = 0;
-  for (size_t i = 2; i < kScales; ++i) total += kMostReadWeights[i] * count(i, now);
-  return total;
+  const auto age = static_cast<float>(std::max(now - time, 0.0));
+  const Four left = halved<Four, FourInts>(age * Four{kRates[2], kRates[3], kRates[4], kRates[5]});
+  const Four parts = kMostReadWeights * left * Four{counts[2], counts[3], counts[4], counts[5]};
+  return (parts[0] + parts[1]) + (parts[2] + parts[3]);
 }
 
 void ItemActivity::transfer(Archive& archive) {

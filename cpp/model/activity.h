@@ -11,6 +11,8 @@ namespace pyrec {
 // Seconds: from a story that is breaking to one that is a classic. Showings have all but the last.
 constexpr std::array<float, 6> kHalfLives{120, 720, 3600, 6 * 3600, 2 * 86400, 60 * 86400};
 
+constexpr size_t kHourOfShowings = kHalfLives.size() + 2;  // among the counts
+
 // One cache line.
 struct ItemActivity {
   static constexpr size_t kScales = kHalfLives.size(), kCounts = 2 * kScales - 1;

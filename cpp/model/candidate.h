@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/scratch.h"
 #include "simd/kernels.h"
@@ -54,6 +55,35 @@ inline float nth_best(std::span<const Candidate> candidates, size_t n) {
   std::ranges::transform(candidates, scores.begin(), &Candidate::score);
   kernels().largest(scores.data(), scores.size(), n, best.data());
   return scores[best.back()];
+}
+
+// Scores the items with the highest `bounds`, and then those that `slack` more could lift among the best `depth`.
+// It calls score(indices, candidates), and leaves out what is barred.
+template <class Score>
+std::vector<Candidate> best_of(std::span<float> bounds, size_t depth, float slack, Score score) {
+  constexpr size_t kSpareLeaders = 6;  // items: some will be barred
+  std::vector<Candidate> found;
+  found.reserve(bounds.size());
+  Scratch<uint32_t, 256> indices(bounds.size());
+  const auto add = [&](size_t n) {
+    const size_t before = found.size();
+    found.resize(before + n);
+    score(indices.first(n), found.data() + before);
+    for (const uint32_t index : indices.first(n)) bounds[index] = kBarred;
+    std::erase_if(found, [](const Candidate& candidate) { return candidate.score == kBarred; });
+  };
+  size_t n = std::min(depth + kSpareLeaders, bounds.size());
+  kernels().largest(bounds.data(), bounds.size(), n, indices.data());
+  add(n - std::ranges::remove_if(indices.first(n), [&](uint32_t index) { return bounds[index] == kBarred; }).size());
+
+  const float least = nth_best(found, depth) - slack;
+  n = 0;
+  for (uint32_t i = 0; i < bounds.size(); ++i) {
+    indices[n] = i;
+    n += bounds[i] > least;
+  }
+  if (n) add(n);
+  return found;
 }
 
 }  // namespace pyrec

@@ -7,9 +7,9 @@ namespace pyrec {
 namespace {
 
 // Learning weights costs as much as a slate, so once they have settled only one event in so many teaches them.
-constexpr uint64_t kEarlyLessons = 2000, kTurnIfTimely = 4, kTurnIfIdle = 16;
-constexpr uint64_t kRefreshIfTimely = 32;  // updates between choices of the shortlist; otherwise at each pause
-constexpr double kRefreshSeconds = 900;    // the same for a quiet site
+constexpr uint64_t kEarlyLessons = 2000, kManyLessons = 30000, kTurnIfTimely = 4, kTurnIfIdle = 16;
+constexpr uint64_t kRefreshIfTimely = 64, kRefreshIfIdle = 512;  // updates between choices of the shortlist
+constexpr double kRefreshSeconds = 900;                          // the same for a quiet site
 constexpr float kSlatesRemembered = 2000, kSinglesRemembered = 200;
 constexpr float kFewSingleMisses = 0.05f;                   // a share: below it, slates of one item are a log of clicks
 constexpr float kTrustRate = 0.3f, kFirstLevelRate = 0.5f;  // of Adagrad
@@ -17,6 +17,7 @@ constexpr float kLeastLogTrust = -2, kMostLogTrust = 5;
 constexpr float kLeastTasteWeight = 0.05f, kMostTasteWeight = 2;
 constexpr float kTasteWeightStep = 0.1f;  // a share: each change makes users' searches start again
 constexpr float kGainToCount = 3;         // log-likelihood: chance reaches this one time in twenty
+constexpr float kShownToBeHot = 1.5f;     // showings in an hour, in someone else's slates
 constexpr float kForeignToStart = 0.6f, kForeignToStop = 0.4f;  // shares of the slates
 
 }  // namespace
@@ -42,12 +43,13 @@ double CrowdLearner::date(const Feedback& feedback, std::optional<double> now) {
 void CrowdLearner::count(const Feedback& feedback, double time) {
   const auto n = static_cast<float>(feedback.slate.size());
   const float showing = feedback.bare ? 0 : crowd_.clicks / (std::max(crowd_.n_slates, 1.0f) * n);
-  const bool is_foreign = crowd_.foreign > kForeignToStop && !feedback.bare;
+  const bool is_foreign = crowd_.foreign > kForeignToStop && crowd_.clock.is_real() && !feedback.bare;
   for (size_t i = 0; i < feedback.slate.size(); ++i) {
     const Slot slot = feedback.slate[i];
     const bool clicked = feedback.was_clicked(i);
     crowd_.activity[slot].add(time, clicked ? feedback.weight : 0, showing);
-    if (clicked || is_foreign) note_hot(model_, slot);
+    if (clicked || (is_foreign && crowd_.activity[slot].counts[kHourOfShowings] > kShownToBeHot * showing))
+      note_hot(model_, slot);
     if (clicked) Lists::push(crowd_.lists.just_clicked, slot, Lists::kJustClicked);
   }
 }
@@ -65,22 +67,29 @@ void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, doubl
 }
 
 bool CrowdLearner::has_turn() const {
-  return crowd_.lessons <
-             (crowd_.published.timely ? static_cast<uint64_t>(TUNE(early, kEarlyLessons)) : kEarlyLessons) ||
-         mix(crowd_.updates) %
-                 (crowd_.published.timely ? static_cast<uint64_t>(TUNE(turn, kTurnIfTimely)) : kTurnIfIdle) ==
-             0;
+  const uint64_t turn = !crowd_.published.timely                    ? kTurnIfIdle
+                        : crowd_.lessons < TUNE(many, kManyLessons) ? kTurnIfTimely
+                                                                    : 2 * kTurnIfTimely;
+  return crowd_.lessons < kEarlyLessons || (mix(crowd_.updates) & (turn - 1)) == 0;
 }
 
 void CrowdLearner::learn_appeal(const Feedback& feedback, std::span<const Impression> shown) {
   const float n_clicks = static_cast<float>(feedback.clicks.size());
   // Users' levels learn slowly and know nothing of weights, so all that is expected is scaled to what happens.
   const float calibration = (crowd_.clicks + 1) / (crowd_.predicted + 1), trust = crowd_.trust();
-  float predicted = 0, slope = 0;
-  for (const Impression& item : shown) {
+  // The taste's weight shares the slate's chance out anew, or a weak taste would pass for appeal.
+  const float excess = crowd_.published.taste_weight - 1;
+  Scratch<float, 64> chances(shown.size());
+  float predicted = 0, reweighted = 1e-30f, slope = 0;
+  for (size_t i = 0; i < shown.size(); ++i) {
+    predicted += shown[i].chance;
+    reweighted += chances[i] = shown[i].chance * (excess ? odds(excess * (shown[i].utility - shown[0].utility)) : 1);
+  }
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const Impression& item = shown[i];
     ItemActivity& activity = crowd_.activity[item.slot];
-    const float clicks = item.clicked ? feedback.weight : 0, expected = item.chance * calibration;
-    predicted += item.chance;
+    const float clicks = item.clicked ? feedback.weight : 0,
+                expected = chances[i] * predicted / reweighted * calibration;
     slope += item.novelty * (clicks - expected) * Appeal::slope(activity, trust);
     // One user's repeated showings are not many witnesses.
     Appeal::note_showing(activity, item.novelty * clicks,
@@ -146,12 +155,14 @@ void CrowdLearner::publish() {
 }
 
 void CrowdLearner::end_update() {
-  const bool is_pause = (crowd_.updates + 1) % crowd_.period() == 0;
+  const bool is_pause = ((crowd_.updates + 1) & (crowd_.period() - 1)) == 0;
   ++crowd_.updates;
   if (is_pause) publish();
   const bool is_stale =
       crowd_.updates % kRefreshIfTimely == 0 || crowd_.clock.time() > crowd_.refreshed_at + kRefreshSeconds;
-  if (is_pause || (crowd_.published.timely && is_stale)) refresh_lists(model_);
+  const bool is_due =
+      is_pause && (crowd_.published.timely || crowd_.updates < kEarlyLessons || crowd_.updates % kRefreshIfIdle == 0);
+  if (is_due || (crowd_.published.timely && is_stale)) refresh_lists(model_);
 }
 
 void CrowdLearner::add_item(Slot slot) {

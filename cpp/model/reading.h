@@ -20,7 +20,7 @@ struct Reading {
     void transfer(Archive& archive) { archive(key, clicks); }
   };
 
-  bool is_mid_visit(double time) const { return time - last_time < TUNE(gap, kVisitGap); }
+  bool is_mid_visit(double time) const { return time - last_time < kVisitGap; }
   // The end of the visit before the one that this time belongs to.
   double last_visit(double time) const { return is_mid_visit(time) ? visit_before : last_time; }
 

@@ -1,7 +1,5 @@
 #include "model/scorer.h"
 
-#include <shared_mutex>
-
 #include "base/scratch.h"
 
 namespace pyrec {
@@ -13,7 +11,7 @@ constexpr float kVarianceLeft = 0.7f;  // the share of a sign estimate's, once i
 constexpr float kRecordError = 0.1f, kLeastChange = 0.25f;
 constexpr float kCloseSpreads = 2.5f, kCloseCosine = 0.5f;  // past either, an item is rarely near a taste by chance
 
-constexpr float kLikelySpreads = 4, kHighestSpreads = 7;
+constexpr float kLikelySpreads = 5, kHighestSpreads = 7;
 
 // Logits of a repeat's factor: below these it cannot reach a slate, and a smaller step is not worth a new score.
 constexpr float kHopelessRepeat = -8, kHopelessFavourite = -4, kNotableStep = 0.2f;
@@ -60,44 +58,6 @@ void Scorer::score(std::span<const Slot> slots, Candidate* candidates) const {
     for (size_t i = 0; i < some.size(); ++i) candidates[at + i] = unmet(some[i], matches[i], 0);
     for (const uint32_t i : std::span(known, n_known)) add_record(candidates[at + i]);
   });
-}
-
-Timely& Scorer::timely() const {
-  if (!timely_) timely_.emplace(model_, context_.user.reading, model_.crowd.clock.time_of(now_));
-  return *timely_;
-}
-
-void Scorer::add_timely(std::span<const Slot> slots, float* scores) const {
-  if (!has_timely_) return;
-  const std::shared_lock shared(model_.crowd.lock);
-  timely().add_values(slots, scores);
-}
-
-std::vector<Slot> Scorer::crowd_items(std::vector<float>& values) const {
-  const std::shared_lock shared(model_.crowd.lock);
-  if (has_timely_) return timely().candidates(values);
-  std::vector<Slot> slots = timely().candidates();
-  values.assign(slots.size(), 0);
-  return slots;
-}
-
-std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {
-  std::vector<std::pair<const char*, float>> terms;
-  const auto note = [&](const char* name, float value) { terms.emplace_back(name, value); };
-  Match taste;
-  match_tastes({&slot, 1}, &taste);
-  note(Tastes::kName, taste.utility);
-  model_.terms.each_value(context_, slot, note);
-  Candidate whole;
-  score({&slot, 1}, &whole);
-  const ItemRecord blank{.slot = slot}, *record = profile().memory.find(slot);
-  model_.terms.each_value(
-      context_, encounter(record ? *record : blank, match(slot).utility),
-      [&](const char* name, float value) { note(name, record && whole.score != kBarred ? value : 0); });
-  const std::shared_lock shared(model_.crowd.lock);
-  timely().explain(slot, [&](const char* name, float value) { note(name, has_timely_ ? value : 0); });
-  if (whole.score == kBarred) note("barred", kBarred);
-  return terms;
 }
 
 float Scorer::taste_at(float spreads) const {

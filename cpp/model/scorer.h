@@ -13,6 +13,14 @@
 
 namespace pyrec {
 
+// The items that the crowd suggests to one user.
+struct CrowdItems {
+  std::vector<Slot> slots;
+  std::vector<float> untasted;  // their scores without the taste and the user's records
+  std::vector<float> timely;
+  std::vector<Candidate> featured;  // with their claims
+};
+
 class Scorer {
  public:
   static constexpr size_t kMostEstimated = 9 * Graph::kDegree;
@@ -34,9 +42,13 @@ class Scorer {
   void score(std::span<const Slot> slots, Candidate* candidates) const;
   // The timely part is 0 unless it has been paying.
   bool has_timely() const { return has_timely_; }
+  // Turns lasting scores into whole ones.
+  void add_timely(std::span<Candidate> candidates) const;
+  // Adds the timely part, but for what is featured.
   void add_timely(std::span<const Slot> slots, float* scores) const;
-  // The items that the crowd suggests, and their timely part.
-  std::vector<Slot> crowd_items(std::vector<float>& timely) const;
+  const CrowdItems& crowd_items() const;
+  // The whole scores of some of those.
+  void score_crowd(std::span<const uint32_t> indices, Candidate* candidates) const;
   // Each term's name and value.
   std::vector<std::pair<const char*, float>> explain(Slot slot) const;
   // Calls action(candidate) with the whole score of each of any number of slots, in little memory.
@@ -45,12 +57,8 @@ class Scorer {
     in_chunks(slots, [&](size_t, std::span<const Slot> some) {
       Candidate candidates[Tastes::kChunk];
       score(some, candidates);
-      float timely[Tastes::kChunk] = {};
-      add_timely(some, timely);
-      for (size_t i = 0; i < some.size(); ++i) {
-        candidates[i].score += timely[i];
-        action(candidates[i]);
-      }
+      add_timely({candidates, some.size()});
+      for (const Candidate& candidate : std::span(candidates, some.size())) action(candidate);
     });
   }
 
@@ -130,8 +138,12 @@ class Scorer {
         tastes_(context_, taste_weight),
         has_timely_(model.crowd.published.timely) {}
 
-  // The caller holds the crowd's lock.
-  Timely& timely() const;
+  // Calls action(timely) under the crowd's lock.
+  template <class Action>
+  void with_timely(Action action) const;
+  void score_unfeatured(std::span<const uint32_t> indices, Candidate* candidates) const;
+  void feature(CrowdItems& items, std::span<const float> reaches) const;
+  float featured(Slot slot) const;
   float taste_at(float spreads) const;
 
   template <class Action>
@@ -147,7 +159,9 @@ class Scorer {
   bool has_timely_;
   float optimism_ = 0;
   std::optional<double> now_;
+  // Worked out when first needed.
   mutable std::optional<Timely> timely_;
+  mutable std::optional<CrowdItems> crowd_;
 };
 
 }  // namespace pyrec

@@ -9,7 +9,6 @@ namespace {
 constexpr size_t kShortByScore = 64, kShortByClicks = 24;
 constexpr size_t kKeptByScore = 256, kKeptByOldClicks = 64, kKeptByShowings = 48;
 static_assert(kKeptByScore + kSurelyHot + kKeptByOldClicks + kKeptByShowings < Lists::kHot);
-constexpr size_t kHourOfShowings = ItemActivity::kScales + 2;
 constexpr float kTrialClicks = 3;  // made or expected: a dud has then fallen well behind, and a hit is well ahead
 
 class Chooser {

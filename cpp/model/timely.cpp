@@ -49,13 +49,14 @@ void drop_repeats(std::vector<Slot>& slots) {
 Moment moment_of(const Model& model, const Reading& reading, double time) {
   const Crowd& crowd = model.crowd;
   return {model.catalogue, model.settings, crowd.activity,
-          reading,         time,           crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time};
+          reading,         time,           crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
+          crowd.slates > 0};
 }
 
 Timely::Timely(const Model& model, const Reading& reading, double time, std::optional<float> mid_visit)
     : model_(model),
       moment_(moment_of(model, reading, time)),
-      featured_(model.crowd.published.featured),
+      featured_(model.crowd.published.featured && model.crowd.published.timely),
       weights_(model.crowd.weights.at(mid_visit.value_or(reading.is_mid_visit(time)))),
       reach_weights_(model.crowd.reach_weights.at(mid_visit.value_or(reading.is_mid_visit(time)))) {}
 
@@ -71,57 +72,28 @@ std::vector<Slot> Timely::candidates() const {
   return slots;
 }
 
-// `leads` are written only while items are featured.
-void Timely::weigh(std::span<const Slot> slots, float* values, float* leads) const {
+void Timely::weigh(std::span<const Slot> slots, float* values, float* reaches) const {
   for (size_t at = 0; at < slots.size(); at += FeatureTable::kUsualRows) {
     const auto some = slots.subspan(at, std::min(FeatureTable::kUsualRows, slots.size() - at));
     const FeatureTable table(model_.terms, moment_, some);
     float sums[FeatureTable::kUsualRows];
     table.weigh_rows(weights_, sums);
     std::copy_n(sums, some.size(), values + at);
-    if (!featured_) continue;
+    if (!reaches) continue;
     table.weigh_rows(reach_weights_, sums);
-    for (size_t i = 0; i < some.size(); ++i)
-      leads[at + i] =
-          Featured::lead(sums[i], values[at + i] + std::max(model_.catalogue.codes().appeal(some[i]), -1e3f));
+    std::copy_n(sums, some.size(), reaches + at);
   }
-}
-
-std::vector<Slot> Timely::candidates(std::vector<float>& values) {
-  std::vector<Slot> slots = candidates();
-  values.resize(slots.size());
-  FeatureRows leads(slots.size());
-  weigh(slots, values.data(), leads.data());
-  if (!featured_) return slots;
-  uint32_t leaders[Featured::kItems];
-  const size_t n = std::min(slots.size(), Featured::kItems);
-  kernels().largest(leads.data(), leads.size(), n, leaders);
-  featured_bar_ = n ? leads[leaders[n - 1]] : 1e3f;
-  for (size_t i = 0; i < slots.size(); ++i) values[i] += Featured::value(leads[i], *featured_bar_);
-  return slots;
-}
-
-float Timely::featured_bar() {
-  if (std::vector<float> values; !featured_bar_) candidates(values);
-  return *featured_bar_;
-}
-
-void Timely::add_values(std::span<const Slot> slots, float* values) {
-  FeatureRows own(slots.size()), leads(slots.size());
-  weigh(slots, own.data(), leads.data());
-  for (size_t i = 0; i < slots.size(); ++i)
-    values[i] += own[i] + (featured_ ? Featured::value(leads[i], featured_bar()) : 0);
 }
 
 void Timely::rank(std::span<const Slot> slots, float* values) const {
-  FeatureRows leads(slots.size());
+  FeatureRows reaches(slots.size());
   if (model_.crowd.published.timely) {
-    weigh(slots, values, leads.data());
+    weigh(slots, values, featured_ ? reaches.data() : nullptr);
   } else {
     std::fill_n(values, slots.size(), 0);
   }
-  for (size_t i = 0; i < slots.size(); ++i)
-    values[i] = featured_ ? leads[i] : values[i] + model_.catalogue.codes().appeal(slots[i]);
+  for (size_t i = 0; i < slots.size(); ++i) values[i] += model_.catalogue.codes().appeal(slots[i]);
+  for (size_t i = 0; featured_ && i < slots.size(); ++i) values[i] = Featured::claim(reaches[i], values[i]);
 }
 
 }  // namespace pyrec

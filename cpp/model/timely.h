@@ -45,35 +45,28 @@ class Timely {
 
   // The items that are hot, new or read along with this reader's. Some may have been removed.
   std::vector<Slot> candidates() const;
-  // The same, with the sum of their timely terms.
-  std::vector<Slot> candidates(std::vector<float>& values);
-  void add_values(std::span<const Slot> slots, float* values);
-  // Writes what ranks the items among everyone's candidates.
+  bool features_items() const { return featured_; }
+  // Writes the sum of the weighted terms, and if asked, the reach.
+  void weigh(std::span<const Slot> slots, float* values, float* reaches = nullptr) const;
+  // Writes what ranks the items before any taste.
   void rank(std::span<const Slot> slots, float* values) const;
 
   // Calls action(name, value) for each term.
   template <class Action>
-  void explain(Slot slot, Action action) {
+  void explain(Slot slot, Action action) const {
     const FeatureTable table(model_.terms, moment_, {&slot, 1});
     model_.terms.each_timely([&](const auto& term, size_t first) {
       float sum = 0;
       for (size_t k = first; k < first + term.kFeatures; ++k) sum += weights_[k] * table[k][0];
       action(term.kName, sum);
     });
-    float value, lead;
-    weigh({&slot, 1}, &value, &lead);
-    action(Featured::kName, featured_ ? Featured::value(lead, featured_bar()) : 0);
   }
 
  private:
-  void weigh(std::span<const Slot> slots, float* values, float* leads) const;
-  float featured_bar();
-
   const Model& model_;
   Moment moment_;
   bool featured_;
   FeatureVector weights_, reach_weights_;
-  std::optional<float> featured_bar_;
 };
 
 }  // namespace pyrec

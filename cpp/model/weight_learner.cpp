@@ -8,12 +8,12 @@ namespace pyrec {
 namespace {
 
 // Of Adagrad. A slate's items differ less than the catalogue's, so its gradients are noisier.
-constexpr float kRate = 0.1f, kSlateRate = 0.05f, kTasteRate = 0.1f;
+constexpr float kRate = 0.15f, kReachRate = 0.1f, kSlateRate = 0.05f, kTasteRate = 0.1f;
 constexpr size_t kRandomRivals = 8;         // items, which teach how far behind the unlisted are
 constexpr float kLessonsRemembered = 1000;  // by the running gain
 constexpr float kLeastGain = 0.005f;        // log-likelihood for a lesson: less is not worth the time of the terms
 constexpr float kMostGain = 3;              // either way, so that no one lesson decides
-// Logits. Items that were chosen for their like tastes say little about what a taste is worth.
+// Logits. Items that the taste alone has chosen say little about what it is worth.
 constexpr float kLeastTasteRange = 2;
 constexpr float kSlatesRemembered = 50, kSinglesRemembered = 100;
 constexpr uint64_t kJudgedPeriod = 4;    // lessons: who makes the slates changes seldom
@@ -145,37 +145,35 @@ void WeightLearner::learn_slate(const Feedback& feedback, std::span<const Impres
     choice.tastes[i] = shown[i].utility;
     choice.targets[i] = shown[i].clicked / static_cast<float>(feedback.clicks.size());
   }
+  const bool is_mixed = crowd_.published.timely || crowd_.foreign > kForeignToLearn;
   const auto [least, most] = std::ranges::minmax(choice.tastes);
-  learn(choice, feedback.weight, TUNE(srate, kSlateRate), most - least > TUNE(range, kLeastTasteRange));
-  if (!crowd_.clock.is_real()) return;
+  learn(choice, feedback.weight, TUNE(srate, kSlateRate), is_mixed && most - least > kLeastTasteRange);
   if (crowd_.lessons < kSlatesRemembered || crowd_.lessons % kJudgedPeriod == 0)
     crowd_.foreign += (is_foreign(feedback, shown) - crowd_.foreign) / kSlatesRemembered;
-  if (crowd_.foreign > kForeignToLearn) learn_reach(feedback);
+  if (crowd_.foreign > kForeignToLearn && crowd_.clock.is_real()) learn_reach(feedback);
 }
 
 // A slate is pyrec's own if it is in the order of the scores, or if most of it is near their top.
 bool WeightLearner::is_foreign(const Feedback& feedback, std::span<const Impression> shown) {
-  const Codes& codes = model_.catalogue.codes();
   const float taste_weight = crowd_.published.taste_weight;
   FeatureRows timely(shown.size()), scores(shown.size());
   std::ranges::fill(timely, 0);
-  if (crowd_.published.timely) timely_.add_values(feedback.slate, timely.data());
+  if (crowd_.published.timely) timely_.weigh(feedback.slate, timely.data());
   for (size_t i = 0; i < shown.size(); ++i)
     scores[i] = std::log(std::max(shown[i].chance, 1e-20f) / shown[i].position) +
                 (taste_weight - 1) * shown[i].utility + timely[i];
   if (is_ordered(scores)) return false;
 
   // The rivals' tastes are left out, which errs toward taking a slate for pyrec's own.
-  std::vector<float> rivals;
-  const std::vector<Slot> slots = timely_.candidates(rivals);
-  for (size_t i = 0; i < slots.size(); ++i)
-    rivals[i] = (crowd_.published.timely ? rivals[i] : 0) + codes.appeal(slots[i]);
+  const std::vector<Slot> slots = timely_.candidates();
+  FeatureRows rivals(slots.size());
+  timely_.rank(slots, rivals.data());
+  timely_.rank(feedback.slate, scores.data());
   const size_t rank = std::min(shown.size(), kNearTheTop) + kNearTheTop;
   if (rank >= rivals.size()) return false;
   std::ranges::nth_element(rivals, rivals.begin() + static_cast<ptrdiff_t>(rank), std::greater{});
   size_t near = 0;
-  for (size_t i = 0; i < shown.size(); ++i)
-    near += timely[i] + codes.appeal(shown[i].slot) + TUNE(ft, 1) * taste_weight * shown[i].utility >= rivals[rank];
+  for (size_t i = 0; i < shown.size(); ++i) near += scores[i] + taste_weight * shown[i].utility >= rivals[rank];
   return 4 * near < 3 * shown.size();
 }
 
@@ -189,7 +187,7 @@ void WeightLearner::learn_reach(const Feedback& feedback) {
   for (const uint32_t position : feedback.clicks)
     if (is_listed(position)) choice.targets[index_of(feedback.slate[position])] = 1 / clicks;
   choice.predict(timely_.reach_weights());
-  crowd_.reach_weights.step(choice.gradient(feedback.weight), mid_visit_, TUNE(vrate, kRate));
+  crowd_.reach_weights.step(choice.gradient(feedback.weight), mid_visit_, TUNE(vrate, kReachRate));
 }
 
 }  // namespace pyrec

@@ -46,6 +46,7 @@ struct Pool {
   void clear() {
     each_column([](auto& column) { column.clear(); });
     anchors.fill(kNoSlot);
+    used = false;
   }
   void fetch() {
     each_column([](auto& column) { prefetch(column.data(), column.size() * sizeof column[0]); });
@@ -56,7 +57,7 @@ struct Pool {
     archive(slots, scores, variances);
     archive.packed(marks);
     archive(optimism, anchors, due);
-    if (archive.version() >= 2) archive(taste_weight);
+    if (archive.version() >= 2) archive(taste_weight, used);
     archive.require(std::ranges::all_of(anchors, [=](Slot slot) { return slot == kNoSlot || slot < extent; }),
                     "an anchor is wrong");
     each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
@@ -74,7 +75,8 @@ struct Pool {
   float taste_weight = 1;  // and have this weight on the taste
   // An item that the user clicked, for each taste. Its links lead back to a taste that has lost its candidates.
   std::array<Slot, kMaxTastes> anchors{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};
-  uint8_t due = 0;  // a bit for each anchor whose links the next slate should follow
+  uint8_t used = false;  // a slate has been drawn from it
+  uint8_t due = 0;       // a bit for each anchor whose links the next slate should follow
 
  private:
   template <class Action>

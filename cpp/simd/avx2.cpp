@@ -86,7 +86,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
     planes[i] = _mm256_sign_epi8(load32(levels + 32 * i), plane_bits(i % 4));
   const size_t n_blocks = table.width / kBlock;
   over_fours(table, slots, n, sums, [&](const uint8_t* const* rows) {
-    Four totals = {};
+    FourInts totals = {};
     for (size_t block = 0; block < n_blocks;) {
       const __m256i middle = _mm256_set1_epi8(-128);
       __m256i bytes[] = {middle, middle, middle, middle};
@@ -102,7 +102,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
       const auto eights = [&](size_t i) { return _mm256_sad_epu8(bytes[i], _mm256_setzero_si256()); };
       const __m256i lanes = eights(0) | eights(1) << 16 | eights(2) << 32 | eights(3) << 48;
       const __m128i pair = _mm_add_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
-      totals += Four(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 32 * 128;
+      totals += FourInts(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 32 * 128;
     }
     return totals;
   });

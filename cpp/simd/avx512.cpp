@@ -109,7 +109,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
   const size_t n_words = table.width / 64;
   for (size_t word = 0; word < n_words; word += 2) in_bit_order(levels + 64 * word, words + word);
   over_fours(table, slots, n, sums, [&](const uint8_t* const* rows) {
-    Four totals = {};
+    FourInts totals = {};
     for (size_t word = 0; word < n_words;) {
       const __m512i middle = _mm512_set1_epi8(-128);
       __m512i bytes[] = {middle, middle, middle, middle};
@@ -120,7 +120,7 @@ void sign_sums(const int8_t* levels, SignTable table, const uint32_t* slots, siz
                                               bytes[i % 4], words[word + i / 4]);
       const auto eights = [&](size_t i) { return _mm512_sad_epu8(bytes[i], _mm512_setzero_si512()); };
       const __m128i pair = add_quarters(eights(0) | eights(1) << 16 | eights(2) << 32 | eights(3) << 48);
-      totals += Four(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 64 * 128;
+      totals += FourInts(_mm_cvtepu16_epi32(_mm_add_epi32(pair, _mm_unpackhi_epi64(pair, pair)))) - 64 * 128;
     }
     return totals;
   });

@@ -65,6 +65,7 @@ struct Kernels {
                        uint32_t* indices);
 
   // These two take multiples of 16 values. values = log(1 + scale * values * 2^(-rate * ages)); none may be negative.
+  // `ages` is null for no fading.
   void (*faded_logs)(float* values, const float* ages, size_t n, float scale, float rate);
   // The weighted sum of some columns of n values, which lie end to end.
   void (*weigh_rows)(const float* columns, size_t n, const float* weights, size_t n_columns, float* sums);

@@ -17,7 +17,6 @@ constexpr size_t kVector = sizeof(Ints) / 4, kLanes = 32;
 // Callers ask for a batch's rows at once, but some CPUs drop part of such a burst, so the loops ask again as they go.
 // They ask for the first-level cache, unlike `prefetch`.
 constexpr size_t kCodesAhead = 4, kSignsAhead = 16;
-using Four = int32_t __attribute__((vector_size(16)));
 
 template <class Vector>
 inline Vector load(const void* at) {
@@ -115,7 +114,7 @@ inline void over_fours(SignTable table, const uint32_t* slots, size_t n, int32_t
     const auto row = [&](size_t i) { return table.rows + from[at + i] * table.stride; };
     for (size_t i = 0, ahead = lower(at + kSignsAhead, last) - at; i < 4; ++i) __builtin_prefetch(row(ahead + i));
     const uint8_t* const rows[] = {row(0), row(1), row(2), row(3)};
-    store<Four>(to + at, sum(rows));
+    store<FourInts>(to + at, sum(rows));
   }
   for (size_t i = 0; n < 4 && i < n; ++i) sums[i] = few_sums[i];
 }
@@ -332,9 +331,10 @@ size_t contenders(const float* scores, const float* variances, size_t n, float r
 
 void faded_logs(float* values, const float* ages, size_t n, float scale, float rate) {
   for (size_t at = 0; at < n; at += kVector) {
-    const Floats counts = load<Floats>(values + at);
-    store(values + at,
-          log_one_plus<Floats, Ints>(scale * counts * halved<Floats, Ints>(rate * load<Floats>(ages + at))));
+    Floats counts = scale * load<Floats>(values + at);
+    if (!greater(__builtin_bit_cast(Ints, counts), Ints{})) continue;
+    if (ages) counts *= halved<Floats, Ints>(rate * load<Floats>(ages + at));
+    store(values + at, log_one_plus<Floats, Ints>(counts));
   }
 }
 

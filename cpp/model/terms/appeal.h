@@ -10,6 +10,7 @@ namespace pyrec {
 
 struct Appeal : Term {
   static constexpr const char* kName = "appeal";
+  static constexpr float kMost = 8;  // logits
 
   // A copy lies beside the item's signs, so an estimate reads it at no cost.
   float value(const Context& context, Slot slot) const { return context.catalogue.codes().appeal(slot); }
@@ -48,7 +49,6 @@ struct Appeal : Term {
   }
 
  private:
-  static constexpr float kMost = 8;            // logits
   static constexpr float kMostEvidence = 400;  // clicks: known to 5%, and older ones fade so that an appeal can change
   static constexpr float kChanceSpreads = 2;   // of likeness, which any item's neighbours have
   static constexpr float kNoNeighbour = 0.1f;  // the weight of an appeal of 0, in squared cosines

@@ -3,53 +3,62 @@
 namespace pyrec {
 namespace {
 
-constexpr float kFewShare = 0.01f;       // a share below this is hardly told from none
-constexpr float kLeastOffered = 0.015f;  // a share: less lifts no item into a slate
-constexpr float kOlderClick = 0.7f;      // the weight of each of the user's clicks, against the one after it
-constexpr std::array<float, 3> kPairWeights{1, 0.5f, 0.25f};  // clicks, for a pair that many apart
-constexpr float kBackward = 0.5f;  // of that, for the pair in reverse: a new story has no followers yet
+constexpr float kFewShare = 0.005f;      // a share below this is hardly told from none
+constexpr float kLeastOffered = 0.004f;  // a share: less lifts no item into a slate
+constexpr float kOlderClick = 0.55f;     // the weight of each of the user's clicks, against the one after it
+constexpr std::array<float, 4> kPairWeights{1, 0.5f, 0.33f, 0.25f};  // clicks, for a pair that many apart
+constexpr float kBackward = 0.5f;       // of that, for the pair in reverse: a new story has no followers yet
+constexpr float kPriorClicks = 3;       // added to an item's own
+constexpr size_t kHour = 2, kDays = 4;  // the counts of clicks that fade as the two tables do
+constexpr size_t kMostSlots = 255;
 
 }  // namespace
 
-void CoReading::write(const Moment& moment, std::span<const Slot> slots, Columns out) const {
-  const auto& clicks = moment.reading.clicks;
-  if (!moment.settings.use_co_reading || std::ranges::count(clicks, kNoSlot) == Reading::kClicks) return;
-  struct Shares {
-    Slot slot;
-    float next, near, earlier;
-  };
-  Shares found[(Reading::kClicks + 1) * Followers::kKept + 2];
-  found[0] = {kNoSlot, 0, 0, 0};
-  std::array<uint16_t, 2048> places{};  // open addressing; 0 is empty
-  const auto place_of = [&](Slot slot) -> uint16_t& {
-    size_t cell = below(slot * 0x9e3779b1u, places.size());
-    while ((places[cell] != 0) & (found[places[cell]].slot != slot)) cell = (cell + 1) % places.size();
-    return places[cell];
-  };
-  uint16_t n = 0;
-  const auto shares_of = [&](Slot slot) -> Shares& {
-    uint16_t& place = place_of(slot);
-    found[n + 1] = {slot, 0, 0, 0};
-    n += place == 0;
-    return found[place = place ? place : n];
-  };
-  next_.each(moment, clicks[0], [&](Slot slot, float share) { shares_of(slot).next += share; });
-  float weight = 1;
-  for (size_t rank = 0; rank < TUNE(nlast, Reading::kClicks); ++rank, weight *= TUNE(older, kOlderClick))
-    near_.each(moment, clicks[rank], [&](Slot slot, float share) {
-      Shares& shares = shares_of(slot);
-      shares.near += weight * share;
-      shares.earlier += rank ? weight * share : 0;
-    });
-  if (n == 0) return;
-  for (size_t i = 0; i < slots.size(); ++i) {
-    const Shares& shares = found[place_of(slots[i])];
-    out[0][i] = shares.next;
-    out[1][i] = shares.near;
-    out[2][i] = shares.earlier;
+// Most followers are among the slots, and the rest add nothing to a spare row, so the loop has no hard branch.
+void CoReading::write_some(const Moment& moment, std::span<const Slot> slots, Columns out) const {
+  std::array<uint8_t, 4096> last{};  // by the hash of a slot: the last row, from 1, that has it
+  uint8_t before[kMostSlots + 1];    // the row before with the same hash
+  Slot slot_of[kMostSlots + 1];
+  Four sums[kMostSlots + 1];  // clicks straight after; clicks near; their share; its part from older articles
+  const auto hash = [&](Slot slot) { return below(slot * 0x9e3779b1u, last.size()); };
+  slot_of[0] = kNoSlot, before[0] = 0, sums[0] = Four{};
+  for (uint32_t row = 1; row <= slots.size(); ++row) {
+    slot_of[row] = slots[row - 1];
+    sums[row] = Four{};
+    before[row] = std::exchange(last[hash(slots[row - 1])], static_cast<uint8_t>(row));
   }
-  for (size_t k = 0; k < kFeatures; ++k)
-    kernels().faded_logs(out[k], out[k], out.stride, k ? TUNE(few, 1 / kFewShare) : TUNE(few0, 1 / kFewShare), 0);
+  const auto add = [&](const Followers::View& view, Four scales) {
+    for (size_t i = 0; i < view.slots.size(); ++i) {
+      uint8_t row = last[hash(view.slots[i])];
+      do sums[row] += scales * (view.weights[i] * static_cast<float>(slot_of[row] == view.slots[i]));
+      while ((row = before[row]));
+    }
+  };
+  Followers::Spare spare;
+  const Followers::View next = next_.of(moment, moment.reading.clicks[0], spare);
+  add(next, Four{1, 0, 0, 0});
+  float weight = 1;
+  for (size_t rank = 0; rank < Reading::kClicks; ++rank, weight *= TUNE(older, kOlderClick)) {
+    const Followers::View near = near_.of(moment, moment.reading.clicks[rank], spare);
+    add(near, weight * Four{0, near.clicks, near.share, rank ? near.share : 0});
+  }
+  // Counts as of the item's last event are close enough, since what is being co-read is being clicked.
+  for (size_t i = 0; i < slots.size(); ++i) {
+    const Four sum = sums[i + 1];
+    const auto& own = moment.activity[slots[i]].counts;
+    out[0][i] = sum[0] * next.share;
+    out[1][i] = sum[2];
+    out[2][i] = sum[3];
+    out[3][i] = sum[0] * next.clicks / (own[kHour] + kPriorClicks);
+    out[4][i] = sum[1] / (own[kDays] + kPriorClicks);
+  }
+}
+
+void CoReading::write(const Moment& moment, std::span<const Slot> slots, Columns out) const {
+  if (!moment.settings.use_co_reading || std::ranges::count(moment.reading.clicks, kNoSlot) == Reading::kClicks) return;
+  for (size_t at = 0; at < slots.size(); at += kMostSlots)
+    write_some(moment, slots.subspan(at, std::min(kMostSlots, slots.size() - at)), {out.values + at, out.stride});
+  kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, TUNE(few, 1 / kFewShare), 0);
 }
 
 void CoReading::offer(const Moment& moment, std::vector<Slot>& slots) const {
@@ -57,27 +66,29 @@ void CoReading::offer(const Moment& moment, std::vector<Slot>& slots) const {
   const auto& clicks = moment.reading.clicks;
   next_.fetch(clicks[0]);
   for (const Slot click : clicks) near_.fetch(click);
-  size_t n = slots.size();
-  slots.resize(n + (clicks.size() + 1) * Followers::kKept);
-  float least = TUNE(offered, kLeastOffered);
-  const auto offer = [&](Slot slot, float share) {
-    slots[n] = slot;
-    n += share >= least;
+  Slot offered[(Reading::kClicks + 1) * Followers::kKept];
+  size_t n = 0;
+  const auto offer = [&](const Followers::View& view, float least) {
+    for (size_t i = 0; i < view.slots.size(); ++i) {
+      offered[n] = view.slots[i];
+      n += view.weights[i] * view.share >= least;
+    }
   };
-  next_.each(moment, clicks[0], offer);
-  for (size_t rank = 0; rank < TUNE(nlast, Reading::kClicks); ++rank, least /= TUNE(older, kOlderClick))
-    near_.each(moment, clicks[rank], offer);
-  slots.resize(n);
+  Followers::Spare spare;
+  float least = TUNE(offered, kLeastOffered);
+  offer(next_.of(moment, clicks[0], spare), least);
+  for (size_t rank = 0; rank < clicks.size(); ++rank, least /= kOlderClick)
+    offer(near_.of(moment, clicks[rank], spare), least);
+  slots.insert(slots.end(), offered, offered + n);
 }
 
 void CoReading::learn_click(const Moment& moment, Slot slot, float weight) {
   const auto& clicks = moment.reading.clicks;
   for (size_t rank = 0; rank < kPairWeights.size() && weight > 0; ++rank) {
     if (clicks[rank] == kNoSlot || clicks[rank] == slot) continue;
-    if (rank == 0 && (!TUNE(midonly, 1) || moment.reading.is_mid_visit(moment.time)))
-      next_.add(moment, clicks[0], slot, weight);
+    if (rank == 0 && moment.reading.is_mid_visit(moment.time)) next_.add(moment, clicks[0], slot, weight);
     near_.add(moment, clicks[rank], slot, weight * kPairWeights[rank]);
-    near_.add(moment, slot, clicks[rank], weight * kPairWeights[rank] * TUNE(sym, kBackward));
+    near_.add(moment, slot, clicks[rank], weight * kPairWeights[rank] * kBackward);
   }
 }
 

@@ -1,17 +1,14 @@
 // Where someone else chooses the slates, what they feature is news in itself: most clicks go to it. The rest of the
 // score is a click rate, which ranks the items within a slate but would fill a feed with those that nobody is shown.
-// So the few that are likeliest to be clicked at all get a lead, and the click rate still orders both groups.
+// So the few that the user is likeliest to click at all get a lead, and the click rate still orders both groups.
 //
 //   reach(i)    = the timely features, under weights of their own that predict clicks out of the whole catalogue
-//   lead(i)     = reach(i) + 0.3 * (the timely terms + appeal)
-//   featured(i) = 6 / (1 + exp(-(lead(i) - the tenth highest lead) / 0.2))
+//   claim(i)    = reach(i) + 0.8 * (the rest of the score)
+//   featured(i) = 6 for the ten of the crowd's candidates with the highest claims
 //
 // It is off while the slates are pyrec's own, since a feed would then only amplify its own choices.
 #pragma once
 
-#include <numbers>
-
-#include "base/fast_math.h"
 #include "model/terms/term.h"
 
 namespace pyrec {
@@ -20,18 +17,13 @@ struct Featured {
   static constexpr const char* kName = "featured";
   static constexpr size_t kItems = 10;  // about a front page
 
-  static float lead(float reach, float click_rate) { return reach + TUNE(beta, kClickRateShare) * click_rate; }
-  static float value(float lead, float bar) {
-    const float distance = (lead - bar - TUNE(tau, 0)) / TUNE(wid, kWidth),
-                far = halved(std::fabs(distance) * std::numbers::log2e_v<float>);
-    return TUNE(K, kLead) * (distance > 0 ? 1 : far) / (1 + far);
-  }
+  static float claim(float reach, float rest) { return reach + TUNE(beta, kClickRateShare) * rest; }
+
+  static constexpr float kLead = 6;  // logits: more than a taste makes up for
 
  private:
-  static constexpr float kLead = 6;      // logits: more than a taste makes up for
-  static constexpr float kWidth = 0.2f;  // logits of lead, over which it comes in
   static constexpr float kClickRateShare =
-      0.3f;  // featuring an item that is seldom clicked when shown is a double loss
+      0.8f;  // featuring an item that is seldom clicked when shown is a double loss
 };
 
 }  // namespace pyrec

@@ -3,11 +3,23 @@
 namespace pyrec {
 namespace {
 
-constexpr float kInherited = 0.5f;    // of the count that a newcomer displaces, so that it is not the next to go
 constexpr float kNegligible = 1e-6f;  // clicks
 constexpr float kStale = 0.98f;       // the share left of a row's counts at which they are brought up to date
 
 }  // namespace
+
+Followers::View Followers::of(const Moment& moment, Slot first, Spare& spare) const {
+  if (first == kNoSlot || first % kRows >= rows_.size() || rows_[first % kRows].owner != first) return {};
+  const Row& row = rows_[first % kRows];
+  const float left = left_of(row, moment);
+  View view{std::span(row.followers).first(row.size), row.counts.data(), left / (row.total * left + kPriorClicks),
+            left};
+  if (!moment.catalogue.any_removed_since(row.version)) return view;
+  for (size_t i = 0; i < row.size; ++i)
+    spare[i] = moment.catalogue.removed_since(row.followers[i], row.version) ? 0 : row.counts[i];
+  view.weights = spare.data();
+  return view;
+}
 
 void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
   if (first % kRows >= rows_.size()) rows_.resize(first % kRows + 1);
@@ -34,10 +46,8 @@ void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
   }
   row.version = moment.catalogue.version();
   size_t place = kernels().find(row.followers.data(), row.size, next);
-  if (place == kKept) {
-    place = kernels().smallest(row.counts.data(), kKept);
-    row.counts[place] *= TUNE(inh, kInherited);
-  }
+  // A newcomer takes over the least count, so that it is not the next to go.
+  if (place == kKept) place = kernels().smallest(row.counts.data(), kKept);
   row.size += place == row.size;
   row.followers[place] = next;
   row.counts[place] += clicks;

@@ -8,23 +8,23 @@ namespace pyrec {
 
 class Followers {
  public:
-  static constexpr size_t kKept = 48;  // for each item: 16 lose half a point of the hit rate
+  static constexpr size_t kKept = 64;  // for each item: half as many lose a point of the hit rate on a busy site
+
+  // The items that followed one. A weight times `share` is a share of the clicks that did, and times `clicks` their
+  // number.
+  struct View {
+    std::span<const Slot> slots;
+    const float* weights = nullptr;
+    float share = 0, clicks = 0;
+  };
+  using Spare = std::array<float, kKept>;
 
   explicit Followers(float half_life) : rate_(1 / half_life) {}
 
-  // Calls action(follower, its share of the clicks that followed `first`).
-  template <class Action>
-  void each(const Moment& moment, Slot first, Action action) const {
-    if (first == kNoSlot || first % kRows >= rows_.size() || rows_[first % kRows].owner != first) return;
-    const Row& row = rows_[first % kRows];
-    const float left = left_of(row, moment), scale = left / (row.total * left + TUNE(fp, kPriorClicks));
-    const bool may_be_gone = moment.catalogue.any_removed_since(row.version);
-    for (size_t i = 0; i < row.size; ++i)
-      if (!may_be_gone || !moment.catalogue.removed_since(row.followers[i], row.version))
-        action(row.followers[i], scale * row.counts[i]);
-  }
+  // `spare` holds the weights if some must be zeroed, since their items are gone.
+  View of(const Moment& moment, Slot first, Spare& spare) const;
   void fetch(Slot first) const {
-    if (first % kRows < rows_.size()) prefetch(&rows_[first % kRows], sizeof(Row));
+    if (first != kNoSlot && first % kRows < rows_.size()) prefetch(&rows_[first % kRows], sizeof(Row));
   }
 
   void add(const Moment& moment, Slot first, Slot next, float clicks);

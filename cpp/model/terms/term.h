@@ -35,6 +35,7 @@ struct Moment {
   const Reading& reading;
   double time;       // by the model's clock
   double item_time;  // the same moment among the items' own times
+  bool has_slates;   // else there have been only clicks from outside, and no showings
 };
 
 // A column of zeros for each feature, with a row for each item. The stride suits the kernels.
