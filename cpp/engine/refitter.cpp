@@ -7,54 +7,86 @@
 namespace pyrec {
 namespace {
 
-constexpr double kLeastChance = 1e-4;  // so that one surprise does not decide between two settings
+constexpr double kLeastChance = 1e-4;    // so that one surprise does not decide between two settings
+constexpr float kMostLiftedWeight = 2;   // of the taste, as online
+constexpr float kUnsettledSquares = 25;  // of Adagrad: a lifted weight is a guess, and must be free to move
+constexpr size_t kHistoryCost = 25;      // logged items that take as long to replay as one of a history
 
 Settings with_trial(Settings settings, const NamedValues& trial) {
   for (const auto& [name, value] : trial) settings.set(name, value);
   return settings;
 }
 
-// The profile that a history and a log lead to.
-User replay(const Model& model, const Settings& settings, std::span<const Slot> history, const SlateLog& log,
-            TrainingEvents* events) {
+// The profile that a history and a log lead to. Calls on_history(learner) once, and then
+// on_feedback(learner, feedback, shown) as each record is learned.
+template <class OnHistory, class OnFeedback>
+Profile replay(const Model& model, const Settings& settings, std::span<const Slot> history, const SlateLog& log,
+               OnHistory on_history, OnFeedback on_feedback) {
   User user;
   Learner learner(model, settings, user);
-  const auto note = [&](Slot slot, TrainingEvents::Kind kind, uint8_t taste, float exposure, float weight) {
-    events->slots.push_back(slot);
-    events->kinds.push_back(kind);
-    events->tastes.push_back(taste);
-    events->exposures.push_back(exposure);
-    events->steps.push_back(user.profile.step);
-    events->weights.push_back(weight);
-  };
-  const auto note_alone = [&](Slot slot, TrainingEvents::Kind kind) {
-    note(slot, kind, learner.scorer().match(slot).taste, 0, 1);
-  };
   learner.begin(history);
-  if (events)
-    for (const Slot slot : history) note_alone(slot, TrainingEvents::kHistory);
-
+  on_history(learner);
   EffectCounts ignored;
   std::vector<Impression> shown;
-  const auto on_feedback = [&](const Feedback& feedback) {
+  const auto learn = [&](const Feedback& feedback) {
     // Only an altered file can leave a removed item in a log.
     if (!std::ranges::all_of(feedback.slate, [&](Slot slot) { return model.catalogue.codes().live(slot); })) return;
     TasteChange change;
     shown.resize(feedback.slate.size());
     learner.learn(feedback, ignored, change, shown);
-    if (!events) return;
-    if (feedback.bare) return note_alone(feedback.slate[0], TrainingEvents::kBareClick);
-    double chance = 1;
-    for (const Impression& item : shown) {
-      note(item.slot, item.clicked ? TrainingEvents::kClicked : TrainingEvents::kIgnored, item.taste, item.exposure,
-           TasteLearner::weight(settings, item));
-      chance -= item.chance;
-    }
-    if (feedback.any_click()) chance = shown[feedback.clicks[0]].chance;
-    events->log_likelihoods.back() += std::log(std::max(chance, kLeastChance));
+    on_feedback(learner, feedback, std::span<const Impression>(shown));
   };
-  log.read([&] { learner.begin_session(); }, on_feedback);
-  return user;
+  log.read([&] { learner.begin_session(); }, learn);
+  return std::move(user.profile);
+}
+
+constexpr auto kIgnore = [](const auto&...) {};
+
+// Calls action(history, log) for users in order of arrival. Past the limit, each is as likely as any other to be heard.
+template <class Action>
+void for_each_log(const State& state, size_t most_events, size_t history_cost, Action action) {
+  size_t words = 0;
+  state.for_each_user([&](const Id&, StoredUser& user) {
+    const std::lock_guard guard(user.lock);
+    words += user.log.size() + history_cost * user.history.size();
+  });
+  const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
+  state.for_each_user([&](const Id& id, StoredUser& user) {
+    if (static_cast<double>(id.hash() >> 11) * 0x1p-53 >= share) return;
+    Array<Slot> history;
+    SlateLog log;
+    {
+      const UserLock locked(state, user);
+      history = user.history;
+      log = user.log;
+    }
+    action(history, log);
+  });
+}
+
+// Whether there was a click is predicted as the user's model has it, and which item won at each weight of the taste.
+void add_likelihoods(const Feedback& feedback, std::span<const Impression> shown, Likelihoods& sums) {
+  const auto draws = static_cast<double>(std::max<size_t>(feedback.clicks.size(), 1));
+  double any = 0;
+  for (const Impression& item : shown) any += item.chance / draws;
+  const double outcome = std::log(std::max(feedback.any_click() ? any : 1 - any, kLeastChance));
+  for (double& sum : sums) sum += outcome;
+  for (size_t k = 0; feedback.any_click() && k < sums.size(); ++k) {
+    const auto odds_of = [&](const Impression& item) {
+      return double{item.chance} * odds((kTasteWeights[k] - 1) * (item.utility - shown[0].utility)) + 1e-30;
+    };
+    double total = 0;
+    for (const Impression& item : shown) total += odds_of(item);
+    for (const uint32_t position : feedback.clicks)
+      sums[k] += std::log(std::max(odds_of(shown[position]) / total, kLeastChance)) / draws;
+  }
+}
+
+void lift_taste_weight(Crowd& crowd, float lift) {
+  Learned& weight = crowd.taste_weight;
+  weight.value = std::max(weight.value, std::min(weight.value + lift, kMostLiftedWeight - 1));
+  weight.squares = std::min(weight.squares, kUnsettledSquares);
+  crowd.published.taste_weight = 1 + weight.value;
 }
 
 void carry_queries(std::span<const float> carry, size_t width, Array<int16_t>& queries) {
@@ -74,7 +106,7 @@ void rebuild_profile(const State& state, StoredUser& user) {
   user.space_version = state.space_version;
   user.pool.clear();
   if (user.log.complete() && !user.profile.memory.has_forgotten()) {
-    user.profile = replay(model, model.settings, user.history, user.log, nullptr).profile;
+    user.profile = replay(model, model.settings, user.history, user.log, kIgnore, kIgnore);
   } else {
     for (Array<int16_t>* queries : {&user.profile.queries, &user.profile.lasting.queries})
       carry_queries(state.carry, model.catalogue.codes().width(), *queries);
@@ -83,38 +115,56 @@ void rebuild_profile(const State& state, StoredUser& user) {
 }
 
 TrainingEvents Refitter::events(size_t most_events, const NamedValues& trial) const {
-  // Past the limit, every user is as likely as any other to be heard.
-  size_t words = 0;
-  state_.for_each_user([&](const Id&, StoredUser& user) {
-    const UserLock locked(state_, user);
-    words += user.log.size() + user.history.size();
-  });
-  const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
   TrainingEvents events;
-  state_.for_each_user([&](const Id& id, StoredUser& user) {
-    if (static_cast<double>(id.hash() >> 11) * 0x1p-53 >= share) return;
-    Array<Slot> history;
-    SlateLog log;
-    {
-      const UserLock locked(state_, user);
-      history = user.history;
-      log = user.log;
-    }
-    events.log_likelihoods.push_back(0);
-    replay(state_.model, with_trial(state_.model.settings, trial), history, log, &events);
+  const auto note = [&](Slot slot, TrainingEvents::Kind kind, uint8_t taste, uint8_t place, float exposure,
+                        float weight) {
+    events.slots.push_back(slot);
+    events.kinds.push_back(kind);
+    events.tastes.push_back(taste);
+    events.places.push_back(place);
+    events.exposures.push_back(exposure);
+    events.weights.push_back(weight);
+  };
+  for_each_log(state_, most_events, 1, [&](std::span<const Slot> history, const SlateLog& log) {
+    Settings settings = with_trial(state_.model.settings, trial);
+    if (log.size() == 0) settings.max_tastes = 1;  // only slates need to know the tastes apart, which is slow
+    const auto on_history = [&](const Learner& learner) {
+      for (const Slot slot : history) note(slot, TrainingEvents::kHistory, learner.scorer().match(slot).taste, 2, 0, 1);
+    };
+    const auto on_feedback = [&](const Learner& learner, const Feedback& feedback, std::span<const Impression> shown) {
+      const float strength = feedback.any_click() ? TasteLearner::strength(feedback.weight) : 1;
+      if (strength == 0) return;
+      if (const Slot slot = feedback.slate[0]; feedback.bare)
+        return note(slot, TrainingEvents::kBareClick, learner.scorer().match(slot).taste, 2, 0, strength);
+      for (const Impression& item : shown)
+        note(item.slot, item.clicked ? TrainingEvents::kClicked : TrainingEvents::kIgnored, item.taste,
+             shown.size() == 1 ? 2 : &item != shown.data(), item.exposure,
+             strength * TasteLearner::weight(settings, item));
+    };
+    replay(state_.model, settings, history, log, on_history, on_feedback);
     events.user_ends.push_back(static_cast<int64_t>(events.slots.size()));
   });
   return events;
 }
 
-std::vector<float> Refitter::plain_vectors() const {
+std::vector<Likelihoods> Refitter::likelihoods(size_t most_events, const NamedValues& trial) const {
+  std::vector<Likelihoods> users;
+  for_each_log(state_, most_events, kHistoryCost, [&](std::span<const Slot> history, const SlateLog& log) {
+    Likelihoods& sums = users.emplace_back();
+    if (log.size() == 0) return;
+    const auto on_feedback = [&](const Learner&, const Feedback& feedback, std::span<const Impression> shown) {
+      if (!feedback.bare) add_likelihoods(feedback, shown, sums);
+    };
+    replay(state_.model, with_trial(state_.model.settings, trial), history, log, kIgnore, on_feedback);
+  });
+  return users;
+}
+
+std::vector<int16_t> Refitter::vectors() const {
   const std::shared_lock shared(state_.lock);
-  const Codes& codes = state_.model.catalogue.plain_codes();
-  const size_t width = codes.width();
-  std::vector<float> vectors(codes.size() * width);
-  for (Slot slot = 0; slot < codes.size(); ++slot)
-    std::transform(codes.code(slot), codes.code(slot) + width, &vectors[slot * width],
-                   [scale = codes.scale(slot)](int8_t value) { return scale * value; });
+  const Codes& codes = state_.model.catalogue.codes();
+  std::vector<int16_t> vectors(codes.size() * codes.width());
+  for (Slot slot = 0; slot < codes.size(); ++slot) codes.as_query(slot, &vectors[slot * codes.width()]);
   return vectors;
 }
 
@@ -128,16 +178,19 @@ float Refitter::spread() const {
   return state_.model.catalogue.space().spread;
 }
 
-void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, const NamedValues& trial) {
+void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors, float lift,
+                     const NamedValues& trial) {
   const std::lock_guard changing(state_.changing);
-  if (carry.size() != metric.size() || !std::ranges::all_of(carry, moderate))
+  const size_t width = state_.model.catalogue.codes().width();
+  if (carry.size() != metric.size() || carry.size() != width * width || !std::ranges::all_of(carry, moderate))
     throw BadInput("the fitted model is wrong");
   Model& model = state_.model;
-  Space space = model.catalogue.fitted_space(std::move(metric), vectors);
+  Space space = vectors.empty() ? Space() : model.catalogue.fitted_space(std::move(metric), vectors);
   {
     const std::unique_lock exclusive(state_.lock);
     model.settings = with_trial(model.settings, trial);
-    model.catalogue.swap_space(space);
+    if (!vectors.empty()) model.catalogue.swap_space(space);
+    if (lift > 0 && model.settings.learn_taste_weight) lift_taste_weight(model.crowd, lift);
     state_.carry.swap(carry);
     ++state_.space_version;
   }

@@ -1,6 +1,7 @@
 // The engine's side of a refit: handing out the logged events, and taking on the result.
 #pragma once
 
+#include <array>
 #include <map>
 #include <string>
 #include <vector>
@@ -9,17 +10,21 @@
 
 namespace pyrec {
 
-// The logged slates and clicks as the current model sees them, user after user. A refit learns from it.
+// The logged slates and clicks as the current model sees them, user after user in order of arrival.
 struct TrainingEvents {
   enum Kind : uint8_t { kIgnored, kClicked, kBareClick, kHistory };
 
   std::vector<int64_t> user_ends;  // one past each user's last event
   std::vector<Slot> slots;
   std::vector<uint8_t> kinds, tastes;
+  std::vector<uint8_t> places;  // 0 for a slate's first item, 1 for its others, 2 for an item that is alone
   std::vector<float> exposures, weights;
-  std::vector<uint32_t> steps;
-  std::vector<double> log_likelihoods;  // of each user's slates, each predicted before it was learned from
 };
+
+// The log-likelihood of a user's slates, each predicted before it is learned from, at each of these weights of the
+// taste.
+constexpr std::array<float, 5> kTasteWeights{0.1f, 0.3f, 0.6f, 1, 1.5f};
+using Likelihoods = std::array<double, kTasteWeights.size()>;
 
 using NamedValues = std::map<std::string, double>;
 
@@ -30,11 +35,15 @@ class Refitter {
 
   // `trial` replaces some settings for this call alone, and in `adopt` for good.
   TrainingEvents events(size_t most_events, const NamedValues& trial) const;
-  std::vector<float> plain_vectors() const;
+  std::vector<Likelihoods> likelihoods(size_t most_events, const NamedValues& trial) const;
+  // A row of length kUnit for each slot, or of zeros for a free one.
+  std::vector<int16_t> vectors() const;
   std::vector<float> metric() const;
   float spread() const;
-  // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything.
-  void adopt(std::vector<float> metric, std::vector<float> carry, Matrix vectors, const NamedValues& trial);
+  // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything. With no
+  // `vectors`, the space stays. `lift` is added to the taste's weight.
+  void adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors, float lift,
+             const NamedValues& trial);
 
  private:
   State& state_;

@@ -60,7 +60,7 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
   check(vectors, ids, labels);
   projection_ = Projection(vectors);
   for (size_t row = 0; row < ids.size(); ++row) label(ids_.add(ids[row]), labels, row);
-  space_.codes = plain_ = Codes(projection_.width());
+  space_.codes = Codes(projection_.width());
   encode_all(space_.codes, ids.size(), [&](Slot slot, std::span<float> buffer) {
     projection_.apply(vectors[slot], buffer);
     space_.codes.set(slot, buffer, 0);
@@ -89,13 +89,11 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
   if (slot == IdMap::kMissing) {
     slot = ids_.add(ids[row]);
     space_.codes.resize(ids_.extent());
-    if (fitted) plain_.resize(ids_.extent());
   } else {
     appeal = codes().appeal(slot);
     space_.codes.erase(slot);
     space_.graph.bypass(codes(), slot);
   }
-  if (fitted) plain_.set(slot, plain, 0);
   space_.codes.set(slot, fitted ? learned : plain, appeal);
   label(slot, labels, row);
   space_.graph.insert(codes(), slot);
@@ -113,21 +111,19 @@ void Catalogue::remove(Slot slot) {
   labels_.set_tags(slot, {});
   labels_.set_time(slot, NAN);
   space_.codes.erase(slot);
-  if (!space_.metric.empty()) plain_.erase(slot);
   space_.graph.bypass(codes(), slot);
   record(slot);
   removed_at_[slot] = last_removal_ = version_;
 }
 
-Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors) const {
+Space Catalogue::fitted_space(std::vector<float> metric, std::span<const int16_t> rows) const {
   const size_t width = projection_.width(), n = ids_.extent();
-  if (metric.size() != width * width || vectors.rows != n || vectors.columns != width)
+  if (metric.size() != width * width || rows.size() != n * width)
     throw BadInput("the fitted model does not have the catalogue's shape");
-  if (!std::ranges::all_of(metric, moderate) || !std::all_of(vectors[0], vectors[n], moderate))
-    throw BadInput("the fitted model is not finite");
+  if (!std::ranges::all_of(metric, moderate)) throw BadInput("the fitted model is not finite");
   Space space{Codes(width), {}, std::move(metric), 0};
   encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
-    std::copy_n(vectors[slot], width, buffer.begin());
+    std::copy_n(&rows[slot * width], width, buffer.begin());
     normalise(buffer);
     if (ids_.in_use(slot)) space.codes.set(slot, buffer, 0);
   });
@@ -138,21 +134,24 @@ Space Catalogue::fitted_space(std::vector<float> metric, Matrix vectors) const {
 
 void Catalogue::swap_space(Space& space) {
   for (Slot slot = 0; slot < codes().size(); ++slot) space.codes.set_appeal(slot, codes().appeal(slot));
-  if (space_.metric.empty()) plain_ = std::move(space_.codes);
   std::swap(space_, space);
 }
 
 void Catalogue::transfer(Archive& archive) {
   archive(ids_, labels_, projection_);
   const size_t width = projection_.width(), n = ids_.extent();
-  if (archive.reading()) space_.codes = plain_ = Codes(width);
+  if (archive.reading()) space_.codes = Codes(width);
   archive(space_.codes, space_.graph, space_.metric, space_.spread);
-  if (std::vector<Slot> most_appealing; archive.version() == 1) archive(most_appealing);
-  archive(plain_, version_, changes_, removed_at_, expired_);
+  if (archive.version() == 1) {  // it has two tables that are no longer kept
+    std::vector<Slot> most_appealing;
+    Codes unfitted(width);
+    archive(most_appealing, unfitted);
+  }
+  archive(version_, changes_, removed_at_, expired_);
   if (!archive.reading()) return;
   last_removal_ = removed_at_.empty() ? 0 : std::ranges::max(removed_at_);
   const auto is_slot = [n](Slot slot) { return slot < n; };
-  archive.require(codes().size() == n && graph().size() == n && plain_codes().size() == n && removed_at_.size() <= n,
+  archive.require(codes().size() == n && graph().size() == n && removed_at_.size() <= n,
                   "the catalogue's tables differ in length");
   archive.require((space_.metric.empty() || space_.metric.size() == width * width) &&
                       std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&

@@ -17,7 +17,7 @@ namespace pyrec {
 struct Space {
   Codes codes;
   Graph graph;
-  std::vector<float> metric;  // takes plain vectors here; empty before the first refit
+  std::vector<float> metric;  // takes a new item's vector here; empty before the first refit
   float spread = 0;
 };
 
@@ -58,11 +58,9 @@ class Catalogue {
   const Space& space() const { return space_; }
   const Codes& codes() const { return space_.codes; }
   const Graph& graph() const { return space_.graph; }
-  // The codes before any learned metric or correction.
-  const Codes& plain_codes() const { return space_.metric.empty() ? codes() : plain_; }
 
-  // Builds the space of a refit, with a row for each slot, and leaves this one as it is.
-  Space fitted_space(std::vector<float> metric, Matrix vectors) const;
+  // Builds the space of a refit, and leaves this one as it is. `rows` has a direction for each slot.
+  Space fitted_space(std::vector<float> metric, std::span<const int16_t> rows) const;
   // Items keep their appeal. Leaves the old space in the argument, to be freed outside any lock.
   void swap_space(Space& space);
 
@@ -84,7 +82,6 @@ class Catalogue {
   Labels labels_;
   Projection projection_;
   Space space_;
-  Codes plain_;
   uint64_t version_ = 0, last_removal_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
   Array<uint64_t> removed_at_;

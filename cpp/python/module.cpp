@@ -147,18 +147,25 @@ void bind_refit(const EngineType& type) {
     TrainingEvents all = without_gil([&] { return engine.refitter().events(most_events, trial); });
     return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)),
                           to_array(std::move(all.kinds)), to_array(std::move(all.tastes)),
-                          to_array(std::move(all.exposures)), to_array(std::move(all.weights)),
-                          to_array(std::move(all.steps)), to_array(std::move(all.log_likelihoods)));
+                          to_array(std::move(all.places)), to_array(std::move(all.exposures)),
+                          to_array(std::move(all.weights)));
   });
-  type.def("_plain_vectors", [](Engine& engine) {
-    return to_array(without_gil([&] { return engine.refitter().plain_vectors(); })).attr("reshape")(-1, engine.width());
+  type.def("_likelihoods", [](Engine& engine, size_t most_events, const NamedValues& trial) {
+    std::vector<double> sums;
+    for (const Likelihoods& user : without_gil([&] { return engine.refitter().likelihoods(most_events, trial); }))
+      sums.insert(sums.end(), user.begin(), user.end());
+    return to_array(std::move(sums)).attr("reshape")(-1, kTasteWeights.size());
+  });
+  type.def("_vectors", [](Engine& engine) {
+    return to_array(without_gil([&] { return engine.refitter().vectors(); })).attr("reshape")(-1, engine.width());
   });
   type.def("_metric",
            [](Engine& engine) { return to_array(engine.refitter().metric()).attr("reshape")(-1, engine.width()); });
   type.def("_spread", [](Engine& engine) { return engine.refitter().spread(); });
   type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
-                        const Dense<float>& vectors, const NamedValues& trial) {
-    without_gil([&] { engine.refitter().adopt(to_vector(metric), to_vector(carry), to_matrix(vectors), trial); });
+                        const Dense<int16_t>& vectors, float lift, const NamedValues& trial) {
+    const std::span rows(vectors.data(), static_cast<size_t>(vectors.size()));
+    without_gil([&] { engine.refitter().adopt(to_vector(metric), to_vector(carry), rows, lift, trial); });
   });
 }
 

@@ -85,12 +85,12 @@ Numbers step(Engine& engine, const Id& user, Random& random) {
 
 void refit(Engine& engine, Random& random) {
   engine.refitter().events(1000, {});
+  engine.refitter().likelihoods(1000, {});
   const size_t width = engine.width();
   std::vector<float> identity(width * width);
   for (size_t i = 0; i < width; ++i) identity[i * width + i] = 1;
-  const std::vector<float> vectors = engine.refitter().plain_vectors();
-  const size_t n = vectors.size() / width;
-  engine.refitter().adopt(identity, identity, {vectors.data(), n, width}, {{"sharpness", 1 + random.uniform() / 4}});
+  engine.refitter().adopt(identity, identity, engine.refitter().vectors(), 0.1f,
+                          {{"sharpness", 1 + random.uniform() / 4}});
 }
 
 std::string saved(Engine& engine) {

@@ -10,18 +10,32 @@ from typing import Any
 import numba
 import numpy as np
 from numba.extending import register_jitable
+from numpy.typing import NDArray
 
-from pyrec.fit.examples import Examples, Floats, Indices
+from pyrec.fit.examples import Examples
+from pyrec.fit.vectors import UNIT, Directions, Floats, Indices, Vectors
 
 kernel = numba.njit(cache=True, nogil=True, fastmath=True)
 
 
 @kernel
-def dot(a: Floats, b: Floats) -> np.float32:
+def dot(a: Floats, b: NDArray[Any]) -> np.float32:
     total = np.float32(0)
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@kernel
+def as_query(direction: Directions, out: Floats) -> None:
+    """Scales a direction so that its product with an item's vector is their cosine."""
+    square = np.float32(1e-9)
+    for i in range(len(out)):
+        out[i] = direction[i]
+        square += out[i] * out[i]
+    scale = np.float32(1 / (UNIT * np.sqrt(square)))
+    for i in range(len(out)):
+        out[i] *= scale
 
 
 @register_jitable
@@ -66,7 +80,7 @@ def fit_of(examples: Examples, segments: Indices, utilities: Floats, slopes: Flo
 
 
 @kernel
-def pair_dots(examples: Examples, segments: Indices, queries: Floats, vectors: Floats, out: Floats) -> None:
+def pair_dots(examples: Examples, segments: Indices, queries: Floats, vectors: Vectors, out: Floats) -> None:
     """Each pair's vector times its segment's query; ``queries`` has a row for each of ``segments``."""
     for row in range(len(segments)):
         for pair in range(examples.starts[segments[row]], examples.starts[segments[row] + 1]):

@@ -2,35 +2,57 @@
 
 import numpy as np
 
-from pyrec.fit.examples import Examples, Floats, Indices
-from pyrec.fit.likelihood import dot, kernel, segment_fit, utility
-from pyrec.fit.state import Fit, is_better, lengths, unit
+from pyrec.fit.examples import Examples
+from pyrec.fit.likelihood import dot, kernel, pair_dots, segment_fit, utility
+from pyrec.fit.state import Fit
+from pyrec.fit.vectors import CHUNK, Floats, Indices, Vectors, chunks, lengths, unit
+from pyrec.fit.verdict import PROMISING, is_better
 
 EPOCHS = 6
-BATCHES = 32
+BATCHES = 32  # in an epoch, unless they would be larger than a chunk
 RATE = 0.003
 WORTH_ANOTHER_EPOCH = 0.2  # the share of all the gain that the last epoch must have brought
+LEAST_STRETCH = 0.2  # of any direction, where the usual is 1: the codes must keep enough of it to undo the metric
 
 
-def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) -> Floats:
-    """Improves ``metric`` with Adam, for as long as the held-out users are predicted better."""
-    rng = np.random.default_rng(0)
-    met = np.unique(fit.examples.slots)
+def inverse(metric: Floats) -> Floats:
+    """As far as the codes allow: an older model's metric may have no least stretch."""
+    left, stretches, right = np.linalg.svd(metric)
+    return (right.T / np.maximum(stretches, LEAST_STRETCH / 2)) @ left.T
+
+
+def _invertible(metric: Floats) -> Floats:
+    left, stretches, right = np.linalg.svd(metric)
+    return (left * np.maximum(stretches, LEAST_STRETCH)) @ right
+
+
+def learn_metric(fit: Fit) -> Floats | None:
+    """A metric for the vectors, by Adam for as long as the held-out events are predicted better."""
+    rng, vectors = np.random.default_rng(0), fit.vectors
+    met = np.flatnonzero(np.bincount(fit.examples.slots))
     scales = np.ones(len(vectors), np.float32)
     utilities = np.empty_like(fit.cosines)
 
-    def measure(candidate: Floats) -> Floats:
-        for chunk in np.array_split(met, 1 + len(met) // 8192):
-            scales[chunk] = 1 / lengths(vectors[chunk] @ candidate.T)
-        fit.compare(fit.held_out, unit(contexts[fit.held_out] @ candidate.T) @ candidate, vectors)
+    def measure(candidate: Floats | None) -> Floats:
+        matrix = metric if candidate is None else candidate
+        for rows in chunks(len(met)):
+            floats = vectors[met[rows]].astype(np.float32)
+            scales[met[rows]] = 1 / lengths(floats if candidate is None else floats @ matrix.T)
+        for rows in chunks(len(fit.held_out)):
+            segments = fit.held_out[rows]
+            pair_dots(
+                fit.examples, segments, unit(unit(fit.tastes[segments]) @ matrix.T) @ matrix, vectors, fit.cosines
+            )
         fit.cosines *= scales[fit.examples.slots]
-        return fit.evaluate(fit.held_out)
+        return fit.judge()
 
-    best, best_fit = metric, (first_fit := measure(metric))
+    metric = np.eye(vectors.shape[1], dtype=np.float32)
+    best, best_fit = None, (first_fit := measure(None))
     mean, square, step = np.zeros_like(metric), np.zeros_like(metric), 0
     for _ in range(EPOCHS):
-        for batch in np.array_split(rng.permutation(fit.training), BATCHES):
-            tastes = contexts[batch] @ metric.T
+        for batch in np.array_split(rng.permutation(fit.training), max(BATCHES, len(fit.training) // CHUNK)):
+            contexts = unit(fit.tastes[batch])
+            tastes = contexts @ metric.T
             length = lengths(tastes)[:, None]
             tastes /= length
             pulls = _pulls(
@@ -39,7 +61,7 @@ def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) ->
             )  # fmt: skip
             turns = pulls @ metric.T
             turns -= tastes * np.einsum("ij,ij->i", turns, tastes)[:, None]
-            gradient = tastes.T @ pulls + (turns / length).T @ contexts[batch]
+            gradient = tastes.T @ pulls + (turns / length).T @ contexts
             gradient += gradient.T
             step += 1
             mean += (gradient - mean) / min(step, 5)
@@ -47,18 +69,19 @@ def learn_metric(fit: Fit, contexts: Floats, vectors: Floats, metric: Floats) ->
             metric = metric + np.float32(RATE) * mean / (np.sqrt(square.mean()) + np.float32(1e-8))
         metric *= np.sqrt(len(metric)) / np.linalg.norm(metric)
         new_fit = measure(metric)
-        if not is_better(new_fit, best_fit):
+        if not is_better(new_fit - best_fit, PROMISING):
             break
         gain, total_gain = (new_fit - best_fit).sum(), (new_fit - first_fit).sum()
         best, best_fit = metric, new_fit
         if gain < WORTH_ANOTHER_EPOCH * total_gain:
             break
-    return best
+    fit.compare(fit.held_out)
+    return None if best is None else _invertible(best)
 
 
 @kernel
 def _pulls(
-    examples: Examples, segments: Indices, queries: Floats, vectors: Floats, scales: Floats, appeal: Floats,
+    examples: Examples, segments: Indices, queries: Floats, vectors: Vectors, scales: Floats, appeal: Floats,
     utilities: Floats, slopes: Floats, curvatures: Floats,
 ) -> Floats:  # fmt: skip
     """The gradient of each segment's log-likelihood by its query."""

@@ -33,7 +33,7 @@ ABLATIONS = {
     "repeats": Variant("repeats, even across visits", repeat="never"),
     "refit": Variant("refits", refits=False),
     "metric": Variant("the learned metric", not_refitted=["metric"]),
-    "appeal": Variant("item appeal", not_refitted=["appeal"]),
+    "appeal": Variant("item appeal", {"use_appeal": 0}),
     "corrections": Variant("item corrections", not_refitted=["corrections"]),
 }
 

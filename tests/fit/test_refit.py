@@ -1,5 +1,6 @@
 """A refit must find what was planted in simulated clicks."""
 
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,15 +17,24 @@ def rng():
     return np.random.default_rng(0)
 
 
-def after_clicks(vectors, items):
+def after_clicks(vectors, items, **settings):
     """`items` has a row of clicks for each user."""
     recommender = Recommender(vectors)
+    for name, value in settings.items():
+        recommender._set_setting(name, value)
     recommender.update_many(np.repeat(np.arange(len(items)), items.shape[1]), items.reshape(-1, 1), items.ravel())
     return recommender
 
 
 def favourites(utilities, rng):
     return rng.permuted(np.argsort(utilities + rng.gumbel(size=utilities.shape))[:, -20:], axis=1)
+
+
+def hidden_traits(rng, n):
+    """Vectors of which only a few dimensions matter, and the likeness in those."""
+    vectors = rng.normal(size=(n, 24))
+    traits = vectors[:, :4] / np.linalg.norm(vectors[:, :4], axis=1, keepdims=True)
+    return vectors, traits @ traits.T
 
 
 def agreement(recommender, likeness, items):
@@ -55,9 +65,7 @@ def test_appeal_is_recovered_from_slates_and_not_from_how_often_an_item_is_shown
 
 
 def test_the_metric_finds_the_dimensions_that_matter_even_for_items_added_later(rng):
-    vectors = rng.normal(size=(2 * ITEMS, 24))
-    traits = vectors[:, :4] / np.linalg.norm(vectors[:, :4], axis=1, keepdims=True)
-    likeness = traits @ traits.T
+    vectors, likeness = hidden_traits(rng, 2 * ITEMS)
     before = after_clicks(vectors[:ITEMS], favourites(5 * likeness[:USERS, :ITEMS], rng))
     refit(after := before.copy(), ["metric"])
     for recommender in (before, after):
@@ -69,7 +77,8 @@ def test_the_metric_finds_the_dimensions_that_matter_even_for_items_added_later(
 def test_corrections_find_groups_that_the_vectors_do_not_show(rng):
     groups = np.arange(ITEMS) % 5
     likeness = groups[:, None] == groups
-    recommender = after_clicks(rng.normal(size=(ITEMS, 32)), favourites(6.0 * likeness[:USERS], rng))
+    # Co-reading would find them without a refit.
+    recommender = after_clicks(rng.normal(size=(ITEMS, 32)), favourites(6.0 * likeness[:USERS], rng), use_co_reading=0)
     assert abs(agreement(recommender, likeness, range(20))) < 0.1
     recommender.refit()
     assert agreement(recommender, likeness, range(20)) > 0.5
@@ -84,8 +93,52 @@ def test_the_memory_of_bare_clicks_follows_how_long_users_keep_to_a_topic(rng, r
     assert (recommender._setting("bare_mass") < 4) == short
 
 
-def test_slates_and_updates_go_on_during_a_refit_and_none_is_lost(rng):
+def test_a_refit_that_finds_nothing_changes_nothing(rng):
     recommender = after_clicks(rng.normal(size=(ITEMS, 16)), favourites(np.zeros((USERS, ITEMS)), rng))
+    before = pickle.dumps(recommender)
+    assert not refit(recommender)
+    assert pickle.dumps(recommender) == before
+
+
+def test_a_refit_is_dropped_if_the_latest_users_disagree(rng):
+    vectors, likeness = hidden_traits(rng, ITEMS)
+    early, late = favourites(5 * likeness[:200], rng), favourites(5 * hidden_traits(rng, ITEMS)[1][:40], rng)
+    assert refit(after_clicks(vectors, early), ["metric"])
+    assert not refit(after_clicks(vectors, np.r_[early, late]), ["metric"])
+
+
+def test_refits_in_a_row_keep_what_was_found_and_add_no_codes(rng):
+    vectors, likeness = hidden_traits(rng, ITEMS)
+    recommender = after_clicks(vectors, favourites(5 * likeness[:USERS], rng))
+    size = len(pickle.dumps(recommender))
+    assert refit(recommender)
+    first = agreement(recommender, likeness, range(20))
+    for _ in range(3):
+        refit(recommender)
+    assert agreement(recommender, likeness, range(20)) > first - 0.02
+    assert len(pickle.dumps(recommender)) - size < 2 * recommender._metric().nbytes + recommender._vectors().size / 2
+
+
+def test_slates_of_one_item_teach_the_metric_as_well_as_longer_ones(rng):
+    vectors, likeness = hidden_traits(rng, ITEMS)
+    shown = np.argsort(rng.random((USERS, ITEMS)))[:, :200]
+    liked = 6 * np.take_along_axis(likeness[:USERS], shown, axis=1) + rng.logistic(size=shown.shape) > 4
+    found = {}
+    for length in (1, 5):
+        recommender = Recommender(vectors)
+        for user in range(USERS):
+            for slate, clicked in zip(shown[user].reshape(-1, length), liked[user].reshape(-1, length), strict=True):
+                recommender.update(user, slate, slate[clicked].tolist())
+        before = agreement(recommender, likeness, range(20))
+        recommender.refit()
+        found[length] = agreement(recommender, likeness, range(20))
+        assert found[length] > before + 0.2
+    assert found[1] > found[5] - 0.03
+
+
+def test_slates_and_updates_go_on_during_a_refit_and_none_is_lost(rng):
+    vectors, likeness = hidden_traits(rng, ITEMS)
+    recommender = after_clicks(vectors, favourites(5 * likeness[:USERS], rng))
     clicks = []
 
     def serve():

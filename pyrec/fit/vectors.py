@@ -1,0 +1,53 @@
+"""Tables of directions. They are kept as integers, since floats would outweigh the model several times."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+Vectors = NDArray[np.int16]  # rows of length UNIT, as the engine gives and takes them
+Directions = NDArray[np.int8]  # rows of any length
+
+UNIT = 32767
+CHUNK = 2048  # rows that are floats at one time
+
+
+def chunks(n: int) -> Iterator[slice]:
+    return (slice(start, start + CHUNK) for start in range(0, n, CHUNK))
+
+
+def lengths(rows: Floats) -> Floats:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(1e-12))
+
+
+def unit(rows: NDArray[Any]) -> Floats:
+    """Rows of zeros stay so."""
+    result = rows.astype(np.float32)
+    result /= lengths(result)[:, None]
+    return result
+
+
+def spread(vectors: Vectors) -> float:
+    """The standard deviation of the cosine between two items drawn at random."""
+    first, second = np.random.default_rng(0).choice(np.flatnonzero(vectors.any(axis=1)), (2, CHUNK))
+    cosines = np.einsum("ij,ij->i", unit(vectors[first]), unit(vectors[second]))[first != second]
+    return float(np.sqrt(np.sum(cosines**2) / max(len(cosines), 1)))
+
+
+def transform(vectors: Vectors, matrix: Floats) -> None:
+    for rows in chunks(len(vectors)):
+        vectors[rows] = np.rint(UNIT * unit(vectors[rows].astype(np.float32) @ matrix.T))
+
+
+def coarsen(vectors: Vectors, out: Directions) -> None:
+    """As finely as the engine codes them."""
+    for rows in chunks(len(vectors)):
+        out[rows] = np.rint(vectors[rows] * (np.float32(127) / np.abs(vectors[rows]).max(axis=1, initial=1)[:, None]))
+
+
+def restore(directions: Directions, out: Vectors) -> None:
+    for rows in chunks(len(out)):
+        out[rows] = np.rint(UNIT * unit(directions[rows]))
