@@ -59,7 +59,7 @@ void refresh_lists(Model& model) {
   for (const Slot slot : slots) crowd.activity.fetch(slot), model.catalogue.codes().fetch_head(slot);
   std::vector<float> values(slots.size());
   const Reading nobody;
-  Timely(model, nobody, now, 0.5f).rank(slots, values.data());
+  Timely(model, nobody, now, ReaderState()).rank(slots, values.data());
   // While the timely terms are idle, only an appeal is a reason to be listed.
   for (float& value : values) value = crowd.published.timely || value > 0 ? value : kBarred;
   const auto most_read = [&](Slot slot) { return crowd.activity[slot].most_read(now); };

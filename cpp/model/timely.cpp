@@ -53,12 +53,12 @@ Moment moment_of(const Model& model, const Reading& reading, double time) {
           crowd.slates > 0};
 }
 
-Timely::Timely(const Model& model, const Reading& reading, double time, std::optional<float> mid_visit)
+Timely::Timely(const Model& model, const Reading& reading, double time, const ReaderState& state)
     : model_(model),
       moment_(moment_of(model, reading, time)),
       featured_(model.crowd.published.featured && model.crowd.published.timely),
-      weights_(model.crowd.weights.at(mid_visit.value_or(reading.is_mid_visit(time)))),
-      reach_weights_(model.crowd.reach_weights.at(mid_visit.value_or(reading.is_mid_visit(time)))) {}
+      weights_(model.crowd.weights.at(state)),
+      reach_weights_(model.crowd.reach_weights.at(state)) {}
 
 std::vector<Slot> Timely::candidates() const {
   const Lists& lists = model_.crowd.lists;

@@ -36,8 +36,9 @@ void drop_repeats(std::vector<Slot>& slots);
 
 class Timely {
  public:
-  // `time` is by the model's clock. `mid_visit`, from 0 to 1, overrides what the reading says.
-  Timely(const Model& model, const Reading& reading, double time, std::optional<float> mid_visit = {});
+  // `time` is by the model's clock.
+  Timely(const Model& model, const Reading& reading, double time, const ReaderState& state);
+  Timely(const Model& model, const Reading& reading, double time) : Timely(model, reading, time, {reading, time}) {}
 
   const Moment& moment() const { return moment_; }
   const FeatureVector& weights() const { return weights_; }

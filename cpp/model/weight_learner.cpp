@@ -86,7 +86,7 @@ void WeightLearner::learn(Choice& choice, float weight, float rate, bool teaches
   for (size_t i = 0; i < choice.n; ++i) choice.base[i] += crowd_.taste_weight.value * choice.tastes[i];
   const float without = choice.predict({}), gain = choice.predict(timely_.weights()) - without;
   crowd_.gain += std::clamp(gain, -kMostGain, kMostGain) - TUNE(lgain, kLeastGain) - crowd_.gain / kLessonsRemembered;
-  crowd_.weights.step(choice.gradient(weight), mid_visit_, rate);
+  crowd_.weights.step(choice.gradient(weight), state_, rate);
   ++crowd_.lessons;
   if (!teaches_taste || !model_.settings.learn_taste_weight) return;
   float slope = 0;
@@ -187,7 +187,7 @@ void WeightLearner::learn_reach(const Feedback& feedback) {
   for (const uint32_t position : feedback.clicks)
     if (is_listed(position)) choice.targets[index_of(feedback.slate[position])] = 1 / clicks;
   choice.predict(timely_.reach_weights());
-  crowd_.reach_weights.step(choice.gradient(feedback.weight), mid_visit_, TUNE(vrate, kReachRate));
+  crowd_.reach_weights.step(choice.gradient(feedback.weight), state_, TUNE(vrate, kReachRate));
 }
 
 }  // namespace pyrec

@@ -17,7 +17,7 @@ class WeightLearner {
         crowd_(model.crowd),
         user_(user),
         timely_(model, user.reading, time),
-        mid_visit_(user.reading.is_mid_visit(time)) {}
+        state_(user.reading, time) {}
 
   void learn_bare_click(const Feedback& feedback);
   void learn_slate(const Feedback& feedback, std::span<const Impression> shown);
@@ -33,7 +33,7 @@ class WeightLearner {
   Crowd& crowd_;
   const User& user_;
   Timely timely_;
-  bool mid_visit_;
+  ReaderState state_;
 };
 
 }  // namespace pyrec

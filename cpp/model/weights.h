@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "base/fast_math.h"
 #include "model/terms.h"
 
 namespace pyrec {
@@ -27,19 +28,37 @@ struct Learned {
   float value = 0, squares = 0;
 };
 
-// A reader in mid-visit has seen the front page and follows links, so each feature has an extra weight for them.
+// What kind of reader this is just now, each from 0 to 1. One in mid-visit has seen the front page and follows links,
+// and the more so the sooner after a click; one who has read much has read the obvious.
+struct ReaderState {
+  static constexpr size_t kCount = 4;
+  static constexpr float kFollowing = 120;  // seconds: the half-life of having just clicked
+
+  ReaderState(const Reading& reading, double time)
+      : shares{1, static_cast<float>(reading.is_mid_visit(time)),
+               halved(static_cast<float>(std::max(time - reading.last_time, 0.0)) / kFollowing),
+               1 - static_cast<float>(std::ranges::count(reading.clicks, kNoSlot)) / Reading::kClicks} {}
+  // For lists that all readers share.
+  ReaderState() : shares{1, 0.5f, 0.25f, 0.5f} {}
+
+  std::array<float, kCount> shares;
+};
+
+// Each feature has a weight for each of those states, and they add up.
 class Weights {
  public:
-  // `mid_visit` is from 0 to 1.
-  FeatureVector at(float mid_visit) const {
-    FeatureVector weights;
-    for (size_t k = 0; k < kFeatures; ++k) weights[k] = always_[k].value + mid_visit * mid_visit_[k].value;
-    return weights;
+  FeatureVector at(const ReaderState& state) const {
+    FeatureVector sums{};
+    for (size_t s = 0; s < ReaderState::kCount; ++s)
+      for (size_t k = 0; k < kFeatures; ++k) sums[k] += state.shares[s] * weights_[s][k].value;
+    return sums;
   }
 
-  void step(const FeatureVector& gradient, bool mid_visit, float rate) {
-    for (size_t k = 0; k < kFeatures; ++k) always_[k].step(gradient[k], rate);
-    for (size_t k = 0; mid_visit && k < kFeatures; ++k) mid_visit_[k].step(gradient[k], rate);
+  // A state's own weights take shorter steps, since they are corrections.
+  void step(const FeatureVector& gradient, const ReaderState& state, float rate) {
+    for (size_t s = 0; s < ReaderState::kCount; ++s)
+      for (size_t k = 0; state.shares[s] > 1e-3f && k < kFeatures; ++k)
+        weights_[s][k].step(state.shares[s] * gradient[k], s ? rate * TUNE(corr, 0.5f) : rate);
   }
 
   // By name, so that a file from before a feature was added still opens.
@@ -53,12 +72,12 @@ class Weights {
     for (const std::string& name : stored) {
       const auto k = static_cast<size_t>(std::ranges::find(names, name) - names.begin());
       archive.require(k < kFeatures, "it has an unknown feature");
-      archive(always_[k], mid_visit_[k]);
+      for (auto& weights : weights_) archive(weights[k]);
     }
   }
 
  private:
-  std::array<Learned, kFeatures> always_, mid_visit_;
+  std::array<std::array<Learned, kFeatures>, ReaderState::kCount> weights_;
 };
 
 }  // namespace pyrec

@@ -22,7 +22,7 @@ struct FieldRecorder : std::streambuf {
   Fields fields;
 };
 
-Fields sample(size_t n_items, Repeat repeat, bool refitted) {
+Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
   const World world(n_items + 1, 5);
   const auto engine = world.engine(n_items, repeat);
   const Id named(std::string_view("named"));
@@ -35,6 +35,10 @@ Fields sample(size_t n_items, Repeat repeat, bool refitted) {
     if (i == 6) engine->start_session(named);
   }
   engine->update({8, {&named, 1}, named});
+  for (int64_t i = 0; has_clock && i < 60; ++i) {  // enough for trends and co-reading to count, and a time in doubt
+    const std::vector<Id> slate = id_range(5 + i / 20, 1 + i % 3);
+    engine->update({10 + i % 20, slate, slate[0], i < 59 ? 60.0 * static_cast<double>(i) : 1e7, 0.5f});
+  }
   if (refitted) refit(*engine, random);
   engine->remove_items(id_range(2, 2));
   step(*engine, named, random);
@@ -99,13 +103,18 @@ void mutate(Fields& fields, Random& random) {
 void serve(Engine& engine, const Id& user, Random& random) {
   Request request;
   request.k = 1 + random.below(12);
+  if (random.below(2)) request.now = 4000;
   request.exact = random.below(4) == 0;
   if (random.below(3) == 0) request.filter = {Tags{"1", "2"}, 3, 2};
   const IdList slate = engine.recommend(user, request);
   for (const Id& item : ids_of(slate))
     if (!engine.has_item(item)) throw std::logic_error("a slate holds an item that is not in the catalogue");
   if (!distinct(numbers_of(slate))) throw std::logic_error("a slate holds an item twice");
-  engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem});
+  engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem, request.now});
+  if (slate.size()) engine.explain(user, slate[0], request.now);
+  const IdList trending = engine.trending(request);
+  for (const Id& item : ids_of(trending))
+    if (!engine.has_item(item)) throw std::logic_error("a trending item is not in the catalogue");
 }
 
 void exercise(Engine& engine, Random& random) {
@@ -139,7 +148,7 @@ int main(int argc, char** argv) {
   using namespace pyrec::test;
   const uint64_t count = argc > 1 ? std::stoull(argv[1]) : 10'000, first = argc > 2 ? std::stoull(argv[2]) : 0;
   const Fields samples[] = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false),
-                            sample(60, Repeat::kNever, true)};
+                            sample(60, Repeat::kNever, true), sample(60, Repeat::kLearn, false, true)};
   size_t used = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     std::fprintf(stderr, "seed %s\r", std::to_string(seed).c_str());

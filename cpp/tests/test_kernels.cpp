@@ -48,6 +48,35 @@ TEST(the_best_set_is_chosen_and_the_last_is_portable) {
   CHECK(all_sets().back().name == std::string("portable"));
 }
 
+TEST(faded_logs_are_close_and_alike_in_every_set) {
+  Random random(9);
+  std::vector<float> counts(160), ages(160), first;
+  for (size_t i = 32; i < counts.size(); ++i)
+    counts[i] = std::exp(12 * random.uniform()), ages[i] = i % 4 ? std::exp(10 * random.uniform()) : 0;
+  for (const Kernels& set : all_sets()) {
+    std::vector<float> faded = counts, unfaded = counts;
+    set.faded_logs(faded.data(), ages.data(), faded.size(), 3, 0.01f);
+    set.faded_logs(unfaded.data(), nullptr, faded.size(), 3, 0);
+    for (size_t i = 0; i < counts.size(); ++i) {
+      CHECK(std::fabs(faded[i] - std::log1p(3 * counts[i] * std::exp2(-0.01 * ages[i]))) < 1e-3);
+      CHECK(std::fabs(unfaded[i] - std::log1p(3 * counts[i])) < 1e-3 && (counts[i] > 0 || faded[i] == 0));
+    }
+    if (first.empty()) first = faded;
+    CHECK(faded == first);
+  }
+}
+
+TEST(weighed_rows_are_sums_in_order) {
+  Random random(10);
+  const std::vector<float> columns = random.floats(7 * 48), weights = random.floats(7);
+  std::vector<float> expected(48), sums(48);
+  for (size_t at = 0; at < columns.size(); ++at) expected[at % 48] += weights[at / 48] * columns[at];
+  for (const Kernels& set : all_sets()) {
+    set.weigh_rows(columns.data(), 48, weights.data(), 7, sums.data());
+    CHECK(sums == expected);
+  }
+}
+
 TEST(dot_is_exact) {
   Random random(1);
   for (const size_t width : kWidths) {

@@ -99,7 +99,9 @@ TEST(every_method_runs_beside_every_other) {
     CHECK(slate.size() == 5 && distinct(slate));
     for (const int64_t item : slate) CHECK(item >= 0 && (item < 100 || item >= least));
     const auto shown = std::span(lasting).subspan(random.below(95), 5);
-    engine->update({user, shown, shown[random.below(5)]});
+    engine->update({user, shown, shown[random.below(5)], static_cast<double>(random.below(500))});
+    engine->update({users[random.below(64)], {&lasting[0], 1}, lasting[0]});  // a trend
+    CHECK(engine->trending({}).size() > 0 && !engine->explain(user, shown[0]).empty());
   };
   const Job serve_batch = [&](Random& random) {
     Request request;
