@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
 #include <limits>
 #include <stdexcept>
 
@@ -22,13 +21,6 @@ constexpr size_t kMaxClicks = 1000;  // on one slate
 constexpr size_t kMaxIdBytes = 1024;
 constexpr size_t kMaxTagsPerItem = 256;
 constexpr float kBarred = -std::numeric_limits<float>::infinity();
-
-#define TUNE(name, value)                                                                                             \
-  ([] {                                                                                                               \
-    static const float tuned =                                                                                        \
-        std::getenv("T_" #name) ? static_cast<float>(std::atof(std::getenv("T_" #name))) : static_cast<float>(value); \
-    return tuned;                                                                                                     \
-  }())
 
 // The caller's fault. Whatever throws it has changed nothing.
 using BadInput = std::invalid_argument;

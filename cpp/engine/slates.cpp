@@ -49,13 +49,13 @@ class SlateMaker {
 
   // The graph is searched unless the crowd's best are out of any taste's reach, as they often are on a news site.
   bool for_tastes() {
-    if (!scorer_.has_timely()) return from_graph();
+    if (!scorer_.heeds_crowd()) return from_graph();
     const size_t k = slate_.size();
     std::vector<Candidate> options =
         search_crowd(scorer_, constraints_.has_tag_cap() ? kLongestSearched : k, allowed());
     const float bar = nth_best(options, k);
     const Noise noise(settings_, user_.random);
-    if (bar > scorer_.highest_taste()) {
+    if (scorer_.has_timely() && bar > scorer_.highest_taste()) {
       if (user_.pool.size()) user_.pool.clear();
       if (pick(options, noise, constraints_.has_tag_cap() ? kBarred : bar - 1e-2f)) return true;
     }

@@ -10,7 +10,8 @@ namespace {
 constexpr double kStep = 600, kDay = 86400, kYear = 365 * kDay;
 // Events. The longer a leap, the more must agree on it; for one of over a day, they must come in a row.
 constexpr uint32_t kForHours = 2, kForDays = 3, kForYears = 32;
-constexpr uint32_t kPatience = 64;  // ordinary events after which a doubted one is dismissed
+constexpr uint32_t kAgainstFirst = 8;  // events in a row that show the very first time to have been hours ahead
+constexpr uint32_t kPatience = 32;     // ordinary events after which a doubted one is dismissed
 
 }  // namespace
 
@@ -22,10 +23,13 @@ Clock::Tick Clock::advance(std::optional<double> now) {
   if (time > time_ + kStep) return leap(time);
 
   if (doubted_ && (earliest_doubted_ > time_ + kDay || ++since_doubted_ > kPatience)) doubted_ = 0;
-  if (time >= time_ - kYear) {
+  const bool is_young = support_ <= 1;
+  if (time >= time_ - (is_young ? kStep : kYear)) {
     dissent_ = 0;
     support_ += support_ < ~0u;
-  } else if (++dissent_ > support_) {  // the wild time was the one that set the clock
+  } else if (++dissent_ > std::max(support_, time < time_ - kYear
+                                                 ? 0
+                                                 : kAgainstFirst)) {  // the wild time was the one that set the clock
     origin_ = *now - time_;
     support_ = std::exchange(dissent_, 0);
     return {time_, false, false};

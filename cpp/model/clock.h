@@ -39,7 +39,7 @@ class Clock {
   uint32_t doubted_ = 0;        // events that await belief
   uint32_t since_doubted_ = 0;  // ordinary events since the last of them
   uint32_t support_ = 0;        // events that agree with the clock, since it was set or leapt by years
-  uint32_t dissent_ = 0;        // events in a row that are years behind it
+  uint32_t dissent_ = 0;        // events in a row that are far behind it
 };
 
 }  // namespace pyrec

@@ -62,7 +62,7 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
     *number = value;
   }
   for (Relaxed<bool>* flag :
-       {&published.timely, &published.featured, &published.single_slates, &published.has_trials}) {
+       {&published.timely, &published.appeal, &published.featured, &published.single_slates, &published.has_trials}) {
     uint8_t value = *flag;
     archive(value);
     *flag = value != 0;
@@ -73,7 +73,7 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   archive(weights, reach_weights, taste_weight, log_trust, first_level, newest_time, refreshed_at, updates, slates,
           lessons, added_at);
   std::vector<float> means(single_features.begin(), single_features.end());
-  archive(means, gain, foreign, clicks, predicted, n_slates, single_misses);
+  archive(means, timely_gain, appeal_gain, foreign, clicks, predicted, n_slates, single_misses);
   if (means.size() == kFeatures) std::ranges::copy(means, single_features.begin());
   archive.slots(changed, extent);
   archive(doubted);
@@ -82,9 +82,9 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   };
   archive.require(published.taste_weight >= 0.01f && published.taste_weight <= 1 + Learned::kMost &&
                       moderate(published.first_level) && is_time(newest_time) && is_time(refreshed_at) &&
-                      updates < 1ull << 62 && std::ranges::all_of(means, moderate) && moderate(gain) &&
-                      moderate(foreign) && moderate(single_misses) && is_count(clicks) && is_count(predicted) &&
-                      is_count(n_slates) && doubted.size() <= kMostDoubted && std::ranges::all_of(doubted, is_sound),
+                      updates < 1ull << 62 && std::ranges::all_of(means, moderate) && moderate(foreign) &&
+                      moderate(single_misses) && is_count(clicks) && is_count(predicted) && is_count(n_slates) &&
+                      doubted.size() <= kMostDoubted && std::ranges::all_of(doubted, is_sound),
                   "what users have taught together is wrong");
 }
 

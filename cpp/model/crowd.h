@@ -45,6 +45,7 @@ struct Crowd {
     Relaxed<float> taste_weight = 1;
     Relaxed<float> first_level = 0;       // logits of a click on a user's first slate
     Relaxed<bool> timely = false;         // the timely terms have been predicting better than nothing
+    Relaxed<bool> appeal = false;         // and so have the appeals
     Relaxed<bool> featured = false;       // someone else chooses the slates
     Relaxed<bool> single_slates = false;  // a click on a slate of one item is no click from outside
     Relaxed<bool> has_trials = false;
@@ -73,8 +74,8 @@ struct Crowd {
   double refreshed_at = 0;
   uint64_t updates = 0, slates = 0, lessons = 0;
   uint64_t added_at = 0;  // the update that follows the latest new item
+  Gain timely_gain, appeal_gain;
   // Running sums and means.
-  float gain = 0;                                 // the log-likelihood that the timely terms have added
   float foreign = 0;                              // the share of slates that pyrec would not have made
   float clicks = 1, predicted = 1, n_slates = 2;  // of the slates
   float single_misses = 0;                        // the share of slates of one item that had no click

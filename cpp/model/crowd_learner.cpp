@@ -1,5 +1,6 @@
 #include "model/crowd_learner.h"
 
+#include "model/appeal_learner.h"
 #include "model/shortlist.h"
 #include "model/weight_learner.h"
 
@@ -10,13 +11,11 @@ namespace {
 constexpr uint64_t kEarlyLessons = 2000, kManyLessons = 30000, kTurnIfTimely = 4, kTurnIfIdle = 16;
 constexpr uint64_t kRefreshIfTimely = 64, kRefreshIfIdle = 512;  // updates between choices of the shortlist
 constexpr double kRefreshSeconds = 900;                          // the same for a quiet site
-constexpr float kSlatesRemembered = 2000, kSinglesRemembered = 200;
-constexpr float kFewSingleMisses = 0.05f;                   // a share: below it, slates of one item are a log of clicks
-constexpr float kTrustRate = 0.3f, kFirstLevelRate = 0.5f;  // of Adagrad
-constexpr float kLeastLogTrust = -2, kMostLogTrust = 5;
+constexpr float kSinglesRemembered = 200;
+constexpr float kFewSingleMisses = 0.05f;  // a share: below it, slates of one item are a log of clicks
+constexpr float kFirstLevelRate = 0.5f;    // of Adagrad
 constexpr float kLeastTasteWeight = 0.05f, kMostTasteWeight = 2;
 constexpr float kTasteWeightStep = 0.1f;  // a share: each change makes users' searches start again
-constexpr float kGainToCount = 3;         // log-likelihood: chance reaches this one time in twenty
 constexpr float kShownToBeHot = 1.5f;     // showings in an hour, in someone else's slates
 constexpr float kForeignToStart = 0.6f, kForeignToStop = 0.4f;  // shares of the slates
 
@@ -67,40 +66,10 @@ void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, doubl
 }
 
 bool CrowdLearner::has_turn() const {
-  const uint64_t turn = !crowd_.published.timely                    ? kTurnIfIdle
-                        : crowd_.lessons < TUNE(many, kManyLessons) ? kTurnIfTimely
-                                                                    : 2 * kTurnIfTimely;
+  const uint64_t turn = !crowd_.published.timely        ? kTurnIfIdle
+                        : crowd_.lessons < kManyLessons ? kTurnIfTimely
+                                                        : 2 * kTurnIfTimely;
   return crowd_.lessons < kEarlyLessons || (mix(crowd_.updates) & (turn - 1)) == 0;
-}
-
-void CrowdLearner::learn_appeal(const Feedback& feedback, std::span<const Impression> shown) {
-  const float n_clicks = static_cast<float>(feedback.clicks.size());
-  // Users' levels learn slowly and know nothing of weights, so all that is expected is scaled to what happens.
-  const float calibration = (crowd_.clicks + 1) / (crowd_.predicted + 1), trust = crowd_.trust();
-  // The taste's weight shares the slate's chance out anew, or a weak taste would pass for appeal.
-  const float excess = crowd_.published.taste_weight - 1;
-  Scratch<float, 64> chances(shown.size());
-  float predicted = 0, reweighted = 1e-30f, slope = 0;
-  for (size_t i = 0; i < shown.size(); ++i) {
-    predicted += shown[i].chance;
-    reweighted += chances[i] = shown[i].chance * (excess ? odds(excess * (shown[i].utility - shown[0].utility)) : 1);
-  }
-  for (size_t i = 0; i < shown.size(); ++i) {
-    const Impression& item = shown[i];
-    ItemActivity& activity = crowd_.activity[item.slot];
-    const float clicks = item.clicked ? feedback.weight : 0,
-                expected = chances[i] * predicted / reweighted * calibration;
-    slope += item.novelty * (clicks - expected) * Appeal::slope(activity, trust);
-    // One user's repeated showings are not many witnesses.
-    Appeal::note_showing(activity, item.novelty * clicks,
-                         item.novelty * expected * odds(-model_.catalogue.codes().appeal(item.slot)));
-    crowd_.changed.push_back(item.slot);
-  }
-  crowd_.log_trust.step(slope, TUNE(trate, kTrustRate));
-  crowd_.log_trust.value = std::clamp(crowd_.log_trust.value, kLeastLogTrust, kMostLogTrust);
-  crowd_.clicks += n_clicks * feedback.weight - crowd_.clicks / kSlatesRemembered;
-  crowd_.predicted += predicted - crowd_.predicted / kSlatesRemembered;
-  crowd_.n_slates += 1 - crowd_.n_slates / kSlatesRemembered;
 }
 
 void CrowdLearner::learn_bare_click(User& user, const Feedback& feedback, std::optional<double> now) {
@@ -122,7 +91,7 @@ void CrowdLearner::learn_slate(User& user, const Feedback& feedback, std::span<c
     crowd_.first_level.step(feedback.any_click() - chance / std::max(static_cast<float>(feedback.clicks.size()), 1.0f),
                             kFirstLevelRate);
   }
-  learn_appeal(feedback, shown);
+  learn_appeal(model_, feedback, shown, has_turn());
   count(feedback, time);
   note_clicks(user.reading, feedback, time);
   if (shown.size() == 1) crowd_.single_misses += (!feedback.any_click() - crowd_.single_misses) / kSinglesRemembered;
@@ -135,12 +104,7 @@ void CrowdLearner::witness(const Feedback& feedback, std::optional<double> now) 
 void CrowdLearner::publish() {
   Crowd::Published& published = crowd_.published;
   const Settings& settings = model_.settings;
-  const float trust = crowd_.trust();
-  for (const Slot slot : crowd_.changed) model_.catalogue.codes().fetch_head(slot), crowd_.activity.fetch(slot);
-  for (const Slot slot : crowd_.changed)
-    if (settings.use_appeal) model_.catalogue.set_appeal(slot, Appeal::of(crowd_.activity[slot], trust));
-  crowd_.changed.clear();
-
+  publish_appeal(model_);
   crowd_.taste_weight.value = std::clamp(crowd_.taste_weight.value, kLeastTasteWeight - 1, kMostTasteWeight - 1);
   const float taste_weight = settings.learn_taste_weight ? 1 + crowd_.taste_weight.value : 1;
   if (std::fabs(taste_weight - published.taste_weight) >
@@ -151,7 +115,7 @@ void CrowdLearner::publish() {
   // What is featured is a matter of the hour, which a count of events does not tell.
   published.featured = settings.use_featured && crowd_.clock.is_real() &&
                        crowd_.foreign > (published.featured ? kForeignToStop : kForeignToStart);
-  published.timely = published.featured || crowd_.gain > (published.timely ? 0 : kGainToCount);
+  published.timely = published.featured || crowd_.timely_gain.pays(published.timely);
 }
 
 void CrowdLearner::end_update() {
@@ -167,7 +131,7 @@ void CrowdLearner::end_update() {
 
 void CrowdLearner::add_item(Slot slot) {
   crowd_.activity.resize(model_.catalogue.codes().size());
-  if (model_.settings.use_appeal && crowd_.slates) {
+  if (crowd_.published.appeal) {
     model_.catalogue.set_appeal(
         slot, crowd_.activity[slot].prior = Appeal::prior_from_neighbours(model_.catalogue.space(), slot));
   }

@@ -30,7 +30,6 @@ class CrowdLearner {
   double date(const Feedback& feedback, std::optional<double> now);
   void count(const Feedback& feedback, double time);
   void note_clicks(Reading& reading, const Feedback& feedback, double time);
-  void learn_appeal(const Feedback& feedback, std::span<const Impression> shown);
   bool has_turn() const;
   void publish();
 

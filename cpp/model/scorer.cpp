@@ -66,8 +66,8 @@ float Scorer::taste_at(float spreads) const {
   return n_tastes() ? bias + tastes_.sharpness() * std::min(spreads * model_.catalogue.space().spread, 1.0f) : 0;
 }
 
-float Scorer::likely_taste() const { return taste_at(TUNE(likely, kLikelySpreads)); }
-float Scorer::highest_taste() const { return taste_at(TUNE(highest, kHighestSpreads)); }
+float Scorer::likely_taste() const { return taste_at(kLikelySpreads); }
+float Scorer::highest_taste() const { return taste_at(kHighestSpreads); }
 
 Scorer::Estimator::Estimator(const Scorer& scorer, size_t taste)
     : scorer_(scorer),

@@ -42,6 +42,8 @@ class Scorer {
   void score(std::span<const Slot> slots, Candidate* candidates) const;
   // The timely part is 0 unless it has been paying.
   bool has_timely() const { return has_timely_; }
+  // Whether the crowd has anything to add for a user who has a taste.
+  bool heeds_crowd() const { return has_timely_ || model_.crowd.published.appeal; }
   // Turns lasting scores into whole ones.
   void add_timely(std::span<Candidate> candidates) const;
   // Adds the timely part, but for what is featured.
@@ -129,6 +131,7 @@ class Scorer {
 
   const Tastes& tastes() const { return tastes_; }
   const Codes& codes() const { return model_.catalogue.codes(); }
+  float taste_weight() const { return tastes_.weight(); }
   float optimism() const { return optimism_; }
 
  private:

@@ -39,6 +39,7 @@ const CrowdItems& Scorer::crowd_items() const {
   std::vector<float> reaches;
   with_timely([&](const Timely& timely) {
     items.slots = timely.candidates();
+    if (!has_timely_) std::erase_if(items.slots, [this](Slot slot) { return item_terms(slot) <= 0; });
     items.untasted.resize(items.slots.size());
     items.timely.resize(items.slots.size());
     if (!has_timely_) return;

@@ -23,7 +23,7 @@ namespace pyrec {
   X(drift_resets, 0, 0, 1)       /* whether a new session undoes the drift of the last */ \
   X(max_tastes, 8, 1, 8) \
   X(split, 1.5f, -100, 100)      /* a click fewer spreads than this from every taste starts a new one */ \
-  X(blend, 0.2f, 0, 1)           /* the weight in a taste of history that belongs to the others */ \
+  X(blend, 0.2f, 0, 1)           /* in a short history, a taste's weight for the others' items */ \
   X(share, 1, 0, 10)             /* logits for a taste with e times the history */ \
   X(bias_rate, 0.5f, 0, 10)      /* how fast tastes gain on each other */ \
   X(item_trust, 1, 0.01f, 1e6f)  /* the clicks' worth of trust in a prediction, against an item's own record */ \

@@ -65,7 +65,7 @@ void refresh_lists(Model& model) {
   const auto most_read = [&](Slot slot) { return crowd.activity[slot].most_read(now); };
 
   Chooser shortlist(slots);
-  shortlist.take_best(TUNE(short, kShortByScore), values.data());
+  shortlist.take_best(kShortByScore, values.data());
   shortlist.take_most(kShortByClicks, most_read);
   lists.shortlist = shortlist.chosen();
 
@@ -79,7 +79,7 @@ void refresh_lists(Model& model) {
     lists.hot = kept.chosen();
   }
   std::erase_if(lists.trials, [&](Slot slot) {
-    return std::max(crowd.activity[slot].clicks, crowd.activity[slot].expected) >= TUNE(trial, kTrialClicks);
+    return std::max(crowd.activity[slot].clicks, crowd.activity[slot].expected) >= kTrialClicks;
   });
   crowd.published.has_trials = !lists.trials.empty();
 }

@@ -9,10 +9,7 @@ namespace {
 
 // Of Adagrad. A slate's items differ less than the catalogue's, so its gradients are noisier.
 constexpr float kRate = 0.15f, kReachRate = 0.1f, kSlateRate = 0.05f, kTasteRate = 0.1f;
-constexpr size_t kRandomRivals = 8;         // items, which teach how far behind the unlisted are
-constexpr float kLessonsRemembered = 1000;  // by the running gain
-constexpr float kLeastGain = 0.005f;        // log-likelihood for a lesson: less is not worth the time of the terms
-constexpr float kMostGain = 3;              // either way, so that no one lesson decides
+constexpr size_t kRandomRivals = 8;  // items, which teach how far behind the unlisted are
 // Logits. Items that the taste alone has chosen say little about what it is worth.
 constexpr float kLeastTasteRange = 2;
 constexpr float kSlatesRemembered = 50, kSinglesRemembered = 100;
@@ -85,7 +82,7 @@ struct WeightLearner::Choice {
 void WeightLearner::learn(Choice& choice, float weight, float rate, bool teaches_taste) {
   for (size_t i = 0; i < choice.n; ++i) choice.base[i] += crowd_.taste_weight.value * choice.tastes[i];
   const float without = choice.predict({}), gain = choice.predict(timely_.weights()) - without;
-  crowd_.gain += std::clamp(gain, -kMostGain, kMostGain) - TUNE(lgain, kLeastGain) - crowd_.gain / kLessonsRemembered;
+  crowd_.timely_gain.add(gain);
   crowd_.weights.step(choice.gradient(weight), state_, rate);
   ++crowd_.lessons;
   if (!teaches_taste || !model_.settings.learn_taste_weight) return;
@@ -121,7 +118,7 @@ void WeightLearner::learn_bare_click(const Feedback& feedback) {
   }
   if (choice.base[target] == kBarred) return;
   choice.targets[target] = 1;
-  learn(choice, feedback.weight, TUNE(rate, kRate), true);
+  learn(choice, feedback.weight, kRate, true);
 }
 
 // With no other item to prefer, the alternative is not clicking, which has the features of a usual item.
@@ -147,7 +144,7 @@ void WeightLearner::learn_slate(const Feedback& feedback, std::span<const Impres
   }
   const bool is_mixed = crowd_.published.timely || crowd_.foreign > kForeignToLearn;
   const auto [least, most] = std::ranges::minmax(choice.tastes);
-  learn(choice, feedback.weight, TUNE(srate, kSlateRate), is_mixed && most - least > kLeastTasteRange);
+  learn(choice, feedback.weight, kSlateRate, is_mixed && most - least > kLeastTasteRange);
   if (crowd_.lessons < kSlatesRemembered || crowd_.lessons % kJudgedPeriod == 0)
     crowd_.foreign += (is_foreign(feedback, shown) - crowd_.foreign) / kSlatesRemembered;
   if (crowd_.foreign > kForeignToLearn && crowd_.clock.is_real()) learn_reach(feedback);
@@ -187,7 +184,7 @@ void WeightLearner::learn_reach(const Feedback& feedback) {
   for (const uint32_t position : feedback.clicks)
     if (is_listed(position)) choice.targets[index_of(feedback.slate[position])] = 1 / clicks;
   choice.predict(timely_.reach_weights());
-  crowd_.reach_weights.step(choice.gradient(feedback.weight), state_, TUNE(vrate, kReachRate));
+  crowd_.reach_weights.step(choice.gradient(feedback.weight), state_, kReachRate);
 }
 
 }  // namespace pyrec

@@ -28,6 +28,26 @@ struct Learned {
   float value = 0, squares = 0;
 };
 
+// The log-likelihood that a part of the score has added lately, on events that it had not learned from yet. A part
+// that does not pay is left out, so that its noise costs neither clicks nor time.
+class Gain {
+ public:
+  void add(float gain) { sum_ += std::clamp(gain, -kMost, kMost) - kLeast - sum_ / kRemembered; }
+  bool pays(bool has_paid) const { return sum_ > (has_paid ? 0 : kToStart); }
+  void transfer(Archive& archive) {
+    archive(sum_);
+    archive.require(moderate(sum_), "a gain is wrong");
+  }
+
+ private:
+  static constexpr float kRemembered = 2000;  // events
+  static constexpr float kLeast = 0.003f;     // for an event: less is not worth the time
+  static constexpr float kMost = 3;           // either way, so that no one event decides
+  static constexpr float kToStart = 4;        // chance reaches this one time in fifty
+
+  float sum_ = 0;
+};
+
 // What kind of reader this is just now, each from 0 to 1. One in mid-visit has seen the front page and follows links,
 // and the more so the sooner after a click; one who has read much has read the obvious.
 struct ReaderState {
@@ -58,7 +78,7 @@ class Weights {
   void step(const FeatureVector& gradient, const ReaderState& state, float rate) {
     for (size_t s = 0; s < ReaderState::kCount; ++s)
       for (size_t k = 0; state.shares[s] > 1e-3f && k < kFeatures; ++k)
-        weights_[s][k].step(state.shares[s] * gradient[k], s ? rate * TUNE(corr, 0.5f) : rate);
+        weights_[s][k].step(state.shares[s] * gradient[k], s ? rate * kCorrection : rate);
   }
 
   // By name, so that a file from before a feature was added still opens.
@@ -77,6 +97,8 @@ class Weights {
   }
 
  private:
+  static constexpr float kCorrection = 0.5f;  // a share of the rate
+
   std::array<std::array<Learned, kFeatures>, ReaderState::kCount> weights_;
 };
 

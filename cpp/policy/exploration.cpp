@@ -22,14 +22,14 @@ constexpr float kNewcomerNoise = 2, kMostNewcomerNoise = 1;  // logits, at explo
 }  // namespace
 
 bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt) {
-  const float chance = 1 - std::exp(-TUNE(tshare, kTrialShare) * settings.exploration * static_cast<float>(k));
+  const float chance = 1 - std::exp(-kTrialShare * settings.exploration * static_cast<float>(k));
   return static_cast<float>(mix(random++ ^ mix(salt)) >> 40) * 0x1p-24f < chance;
 }
 
 Noise::Noise(const Settings& settings, uint64_t& random)
     : active_(settings.exploration > 0),
       scale_(settings.exploration * settings.noise / Mark::kWhole),
-      newcomer_scale_(std::min(settings.exploration * TUNE(nnoise, kNewcomerNoise), kMostNewcomerNoise)),
+      newcomer_scale_(std::min(settings.exploration * kNewcomerNoise, kMostNewcomerNoise)),
       draw_(active_ ? mix(random++) : 0) {}
 
 float Noise::bonus(const Candidate& candidate) const {

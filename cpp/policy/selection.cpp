@@ -26,8 +26,7 @@ bool pick_varied(std::span<const Candidate> options, const Scorer& scorer, const
                  std::span<Slot> slate) {
   const Codes& codes = scorer.codes();
   const Tastes& tastes = scorer.tastes();
-  const float penalty =
-      TUNE(variety, kVariety) * tastes.sharpness() * std::max(kLeastTasteWeight / tastes.weight(), 1.0f);
+  const float penalty = kVariety * tastes.sharpness() * std::max(kLeastTasteWeight / tastes.weight(), 1.0f);
   struct Option {
     float value, score;
     Slot slot;

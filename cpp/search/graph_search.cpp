@@ -247,7 +247,7 @@ void GraphSearch::advance(size_t k, bool thorough) {
 void GraphSearch::open() {
   const size_t depth = 1 + static_cast<size_t>(kOpeningDepth * effort_);
   pool_.optimism = scorer_.optimism();
-  pool_.taste_weight = scorer_.tastes().weight();
+  pool_.taste_weight = scorer_.taste_weight();
   if (scorer_.n_tastes() == 0) return;
   if (codes_.size() <= capacity_) return reconsider(entry_points(codes_.size(), capacity_));
 

@@ -221,7 +221,7 @@ BAD_CALLS = [
     (lambda rec: rec.update("u", [1, 2, 1], 2), ValueError, "duplicate item id 1"),
     (lambda rec: rec.update("u", [*range(12), 4], 2), ValueError, "duplicate item id 4"),
     (lambda rec: rec.update("u", [0, 1], True), TypeError, "True"),
-    (lambda rec: rec.update("u", [1, 2], [1]), TypeError, "[1]"),
+    (lambda rec: rec.update("u", [1, 2], [[1]]), TypeError, "[1]"),
     (lambda rec: rec.update("u", None, 1), TypeError, "slate"),
     (lambda rec: rec.update("u", np.array([[1, 2]]), 1), TypeError, "array"),
     (lambda rec: rec.recommend_many("u"), TypeError, "users"),

@@ -38,7 +38,7 @@ void CoReading::write_some(const Moment& moment, std::span<const Slot> slots, Co
   const Followers::View next = next_.of(moment, moment.reading.clicks[0], spare);
   add(next, Four{1, 0, 0, 0});
   float weight = 1;
-  for (size_t rank = 0; rank < Reading::kClicks; ++rank, weight *= TUNE(older, kOlderClick)) {
+  for (size_t rank = 0; rank < Reading::kClicks; ++rank, weight *= kOlderClick) {
     const Followers::View near = near_.of(moment, moment.reading.clicks[rank], spare);
     add(near, weight * Four{0, near.clicks, near.share, rank ? near.share : 0});
   }
@@ -58,7 +58,7 @@ void CoReading::write(const Moment& moment, std::span<const Slot> slots, Columns
   if (!moment.settings.use_co_reading || std::ranges::count(moment.reading.clicks, kNoSlot) == Reading::kClicks) return;
   for (size_t at = 0; at < slots.size(); at += kMostSlots)
     write_some(moment, slots.subspan(at, std::min(kMostSlots, slots.size() - at)), {out.values + at, out.stride});
-  kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, TUNE(few, 1 / kFewShare), 0);
+  kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, 1 / kFewShare, 0);
 }
 
 void CoReading::offer(const Moment& moment, std::vector<Slot>& slots) const {
@@ -75,7 +75,7 @@ void CoReading::offer(const Moment& moment, std::vector<Slot>& slots) const {
     }
   };
   Followers::Spare spare;
-  float least = TUNE(offered, kLeastOffered);
+  float least = kLeastOffered;
   offer(next_.of(moment, clicks[0], spare), least);
   for (size_t rank = 0; rank < clicks.size(); ++rank, least /= kOlderClick)
     offer(near_.of(moment, clicks[rank], spare), least);

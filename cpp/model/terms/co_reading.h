@@ -28,7 +28,7 @@ class CoReading : public Term {
   // Seconds. The links under an article change within hours, and which stories go together only slowly.
   static constexpr float kNextHalfLife = 3600, kNearHalfLife = 4 * 86400;
 
-  Followers next_{TUNE(nh, kNextHalfLife)}, near_{TUNE(sh, kNearHalfLife)};
+  Followers next_{kNextHalfLife}, near_{kNearHalfLife};
 };
 
 }  // namespace pyrec

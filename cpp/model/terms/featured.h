@@ -17,7 +17,7 @@ struct Featured {
   static constexpr const char* kName = "featured";
   static constexpr size_t kItems = 10;  // about a front page
 
-  static float claim(float reach, float rest) { return reach + TUNE(beta, kClickRateShare) * rest; }
+  static float claim(float reach, float rest) { return reach + kClickRateShare * rest; }
 
   static constexpr float kLead = 6;  // logits: more than a taste makes up for
 
