@@ -115,7 +115,7 @@ class Recommender(_pyrec.Engine):
             self._remove_items(ids)
 
     def refit(self) -> None:
-        """Learn what users share (a metric, and each item's appeal and correction) from their logged feedback.
+        """Learn what users share (a metric, and each item's correction) from their logs, if it predicts better.
 
         It takes seconds, so a service calls it from a thread of its own: slates and updates go on meanwhile.
         """
