@@ -10,7 +10,9 @@ namespace pyrec {
 IdList trending_items(const State& state, const Request& request) {
   const Crowd& crowd = state.model.crowd;
   ResolvedRequest resolved(state, request);
-  const auto allowed = [&](Slot slot) { return resolved.constraints.allows(slot); };
+  const auto allowed = [&](Slot slot) {
+    return resolved.constraints.allows(slot) && state.model.catalogue.codes().live(slot);
+  };
   const std::shared_lock shared(crowd.lock);
   const double now = crowd.clock.time_of(request.now);
   const auto pick = [&](std::span<const Slot> slots) {

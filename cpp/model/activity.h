@@ -1,6 +1,7 @@
 // What all users have done with each item: clicks and showings that fade, and the evidence on its appeal.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "base/pages.h"
@@ -40,6 +41,9 @@ class Activity {
   const ItemActivity& operator[](Slot slot) const { return items_[slot]; }
   void fetch(Slot slot) const { prefetch(&items_[slot]); }
   void resize(size_t extent) { items_.resize(extent); }
+  void rewind(double time) {
+    for (ItemActivity& item : items_) item.time = std::min(item.time, time);
+  }
   void transfer(Archive& archive, size_t extent);
 
  private:

@@ -8,6 +8,10 @@ namespace {
 // A pause comes after a share of the updates so far, and at least this often.
 constexpr uint64_t kPeriodShare = 16, kLongestPeriod = 128;
 
+// So few items, so many seconds ahead of all others, have wrong times and do not set the present.
+constexpr size_t kMostStrayItems = 4;
+constexpr double kStrayGap = 30 * 86400;
+
 uint64_t period_at(uint64_t updates) {
   return std::clamp<uint64_t>(std::bit_floor(updates / kPeriodShare), 1, kLongestPeriod);
 }
@@ -44,7 +48,27 @@ void Crowd::begin(const Catalogue& catalogue) {
   };
   lists.newest = highest(dated);
   lists.shortlist = lists.hot = highest(liked);
-  if (!dated.empty()) newest_time = dated[0].first;
+  find_newest_time(catalogue.labels());
+}
+
+void Crowd::find_newest_time(const Labels& labels) {
+  std::vector<double> times;
+  for (const Slot slot : lists.newest)
+    if (is_time(labels.time(slot))) times.push_back(labels.time(slot));
+  std::ranges::sort(times, std::greater{});
+  size_t first = 0;
+  for (size_t i = 1; i < std::min(times.size(), kMostStrayItems + 1); ++i)
+    if (times[i - 1] > times[i] + kStrayGap) first = i;
+  if (!times.empty()) newest_time = times[first];
+}
+
+void Lists::push_by_time(std::vector<Slot>& list, Slot slot, size_t most, const Labels& labels, double present) {
+  // An item with no time, or with one in the future, is of the present.
+  const auto time_of = [&](Slot item) { return labels.time(item) < present ? labels.time(item) : present; };
+  auto place = list.end();
+  while (place != list.begin() && time_of(place[-1]) > time_of(slot)) --place;
+  list.insert(place, slot);
+  if (list.size() > most) list.erase(list.begin());
 }
 
 void Lists::transfer(Archive& archive, size_t extent) {
@@ -76,15 +100,11 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   archive(means, timely_gain, appeal_gain, foreign, clicks, predicted, n_slates, single_misses);
   if (means.size() == kFeatures) std::ranges::copy(means, single_features.begin());
   archive.slots(changed, extent);
-  archive(doubted);
-  const auto is_sound = [&](const DoubtedClick& click) {
-    return click.slot < extent && is_count(click.weight) && is_time(click.counted_at) && is_time(click.claimed);
-  };
+  redating.transfer(archive, extent);
   archive.require(published.taste_weight >= 0.01f && published.taste_weight <= 1 + Learned::kMost &&
                       moderate(published.first_level) && is_time(newest_time) && is_time(refreshed_at) &&
                       updates < 1ull << 62 && std::ranges::all_of(means, moderate) && moderate(foreign) &&
-                      moderate(single_misses) && is_count(clicks) && is_count(predicted) && is_count(n_slates) &&
-                      doubted.size() <= kMostDoubted && std::ranges::all_of(doubted, is_sound),
+                      moderate(single_misses) && is_count(clicks) && is_count(predicted) && is_count(n_slates),
                   "what users have taught together is wrong");
 }
 

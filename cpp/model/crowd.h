@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/locks.h"
-#include "model/clock.h"
+#include "model/redating.h"
 #include "model/weights.h"
 
 namespace pyrec {
@@ -18,6 +18,8 @@ struct Lists {
     if (list.size() >= most) list.erase(list.begin());
     list.push_back(slot);
   }
+  // Keeps the list in the order of the items' times, so that an archive that is added late hides no news.
+  static void push_by_time(std::vector<Slot>& list, Slot slot, size_t most, const Labels& labels, double present);
   void transfer(Archive& archive, size_t extent);
 
   std::vector<Slot> hot;                   // clicked or featured lately, or much; it is thinned out past kHot
@@ -26,17 +28,8 @@ struct Lists {
   std::vector<Slot> trials;                // new items that have not been shown enough to judge
 };
 
-// Clicks that were dated at the clock, while their own time was in doubt.
-struct DoubtedClick {
-  Slot slot;
-  float weight;
-  double counted_at, claimed;
-  void transfer(Archive& archive) { archive(slot, weight, counted_at, claimed); }
-};
-
 // The lock guards this and the terms' state. It is taken after a user's.
 struct Crowd {
-  static constexpr size_t kMostDoubted = 256;
   static constexpr float kFirstTrust = 3;  // expected clicks: items' appeals differ by about 0.6 logits
 
   // These need no lock. They and the items' appeals are all that a user's own learning reads, and they change only at
@@ -57,11 +50,13 @@ struct Crowd {
   float trust() const { return kFirstTrust * std::exp(log_trust.value); }
   // Takes on the items of a new catalogue, or of a file that has no crowd.
   void begin(const Catalogue& catalogue);
+  void find_newest_time(const Labels& labels);
   void transfer(Archive& archive, const Catalogue& catalogue);
 
   mutable FairSharedLock lock;
   Published published;
   Clock clock;
+  Redating redating;
   Activity activity;
   Lists lists;
   Weights weights;        // of the score
@@ -70,7 +65,7 @@ struct Crowd {
   Learned log_trust;      // in an appeal's prior, against kFirstTrust
   Learned first_level;
   FeatureVector single_features{};  // the running mean over slates of one item
-  double newest_time = 0;           // of any item: the present, for a model with no real clock
+  double newest_time = 0;           // of the items: the present, for a model with no real clock
   double refreshed_at = 0;
   uint64_t updates = 0, slates = 0, lessons = 0;
   uint64_t added_at = 0;  // the update that follows the latest new item
@@ -80,7 +75,6 @@ struct Crowd {
   float clicks = 1, predicted = 1, n_slates = 2;  // of the slates
   float single_misses = 0;                        // the share of slates of one item that had no click
   std::vector<Slot> changed;                      // items whose appeal awaits the next pause
-  std::vector<DoubtedClick> doubted;
 };
 
 }  // namespace pyrec

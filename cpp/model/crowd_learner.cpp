@@ -21,21 +21,20 @@ constexpr float kForeignToStart = 0.6f, kForeignToStop = 0.4f;  // shares of the
 
 }  // namespace
 
-// Advances the clock. Once a leap is believed, the clicks that claimed it move to their own times.
 double CrowdLearner::date(const Feedback& feedback, std::optional<double> now) {
-  const Clock::Tick tick = crowd_.clock.advance(now);
-  if (tick.confirmed) {
-    std::erase_if(crowd_.doubted, [&](DoubtedClick& click) {
-      const double time = std::min(click.claimed, crowd_.clock.time());
-      crowd_.activity[click.slot].add(click.counted_at, -click.weight, 0);
-      crowd_.activity[click.slot].add(click.counted_at = time, click.weight, 0);
-      return time == click.claimed;
-    });
+  Clock& clock = crowd_.clock;
+  const double before = clock.time();
+  const Clock::Tick tick = clock.advance(now);
+  if (tick.leapt) {
+    clock.time() > before ? crowd_.redating.follow_leap(clock, crowd_.activity)
+                          : crowd_.redating.follow_rewind(clock, crowd_.activity);
+    model_.terms.each([&](auto& term) { term.follow_leap(before, clock.time()); });
+    crowd_.refreshed_at = std::min(crowd_.refreshed_at, clock.time());
   }
-  if (!crowd_.clock.has_doubts()) crowd_.doubted.clear();
+  if (!clock.has_doubts()) crowd_.redating.dismiss_doubted();
   for (const uint32_t position : feedback.clicks)
-    if (tick.doubted && crowd_.doubted.size() < Crowd::kMostDoubted)
-      crowd_.doubted.push_back({feedback.slate[position], feedback.weight, tick.time, crowd_.clock.from_real(*now)});
+    if (tick.doubted)
+      crowd_.redating.note_doubted(feedback.slate[position], feedback.weight, tick.time, clock.from_real(*now));
   return tick.time;
 }
 
@@ -46,6 +45,7 @@ void CrowdLearner::count(const Feedback& feedback, double time) {
   for (size_t i = 0; i < feedback.slate.size(); ++i) {
     const Slot slot = feedback.slate[i];
     const bool clicked = feedback.was_clicked(i);
+    crowd_.redating.protect(crowd_.clock, crowd_.activity, slot, time);
     crowd_.activity[slot].add(time, clicked ? feedback.weight : 0, showing);
     if (clicked || (is_foreign && crowd_.activity[slot].counts[kHourOfShowings] > kShownToBeHot * showing))
       note_hot(model_, slot);
@@ -61,7 +61,7 @@ void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, doubl
     const Moment moment = moment_of(model_, reading, time);
     if (teaches) model_.terms.each([&](auto& term) { term.learn_click(moment, slot, feedback.weight); });
     reading.note_click(slot, model_.catalogue.labels().keys(slot), feedback.weight);
-    reading.note_time(time);
+    reading.note_time(time, crowd_.clock.time());
   }
 }
 
@@ -138,19 +138,20 @@ void CrowdLearner::add_item(Slot slot) {
   const Reading nobody;
   const Moment moment = moment_of(model_, nobody, crowd_.clock.time());
   model_.terms.each([&](auto& term) { term.add_item(moment, slot); });
-  if (const double time = model_.catalogue.labels().time(slot); is_time(time))
-    crowd_.newest_time = std::max(crowd_.newest_time, time);
-  Lists::push(crowd_.lists.newest, slot, Lists::kNewest);
+  const Labels& labels = model_.catalogue.labels();
+  const double present = crowd_.clock.is_real() ? moment.item_time : Clock::kLatest;
+  Lists::push_by_time(crowd_.lists.newest, slot, Lists::kNewest, labels, present);
+  crowd_.find_newest_time(labels);
   crowd_.added_at = crowd_.updates + 1;
   if (crowd_.slates == 0) return;  // no item has a lead yet
-  Lists::push(crowd_.lists.trials, slot, Lists::kTrials);
+  Lists::push_by_time(crowd_.lists.trials, slot, Lists::kTrials, labels, present);
   crowd_.published.has_trials = true;
 }
 
 void CrowdLearner::remove_item(Slot slot) {
   crowd_.activity[slot] = {};
   crowd_.lists.remove(slot);
-  std::erase_if(crowd_.doubted, [=](const DoubtedClick& click) { return click.slot == slot; });
+  crowd_.redating.remove_item(slot);
   model_.terms.each([&](auto& term) { term.remove_item(slot); });
 }
 

@@ -20,14 +20,17 @@ struct Reading {
     void transfer(Archive& archive) { archive(key, clicks); }
   };
 
-  bool is_mid_visit(double time) const { return time - last_time < kVisitGap; }
+  bool is_mid_visit(double time) const { return std::fabs(time - last_time) < kVisitGap; }
   // The end of the visit before the one that this time belongs to.
   double last_visit(double time) const { return is_mid_visit(time) ? visit_before : last_time; }
 
   void note_click(Slot slot, const TagKeys& keys, float weight);
-  void note_time(double time) {
+  // A time past the clock is from a leap that was undone.
+  void note_time(double time, double clock) {
+    if (last_time > clock) last_time = visit_before = kNever;
+    if (time < last_time) return;
     visit_before = last_visit(time);
-    last_time = std::max(last_time, time);
+    last_time = time;
   }
   void transfer(Archive& archive, size_t extent);
 

@@ -48,8 +48,13 @@ void drop_repeats(std::vector<Slot>& slots) {
 
 Moment moment_of(const Model& model, const Reading& reading, double time) {
   const Crowd& crowd = model.crowd;
-  return {model.catalogue, model.settings, crowd.activity,
-          reading,         time,           crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
+  return {model.catalogue,
+          model.settings,
+          crowd.activity,
+          reading,
+          time,
+          crowd.clock.time(),
+          crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
           crowd.slates > 0};
 }
 

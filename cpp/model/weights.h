@@ -56,7 +56,7 @@ struct ReaderState {
 
   ReaderState(const Reading& reading, double time)
       : shares{1, static_cast<float>(reading.is_mid_visit(time)),
-               halved(static_cast<float>(std::max(time - reading.last_time, 0.0)) / kFollowing),
+               halved(static_cast<float>(std::fabs(time - reading.last_time)) / kFollowing),
                1 - static_cast<float>(std::ranges::count(reading.clicks, kNoSlot)) / Reading::kClicks} {}
   // For lists that all readers share.
   ReaderState() : shares{1, 0.5f, 0.25f, 0.5f} {}

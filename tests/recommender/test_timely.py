@@ -82,6 +82,62 @@ def test_one_wild_time_changes_no_ranking(wild, before, item):
     assert rec.trending(2) == [4, 1]
 
 
+@pytest.mark.parametrize("wild", [NOON * 1000, NOON + 30 * DAY])
+def test_a_wild_time_that_a_batch_shares_is_undone(wild):
+    rec = Recommender(clustered(50))
+    read(rec, 1, 100, NOON)
+    read(rec, 2, 70, NOON + 100)
+    rec.click_many(range(40), [1, 3] * 20, now=wild)
+    read(rec, 4, 12, NOON + 200)
+    assert rec.clock == NOON + 211
+    assert rec.trending() == [1, 2, 3, 4]
+    read(rec, 5, 30, NOON + 8 * HOUR)
+    assert rec.trending(2) == [5, 1]
+
+
+@pytest.mark.parametrize("gap", [HOUR, 2 * DAY])
+def test_the_clock_keeps_up_with_a_quiet_site(gap):
+    rec = Recommender(clustered(50))
+    for i in range(12):
+        rec.click(i, i, now=NOON + i * gap)
+        assert i < 3 or (rec.clock, rec.trending(2)) == (NOON + i * gap, [i, i - 1])
+
+
+def fresh_news_site(has_clock=True, has_times=True):
+    """A model whose readers have opened each article soon after it came."""
+    vectors = np.random.default_rng(0).standard_normal((900, 32))
+    rec = Recommender(vectors[:100], times=[NOON - 9 * DAY] * 100 if has_times else None)
+    for item in range(100, 400):
+        now = NOON + 300 * (item - 399)
+        rec.add_items([item], vectors[[item]], times=[now] if has_times else None)
+        for reader in range(2):
+            slate = [item - 100, item, item - 50]
+            rec.update(f"{item}.{reader}", slate, item, now=now + reader if has_clock else None)
+    rec.exploration = 0
+    return rec, vectors[400:]
+
+
+@pytest.mark.parametrize("has_clock", [False, True])
+def test_an_archive_or_a_wild_date_hides_no_new_article(has_clock):
+    rec, vectors = fresh_news_site(has_clock)
+    rec.add_items(["news"], vectors[:1], times=[NOON + 2])
+    before = rec.explain("stranger", "news")["freshness"]
+    rec.add_items(range(1000, 1300), vectors[1:301], times=[NOON * 1000, *[NOON - 90 * DAY] * 299])
+    assert rec.explain("stranger", "news")["freshness"] == before > 0.5
+    rec.add_user("ann", [0])
+    assert "news" in rec.recommend("ann", 10)
+
+
+def test_an_article_with_no_time_is_new_after_a_quiet_spell():
+    rec, vectors = fresh_news_site(has_times=False)
+    rec.add_items(["news"], vectors[:1])
+    at_birth = rec.explain("stranger", "news")["freshness"]
+    assert rec.explain("stranger", "news", now=NOON + 9 * HOUR)["freshness"] == at_birth > 0.5
+    rec.click_many([1, 2, 3], [7, 7, 7], now=NOON + 9 * HOUR)
+    rec.add_items(["later"], vectors[1:2])
+    assert rec.explain("stranger", "news")["freshness"] == rec.explain("stranger", "later")["freshness"] > 0.5
+
+
 def test_the_clock_counts_events_until_it_is_given_a_time():
     rec = Recommender(clustered(50))
     rec.click_many(range(20), [7] * 20)

@@ -32,6 +32,7 @@ void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
     fade(left);
     row.time = moment.time;
   }
+  if (moment.time < row.time) clicks *= halved(static_cast<float>(row.time - moment.time) * rate_);
   if (row.owner != first) {
     // Items that share a row take it from each other as their counts allow.
     if (row.total > clicks) return fade(1 - clicks / row.total);

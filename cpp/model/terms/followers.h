@@ -29,6 +29,9 @@ class Followers {
 
   void add(const Moment& moment, Slot first, Slot next, float clicks);
   void remove(Slot slot);
+  void rewind(double time) {
+    for (Row& row : rows_) row.time = std::min(row.time, time);
+  }
   void transfer(Archive& archive, size_t extent);
 
  private:

@@ -25,7 +25,8 @@ class Freshness : public Term {
     std::ranges::fill(ages, 0);
     for (size_t i = 0; i < slots.size(); ++i) {
       double age = moment.item_time - moment.catalogue.labels().time(slots[i]);
-      if (std::isnan(age) && slots[i] < arrivals_.size()) age = moment.time - arrivals_[slots[i]];
+      if (std::isnan(age) && slots[i] < arrivals_.size())
+        age = arrivals_[slots[i]] == moment.clock ? 0 : moment.time - arrivals_[slots[i]];
       if (!(age > -kSkew)) continue;
       ages[i] = static_cast<float>(std::clamp(age, 0.0, 1e18));
       for (size_t k = 0; k < kAgeHalfLives.size(); ++k) out[k][i] = 1;
@@ -38,15 +39,23 @@ class Freshness : public Term {
   void add_item(const Moment& moment, Slot slot) {
     if (!std::isnan(moment.catalogue.labels().time(slot))) return;
     if (slot >= arrivals_.size()) arrivals_.resize(slot + 1, NAN);
-    arrivals_[slot] = moment.time;
+    latest_arrival_ = arrivals_[slot] = moment.time;
+  }
+  // What came during a quiet spell is new at the end of it.
+  void follow_leap(double from, double to) {
+    if (latest_arrival_ < std::min(from, to)) return;
+    for (double& arrival : arrivals_)
+      if (arrival >= std::min(from, to)) arrival = to;
+    latest_arrival_ = to;
   }
   void remove_item(Slot slot) {
     if (slot < arrivals_.size()) arrivals_[slot] = NAN;
   }
-  void transfer(Archive& archive, size_t) { archive(arrivals_); }
+  void transfer(Archive& archive, size_t) { archive(arrivals_, latest_arrival_); }
 
  private:
   Array<double> arrivals_;  // by the model's clock
+  double latest_arrival_ = Reading::kNever;
 };
 
 }  // namespace pyrec

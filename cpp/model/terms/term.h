@@ -34,6 +34,7 @@ struct Moment {
   const Activity& activity;
   const Reading& reading;
   double time;       // by the model's clock
+  double clock;      // the latest time that has been learned from
   double item_time;  // the same moment among the items' own times
   bool has_slates;   // else there have been only clicks from outside, and no showings
 };
@@ -59,6 +60,8 @@ struct Term {
   void learn_click(const Moment&, Slot, float /* weight */) {}
   void add_item(const Moment&, Slot) {}
   void remove_item(Slot) {}
+  // The clock went far ahead, or back from such a leap.
+  void follow_leap(double /* from */, double /* to */) {}
   // Items that the term favours for this user, and that no other source would find.
   void offer(const Moment&, std::vector<Slot>&) const {}
   void transfer(Archive&, size_t /* extent */) {}
