@@ -37,6 +37,12 @@ file(CONFIGURE OUTPUT generated/model/all_terms.h CONTENT "${term_includes}")
 target_include_directories(pyrec PUBLIC cpp ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(pyrec PUBLIC Threads::Threads)
 
+# Reading the standard headers is a third of the time that a file takes to compile.
+target_precompile_headers(pyrec PRIVATE <algorithm> <array> <cmath> <functional> <istream> <memory> <mutex> <numeric>
+                          <optional> <ranges> <shared_mutex> <span> <string> <thread> <unordered_map> <vector>)
+file(GLOB kernel_sources cpp/simd/avx*.cpp cpp/simd/neon.cpp cpp/simd/portable.cpp)
+set_source_files_properties(${kernel_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 # Only these files may use instructions beyond the baseline; dispatch.cpp decides whether they run.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(pyrec PRIVATE cpp/simd/avx2.cpp cpp/simd/avx512.cpp)
@@ -54,7 +60,6 @@ endif()
 
 # Tracing every vector load makes the tests of threads take over ten minutes. The kernels' callers are still traced.
 if(PYREC_SANITIZE STREQUAL "thread")
-  file(GLOB kernel_sources cpp/simd/avx*.cpp cpp/simd/neon.cpp cpp/simd/portable.cpp)
   set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=thread)
 endif()
 

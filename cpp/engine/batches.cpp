@@ -41,9 +41,14 @@ void for_each_row(const State& state, std::span<const size_t> rows, UserOf user_
   for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
     const auto some = rows.subspan(at, std::min(kRowsPerThread, rows.size() - at));
     const std::shared_lock shared(state.lock);
-    for (const size_t row : some)
-      if (const StoredUser* user = state.users.find(user_of(row))) prefetch(user, sizeof *user);
-    std::ranges::for_each(some, action);
+    StoredUser* users[kRowsPerThread];
+    for (const size_t row : some) state.users.ids().fetch_cell(user_of(row));
+    for (size_t i = 0; i < some.size(); ++i)
+      if ((users[i] = state.users.find(user_of(some[i])))) prefetch(users[i], sizeof *users[i]);
+    for (size_t i = 0; i < some.size(); ++i) {
+      if (i + 1 < some.size() && users[i + 1]) fetch_ahead(*users[i + 1]);
+      action(some[i]);
+    }
   }
 }
 

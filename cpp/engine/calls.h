@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "index/ids.h"
-#include "index/labels.h"
+#include "index/item_filter.h"
 
 namespace pyrec {
 

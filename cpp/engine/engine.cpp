@@ -55,7 +55,7 @@ void Engine::start_session(const Id& id) {
   if (user->profile.step == user->profile.session_start) return;
   Learner(state_.model, *user).begin_session();
   user->log.add_session();
-  user->pool.clear();
+  user->pools.clear();
   state_.prepare_search(*user);
 }
 
@@ -128,6 +128,21 @@ std::vector<float> Engine::user_vector(const Id& id) {
   for (size_t row = 0; row < width(); ++row)
     for (size_t column = 0; column < width(); ++column) plain[column] += query[row] * metric[row * width() + column];
   return catalogue().projection().restore(plain);
+}
+
+Engine::PlainTastes Engine::plain_tastes(const Id& id) {
+  return with_user(id, [&](const User& user) {
+    const Scorer scorer(state_.model, user);
+    const Tastes& tastes = scorer.tastes();
+    PlainTastes plain{{}, {}, catalogue().projection().centre(), tastes.sharpness()};
+    for (size_t taste = 0; taste < tastes.size(); ++taste) {
+      const std::vector<float> query =
+          catalogue().projection().restore({tastes.query(taste), tastes.query(taste) + width()});
+      plain.queries.insert(plain.queries.end(), query.begin(), query.end());
+      plain.biases.push_back(tastes.bias(taste));
+    }
+    return plain;
+  });
 }
 
 size_t Engine::user_bytes(const Id& id) {

@@ -38,6 +38,12 @@ class Engine {
   // The latest time that has been learned from, unless the model counts events.
   std::optional<double> clock() const;
   std::vector<float> user_vector(const Id& user);
+  // For benchmarks, which work the taste out anew from float vectors. The queries lie end to end.
+  struct PlainTastes {
+    std::vector<float> queries, biases, centre;
+    float sharpness;
+  };
+  PlainTastes plain_tastes(const Id& user);
   size_t user_bytes(const Id& user);
 
   void add_items(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);

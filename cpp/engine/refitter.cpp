@@ -104,7 +104,7 @@ void carry_queries(std::span<const float> carry, size_t width, Array<int16_t>& q
 void rebuild_profile(const State& state, StoredUser& user) {
   const Model& model = state.model;
   user.space_version = state.space_version;
-  user.pool.clear();
+  user.pools.clear();
   if (user.log.complete() && !user.profile.memory.has_forgotten()) {
     user.profile = replay(model, model.settings, user.history, user.log, kIgnore, kIgnore);
   } else {
@@ -197,10 +197,10 @@ void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::s
   // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two refits.
   state_.for_each_user([&](const Id&, StoredUser& user) {
     std::unique_lock guard(user.lock);
-    const bool was_searching = user.pool.size() > 0;
+    const bool was_searching = user.pools.plain.size() > 0;
     guard.unlock();
     const UserLock locked(state_, user);
-    if (was_searching && user.pool.size() == 0) state_.open_search(user);
+    if (was_searching && user.pools.plain.size() == 0) state_.open_search(user);
   });
 }
 

@@ -14,11 +14,11 @@ constexpr size_t kMostReconsidered = 512;  // items: opening the search again co
 void follow_catalogue(const State& state, StoredUser& user) {
   const Catalogue& catalogue = state.model.catalogue;
   const uint64_t since = std::exchange(user.catalogue_version, catalogue.version());
-  if (user.pool.size() == 0 && !catalogue.any_removed_since(since)) return;
+  if (!user.pools.any() && !catalogue.any_removed_since(since)) return;
   const auto gone = [&](Slot slot) { return catalogue.removed_since(slot, since); };
   if (catalogue.version() - since > Catalogue::kChangesKept || user.space_version != state.space_version) {
     user.forget(gone);
-    return user.pool.clear();
+    return user.pools.clear();
   }
   std::vector<Slot> changed;
   for (uint64_t version = since; version < catalogue.version(); ++version)
@@ -27,10 +27,14 @@ void follow_catalogue(const State& state, StoredUser& user) {
   if (std::ranges::any_of(changed,
                           [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
     user.forget(gone);
-  const auto candidates = static_cast<float>(user.pool.size());
-  if (candidates == 0 || changed.size() > kMostReconsidered) return user.pool.clear();
-  state.with_search(user, [&](GraphSearch& search) { search.reconsider(changed); });
-  if (static_cast<float>(user.pool.size()) < kLeastPoolLeft * candidates) user.pool.clear();
+  if (changed.size() > kMostReconsidered) return user.pools.clear();
+  state.each_pool(user, [&](PoolKeeper& keeper) {
+    Pool& pool = keeper.pool();
+    const auto candidates = static_cast<float>(pool.size());
+    keeper.reconsider(changed);
+    pool.all_fit = false;
+    if (static_cast<float>(pool.size()) < kLeastPoolLeft * candidates) pool.clear();
+  });
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "engine/user_store.h"
 #include "model/scorer.h"
 #include "policy/exploration.h"
-#include "search/graph_search.h"
+#include "search/opening.h"
 
 namespace pyrec {
 
@@ -28,16 +28,20 @@ struct State {
   Scorer exploring_scorer(const User& user, std::optional<double> now = {}) const {
     return {model, user, now, optimism_of(model.settings)};
   }
-  // Calls action(search), on the user's pool.
+  // Calls action(keeper) for each of the user's pools.
   template <class Action>
-  void with_search(StoredUser& user, Action action) const {
+  void each_pool(StoredUser& user, Action action) const {
     const Scorer scorer = exploring_scorer(user);
-    GraphSearch search(scorer, model.catalogue.graph(), model.settings.effort, user.pool);
-    action(search);
+    user.pools.each([&](Pool& pool) {
+      PoolKeeper keeper(scorer, model.settings.effort, pool);
+      action(keeper);
+    });
   }
-  // Gives a user whose pool is empty a full one.
+  // Gives a user whose plain pool is empty a full one.
   void open_search(StoredUser& user) const {
-    with_search(user, [](GraphSearch& search) { search.open(); });
+    const Scorer scorer = exploring_scorer(user);
+    PoolKeeper keeper(scorer, model.settings.effort, user.pools.plain);
+    open_pool(keeper, model.catalogue.space());
   }
 
   // The same ahead of a slate, unless the crowd's items may well be all that it needs.
@@ -62,8 +66,9 @@ class UserLock {
  public:
   UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
     const Crowd::Published& published = state.model.crowd.published;
-    Pool& pool = user.pool;
-    if (pool.size() && (pool.taste_weight != published.taste_weight || (published.timely && !pool.used))) pool.clear();
+    user.pools.each([&](Pool& pool) {
+      if (pool.taste_weight != published.taste_weight || (published.timely && !pool.used)) pool.clear();
+    });
     if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
       catch_up(state, user);
   }

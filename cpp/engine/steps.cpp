@@ -14,7 +14,7 @@ thread_local const StoredUser* last_fetched = nullptr;
 
 void fetch(StoredUser& user) {
   last_fetched = &user;
-  user.pool.fetch();
+  user.pools.each([](Pool& pool) { pool.fetch(); });
   prefetch(user.profile.queries.data(), user.profile.queries.size() * sizeof(int16_t));
   prefetch(user.profile.tastes.data());
   user.profile.memory.fetch_if_small();
@@ -22,9 +22,11 @@ void fetch(StoredUser& user) {
 
 std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
   std::vector<Slot> slots;
+  slots.reserve(items.size());
+  for (const Id& item : items) ids.fetch_cell(item);
+  for (const Id& item : items) ids.fetch_entry(item);
   for (const Id& item : items)
     if (const uint32_t slot = ids.find(item); slot != IdMap::kMissing) slots.push_back(slot);
-  std::ranges::sort(slots);
   return slots;
 }
 
@@ -60,7 +62,8 @@ bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, 
   const bool is_first = user.profile.level_variance == 0;
   TasteChange change;
   Learner(state.model, user).learn(feedback, counts, change, shown);
-  if (user.pool.size()) state.with_search(user, [&](GraphSearch& search) { search.follow(change, feedback); });
+  user.pools.note_update();
+  if (user.pools.any()) state.each_pool(user, [&](PoolKeeper& keeper) { keeper.follow(change, feedback); });
   user.log.add(feedback);
   return is_first;
 }
@@ -70,7 +73,7 @@ bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, 
 ResolvedRequest::ResolvedRequest(const State& state, const Request& request)
     : item_ids(state.model.catalogue.ids()),
       excluded(known_slots(item_ids, request.excluded)),
-      constraints(state.model.catalogue.labels(), request.filter, excluded),
+      constraints(state.model.catalogue.labels(), item_ids.size(), request.filter, excluded),
       slate(slate_length(state, request)) {}
 
 IdList ResolvedRequest::ids(size_t n) const {
@@ -116,6 +119,12 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
   const bool is_slate = state.slate_size == 1 || state.model.crowd.published.single_slates;
   const bool bare = n_clicks && n == 1 && (response.from_outside || (!is_slate && may_be_bare(response)));
   feedback = {slots.first(n), clicks.first(n_clicks), bare, response.weight};
+}
+
+void fetch_ahead(StoredUser& user) {
+  const std::lock_guard guard(user.lock);
+  fetch(user);
+  user.log.fetch();
 }
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {

@@ -33,6 +33,9 @@ struct ResolvedResponse {
 // Whether it may be a click from outside a slate.
 bool may_be_bare(const Response& response);
 
+// Starts fetching what a step reads first, for a user whose turn in a batch is about to come.
+void fetch_ahead(StoredUser& user);
+
 IdList recommend_step(const State& state, const Id& user, const Request& request);
 
 // A whole update, for a user who may be null. It counts as one even if it is empty.

@@ -24,9 +24,9 @@ IdList trending_items(const State& state, const Request& request) {
   };
   // The hot items hold the most read, but not those of a tag or of a long list.
   const size_t k = resolved.slate.size();
-  const bool hot_will_do = !resolved.constraints.has_filter() && k + resolved.excluded.size() <= kSurelyHot / 2;
+  const bool hot_will_do = !request.filter.active() && k + resolved.excluded.size() <= kSurelyHot / 2;
   size_t n = hot_will_do ? pick(crowd.lists.hot) : 0;
-  if (n < k) n = pick(all_items(state.model.catalogue.codes(), [](Slot) { return true; }));
+  if (n < k) n = pick(all_items(state.model.catalogue.codes(), resolved.constraints));
   return resolved.ids(n);
 }
 

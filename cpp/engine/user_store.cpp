@@ -5,7 +5,7 @@ namespace pyrec {
 void StoredUser::transfer(Archive& archive, size_t extent, size_t width) {
   archive(catalogue_version, random);
   User::transfer(archive, extent, width);
-  pool.transfer(archive, extent, profile.tastes.size());
+  pools.transfer(archive, extent, profile.tastes.size());
   log.transfer(archive, extent);
 }
 

@@ -7,7 +7,7 @@
 #include "index/ids.h"
 #include "model/slate_log.h"
 #include "model/user.h"
-#include "search/pool.h"
+#include "search/pools.h"
 
 namespace pyrec {
 
@@ -17,7 +17,7 @@ struct StoredUser : User {
   uint32_t space_version = 0;      // the refit that the profile is expressed in
   uint64_t catalogue_version = 0;  // the last change that this state reflects
   uint64_t random = 0;             // advances with every random slate
-  Pool pool;
+  Pools pools;
   SlateLog log;
 
   template <class Test>
@@ -26,7 +26,7 @@ struct StoredUser : User {
     log.erase_if(gone);
     User::forget(gone);
   }
-  size_t bytes() const { return block_size(sizeof *this) + User::bytes() + pool.bytes() + log.bytes(); }
+  size_t bytes() const { return block_size(sizeof *this) + User::bytes() + pools.bytes() + log.bytes(); }
   void transfer(Archive& archive, size_t extent, size_t width);
 };
 

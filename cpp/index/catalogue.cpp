@@ -59,7 +59,8 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
                      std::span<const uint32_t> links) {
   check(vectors, ids, labels);
   projection_ = Projection(vectors);
-  for (size_t row = 0; row < ids.size(); ++row) label(ids_.add(ids[row]), labels, row);
+  for (const Id& id : ids) ids_.add(id);
+  labels_ = Labels(labels);
   space_.codes = Codes(projection_.width());
   encode_all(space_.codes, ids.size(), [&](Slot slot, std::span<float> buffer) {
     projection_.apply(vectors[slot], buffer);
@@ -69,12 +70,14 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
   space_.graph = Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size())
                      .relinked(codes(), Graph::kQuick, default_threads())
                      .relinked(codes(), Graph::kBroad, default_threads());
+  space_.cells = Cells(codes(), default_threads());
   space_.spread = codes().spread();
 }
 
-void Catalogue::label(Slot slot, const NewLabels& labels, size_t row) {
-  if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
-  if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
+void Catalogue::erase_code(Slot slot) {
+  space_.codes.erase(slot);
+  space_.graph.bypass(codes(), slot);
+  space_.cells.remove(codes(), slot);
 }
 
 Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
@@ -91,12 +94,13 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
     space_.codes.resize(ids_.extent());
   } else {
     appeal = codes().appeal(slot);
-    space_.codes.erase(slot);
-    space_.graph.bypass(codes(), slot);
+    erase_code(slot);
   }
   space_.codes.set(slot, fitted ? learned : plain, appeal);
-  label(slot, labels, row);
+  if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
+  if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
   space_.graph.insert(codes(), slot);
+  space_.cells.insert(codes(), slot);
   record(slot);
   return slot;
 }
@@ -110,8 +114,7 @@ void Catalogue::remove(Slot slot) {
   ids_.remove(slot);
   labels_.set_tags(slot, {});
   labels_.set_time(slot, NAN);
-  space_.codes.erase(slot);
-  space_.graph.bypass(codes(), slot);
+  erase_code(slot);
   record(slot);
   removed_at_[slot] = last_removal_ = version_;
 }
@@ -121,13 +124,14 @@ Space Catalogue::fitted_space(std::vector<float> metric, std::span<const int16_t
   if (metric.size() != width * width || rows.size() != n * width)
     throw BadInput("the fitted model does not have the catalogue's shape");
   if (!std::ranges::all_of(metric, moderate)) throw BadInput("the fitted model is not finite");
-  Space space{Codes(width), {}, std::move(metric), 0};
+  Space space{Codes(width), {}, Cells(), std::move(metric), 0};
   encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
     std::copy_n(&rows[slot * width], width, buffer.begin());
     normalise(buffer);
     if (ids_.in_use(slot)) space.codes.set(slot, buffer, 0);
   });
   space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
+  space.cells = Cells(space.codes, default_threads());
   space.spread = space.codes.spread();
   return space;
 }
@@ -140,7 +144,7 @@ void Catalogue::swap_space(Space& space) {
 void Catalogue::transfer(Archive& archive) {
   archive(ids_, labels_, projection_);
   const size_t width = projection_.width(), n = ids_.extent();
-  if (archive.reading()) space_.codes = Codes(width);
+  if (archive.reading()) space_.codes = Codes(width), space_.cells = Cells(width);
   archive(space_.codes, space_.graph, space_.metric, space_.spread);
   if (archive.version() == 1) {  // it has two tables that are no longer kept
     std::vector<Slot> most_appealing;
@@ -148,6 +152,7 @@ void Catalogue::transfer(Archive& archive) {
     archive(most_appealing, unfitted);
   }
   archive(version_, changes_, removed_at_, expired_);
+  if (archive.version() >= 2) space_.cells.transfer(archive, codes());
   if (!archive.reading()) return;
   last_removal_ = removed_at_.empty() ? 0 : std::ranges::max(removed_at_);
   const auto is_slot = [n](Slot slot) { return slot < n; };
@@ -163,6 +168,8 @@ void Catalogue::transfer(Archive& archive) {
       "a list of items is wrong");
   archive.require(ids_.find(kNoItem) == IdMap::kMissing, "an item has the id -1");
   for (Slot slot = 0; slot < n; ++slot) archive.require(codes().live(slot) == ids_.in_use(slot), "an item has no id");
+  archive.require(labels_.extent() <= n, "a label has no item");
+  if (archive.version() == 1) space_.cells = Cells(codes(), default_threads());
 }
 
 }  // namespace pyrec

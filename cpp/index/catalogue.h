@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "index/cells.h"
 #include "index/codes.h"
 #include "index/graph.h"
 #include "index/ids.h"
@@ -17,6 +18,7 @@ namespace pyrec {
 struct Space {
   Codes codes;
   Graph graph;
+  Cells cells;
   std::vector<float> metric;  // takes a new item's vector here; empty before the first refit
   float spread = 0;
 };
@@ -75,7 +77,7 @@ class Catalogue {
   void transfer(Archive& archive);
 
  private:
-  void label(Slot slot, const NewLabels& labels, size_t row);
+  void erase_code(Slot slot);
   void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
 
   IdMap ids_;

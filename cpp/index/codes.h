@@ -58,6 +58,7 @@ class Codes {
   // The item's vector is scale * code.
   const int8_t* code(Slot slot) const { return &codes_[slot * width_]; }
   float scale(Slot slot) const { return number(slot, kScale); }
+  std::span<const uint8_t> signs(Slot slot) const { return {&heads_[slot * head_bytes_], width_ / 8}; }
   void as_query(Slot slot, int16_t* query) const;
 
   float cosine(const int16_t* query, Slot slot) const {

@@ -1,10 +1,11 @@
-// Items' tags and times, and the filters on them.
+// Items' tags and times, and the items that have each.
 #pragma once
 
+#include <array>
 #include <cmath>
-#include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "base/pages.h"
@@ -25,47 +26,68 @@ struct NewLabels {
   void check(size_t n_items) const;
 };
 
-struct Filter {
-  std::optional<Tags> any_of;   // an item needs one of these tags
-  std::optional<double> since;  // and a time no earlier than this
-  size_t max_per_tag = 0;       // 0 for no cap
-  bool active() const { return any_of || since || max_per_tag; }
+// The items that have one tag.
+class TaggedItems {
+ public:
+  std::span<const Slot> slots() const { return slots_; }
+  // Only a common tag can say at once whether an item has it.
+  bool has_bits() const { return !bits_.empty(); }
+  bool bit(Slot slot) const { return slot / 64 < bits_.size() && bits_[slot / 64] >> slot % 64 & 1; }
+
+  void add(Slot slot, size_t extent);
+  void remove(Slot slot);
+
+ private:
+  void set_bit(Slot slot);
+
+  std::vector<Slot> slots_;  // ascending
+  std::vector<uint64_t> bits_;
 };
 
 // The tables are only as long as the last labelled item needs, so a catalogue without labels pays nothing.
 class Labels {
  public:
-  // A filter's test of single items.
-  class Test {
-   public:
-    Test(const Labels& labels, const Filter& filter);
-    bool operator()(Slot slot) const {
-      if (filter_.since && !(labels_.time(slot) >= *filter_.since)) return false;
-      return !filter_.any_of || (slot < labels_.hints_.size() && labels_.hints_[slot] & hint_ && has_tag(slot));
-    }
-
-   private:
-    bool has_tag(Slot slot) const;
-    const Labels& labels_;
-    const Filter& filter_;
-    Tags sorted_;
-    uint64_t hint_ = 0;
-  };
+  Labels() = default;
+  explicit Labels(const NewLabels& rows);
 
   void set_tags(Slot slot, Tags tags);
   void set_time(Slot slot, double time);
+
+  size_t extent() const { return std::max(tags_.size(), times_.size()); }
   std::span<const std::string> tags(Slot slot) const {
     return slot < tags_.size() ? tags_[slot] : std::span<const std::string>();
   }
   TagKeys keys(Slot slot) const { return slot < keys_.size() ? keys_[slot] : TagKeys{}; }
   double time(Slot slot) const { return slot < times_.size() ? times_[slot] : NAN; }
+
+  // A bit for each tag's hash, which rules out most items without reading their tags.
+  static uint64_t hint_of(const std::string& tag);
+  uint64_t hint(Slot slot) const { return slot < hints_.size() ? hints_[slot] : 0; }
+
+  // Null if no item has the tag.
+  const TaggedItems* tagged(const std::string& tag) const;
+  // The items of this time or later, oldest first.
+  std::span<const Slot> since(double time) const;
+
   void transfer(Archive& archive);
 
  private:
+  void sort_by_time();
+  void forget_time(Slot slot);
+  std::span<const Slot> dated() const { return std::span(by_time_).subspan(first_dated_); }
+  Array<Slot>::iterator place_in_time(Slot slot);
+  auto time_order() const {
+    return [this](Slot slot) { return std::pair{times_[slot], slot}; };
+  }
+
   std::vector<Tags> tags_;
-  Array<uint64_t> hints_;  // a bit for each tag's hash, which rules out most items without reading their tags
-  Array<TagKeys> keys_;
   Array<double> times_;
+  // The rest follows from those two.
+  Array<uint64_t> hints_;
+  Array<TagKeys> keys_;
+  std::unordered_map<std::string, TaggedItems> tagged_;
+  Array<Slot> by_time_;
+  size_t first_dated_ = 0;  // in by_time_: the oldest items go first, and the rest should not all move up each time
 };
 
 }  // namespace pyrec

@@ -33,6 +33,7 @@ class Projection {
 
   size_t dimension() const { return centre_.size(); }
   size_t width() const;
+  const std::vector<float>& centre() const { return centre_; }
 
   // Writes a unit vector of `width` values.
   void apply(const float* vector, std::span<float> projected) const;

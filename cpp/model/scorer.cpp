@@ -77,10 +77,12 @@ Scorer::Estimator::Estimator(const Scorer& scorer, size_t taste)
   if (is_exact()) estimate_.offset += error_;  // the estimate only picks what to score
 }
 
+float Scorer::Estimator::variance() const { return kVarianceLeft * error_ * error_; }
+
 size_t Scorer::Estimator::operator()(std::span<const Slot> slots, float least, Candidate* __restrict candidates) const {
   int32_t sums[kMostEstimated];
   scorer_.codes().sign_sums(estimate_.query, slots, sums);
-  const float variance = kVarianceLeft * error_ * error_;
+  const float variance = this->variance();
   size_t passed = 0;
   for (size_t i = 0; i < slots.size(); ++i) {
     const float utility = estimate_(sums[i]) + scorer_.item_terms(slots[i]);

@@ -93,6 +93,7 @@ class Scorer {
     // Writes those of at most kMostEstimated items that may score above `least`, and returns how many.
     size_t operator()(std::span<const Slot> slots, float least, Candidate* candidates) const;
     size_t taste() const { return taste_; }
+    float variance() const;
     // Narrow vectors are cheap to score, and their signs say too little. An item may then name another taste.
     bool is_exact() const { return scorer_.codes().width() == kBlock; }
 
@@ -117,6 +118,10 @@ class Scorer {
   // What a taste seldom exceeds: among a few hundred items, and in the whole catalogue.
   float likely_taste() const;
   float highest_taste() const;
+  const int16_t* query(size_t taste) const { return tastes_.query(taste); }
+  // An ordinary item's score at this cosine to a taste, and the reverse.
+  float score_at(size_t taste, float cosine) const { return cosine * tastes_.sharpness() + tastes_.bias(taste); }
+  float cosine_for(size_t taste, float score) const { return (score - tastes_.bias(taste)) / tastes_.sharpness(); }
   bool is_close(size_t taste, Slot slot) const;
   std::vector<Slot> clicked_items() const;
   // Clicked items whose score may just have risen, since a repeat is due.

@@ -33,19 +33,6 @@ FeatureVector FeatureTable::weigh_columns(const float* weights) const {
   return sums;
 }
 
-void drop_repeats(std::vector<Slot>& slots) {
-  Scratch<Slot, 1024> seen(std::bit_ceil(4 * slots.size() + 1));
-  std::ranges::fill(seen, kNoSlot);
-  size_t n = 0;
-  for (const Slot slot : slots) {
-    size_t cell = below(slot * 0x9e3779b1u, seen.size());
-    while ((seen[cell] != kNoSlot) & (seen[cell] != slot)) cell = (cell + 1) & (seen.size() - 1);
-    slots[n] = slot;
-    n += std::exchange(seen[cell], slot) != slot;
-  }
-  slots.resize(n);
-}
-
 Moment moment_of(const Model& model, const Reading& reading, double time) {
   const Crowd& crowd = model.crowd;
   return {model.catalogue,
@@ -55,6 +42,7 @@ Moment moment_of(const Model& model, const Reading& reading, double time) {
           time,
           crowd.clock.time(),
           crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
+          crowd.published.timely,
           crowd.slates > 0};
 }
 

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/scratch.h"
+#include "base/slot_set.h"
 #include "model/model.h"
 
 namespace pyrec {
@@ -30,9 +30,6 @@ class FeatureTable {
 using FeatureRows = Scratch<float, FeatureTable::kUsualRows>;
 
 Moment moment_of(const Model& model, const Reading& reading, double time);
-
-// Keeps the first of each slot.
-void drop_repeats(std::vector<Slot>& slots);
 
 class Timely {
  public:

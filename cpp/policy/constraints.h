@@ -2,12 +2,11 @@
 #pragma once
 
 #include <algorithm>
-#include <optional>
 #include <span>
 #include <string_view>
 #include <unordered_map>
 
-#include "index/labels.h"
+#include "index/item_filter.h"
 
 namespace pyrec {
 
@@ -36,27 +35,17 @@ class TagCap {
   std::unordered_map<std::string_view, size_t> counts_;
 };
 
-class Constraints {
+class Constraints : public ItemFilter {
  public:
-  // `excluded` is sorted.
-  Constraints(const Labels& labels, const Filter& filter, std::span<const Slot> excluded)
-      : labels_(labels), excluded_(excluded), max_per_tag_(filter.max_per_tag) {
-    if (filter.active()) test_.emplace(labels, filter);
-  }
+  Constraints(const Labels& labels, size_t n_items, const Filter& filter, std::span<const Slot> excluded)
+      : ItemFilter(labels, n_items, filter, excluded), labels_(labels), max_per_tag_(filter.max_per_tag) {}
 
-  bool allows(Slot slot) const { return (!test_ || (*test_)(slot)) && !std::ranges::binary_search(excluded_, slot); }
   TagCap tag_cap() const { return {labels_, max_per_tag_}; }
-
-  bool any() const { return test_ || !excluded_.empty(); }
-  bool has_filter() const { return test_.has_value(); }
   bool has_tag_cap() const { return max_per_tag_; }
-  size_t n_excluded() const { return excluded_.size(); }
 
  private:
   const Labels& labels_;
-  std::span<const Slot> excluded_;
   size_t max_per_tag_;
-  std::optional<Labels::Test> test_;
 };
 
 }  // namespace pyrec

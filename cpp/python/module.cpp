@@ -116,6 +116,11 @@ void bind_users(const EngineType& type) {
   });
   type.def("_user_vector",
            [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
+  type.def("_tastes", [](Engine& engine, py::handle user) {
+    Engine::PlainTastes tastes = for_user<&Engine::plain_tastes>(engine, user);
+    return py::make_tuple(to_array(std::move(tastes.queries)).attr("reshape")(-1, engine.dimension()),
+                          to_array(std::move(tastes.biases)), tastes.sharpness, to_array(std::move(tastes.centre)));
+  });
   type.def("_remove_user", &for_user<&Engine::remove_user>);
   type.def("_start_session", &for_user<&Engine::start_session>);
   type.def("_user_bytes", &for_user<&Engine::user_bytes>);

@@ -4,17 +4,17 @@
 #include <vector>
 
 #include "base/scratch.h"
+#include "index/item_filter.h"
 #include "model/scorer.h"
 
 namespace pyrec {
 
 // The crowd's candidates that pass, with whole scores. Those that cannot be among the best `depth` are left out, which
 // spares their vectors.
-template <class Test>
-std::vector<Candidate> search_crowd(const Scorer& scorer, size_t depth, Test allowed) {
+inline std::vector<Candidate> search_crowd(const Scorer& scorer, size_t depth, const ItemFilter& filter) {
   const CrowdItems& items = scorer.crowd_items();
   FeatureRows bounds(items.slots.size());
-  for (size_t i = 0; i < bounds.size(); ++i) bounds[i] = allowed(items.slots[i]) ? items.untasted[i] : kBarred;
+  for (size_t i = 0; i < bounds.size(); ++i) bounds[i] = filter.allows(items.slots[i]) ? items.untasted[i] : kBarred;
   return best_of(bounds, depth, scorer.likely_taste(), [&](std::span<const uint32_t> indices, Candidate* candidates) {
     scorer.score_crowd(indices, candidates);
   });

@@ -8,6 +8,7 @@ namespace {
 
 using Ints = int32_t __attribute__((vector_size(32)));
 using Floats = float __attribute__((vector_size(32)));
+using Bytes = uint8_t __attribute__((vector_size(32)));
 
 inline __m128i load16(const void* at) { return _mm_loadu_si128(static_cast<const __m128i*>(at)); }
 inline __m256i load32(const void* at) { return _mm256_loadu_si256(static_cast<const __m256i*>(at)); }
@@ -20,6 +21,7 @@ inline void narrow(Ints values, int16_t* at) {
   const __m128i low = _mm256_castsi256_si128(__m256i(values)), high = _mm256_extracti128_si256(__m256i(values), 1);
   _mm_storeu_si128(reinterpret_cast<__m128i*>(at), _mm_packs_epi32(low, high));
 }
+inline Bytes look_up(Bytes table, Bytes places) { return Bytes(_mm256_shuffle_epi8(__m256i(table), __m256i(places))); }
 inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a > b))); }
 inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(_mm256_movemask_ps(__m256(a == b))); }
 

@@ -13,6 +13,7 @@ namespace {
 
 using Ints = int32_t __attribute__((vector_size(64)));
 using Floats = float __attribute__((vector_size(64)));
+using Bytes = uint8_t __attribute__((vector_size(64)));
 
 #ifdef PYREC_EMULATE_AVX512  // SIMDe lacks these three
 template <class Narrow>
@@ -35,6 +36,7 @@ inline void narrow(Ints values, int16_t* at) {
   _mm256_storeu_si256(reinterpret_cast<__m256i*>(at), _mm512_maskz_cvtepi32_epi16(0xffff, __m512i(values)));
 }
 #endif
+inline Bytes look_up(Bytes table, Bytes places) { return Bytes(_mm512_shuffle_epi8(__m512i(table), __m512i(places))); }
 inline uint32_t greater(Ints a, Ints b) { return _mm512_cmpgt_epi32_mask(__m512i(a), __m512i(b)); }
 inline uint32_t equal(Ints a, Ints b) { return _mm512_cmpeq_epi32_mask(__m512i(a), __m512i(b)); }
 

@@ -21,6 +21,19 @@ struct SignTable {
   size_t width;
 };
 
+// The same bytes for kScanned items at a time: their first bytes, then their second, and so on. Item i has place
+// 2 (i % 8) + i / 8 in each.
+constexpr size_t kScanned = 16;
+struct SignColumns {
+  const uint8_t* bytes;
+  size_t n;  // items, before the padding
+  size_t width;
+};
+
+// For each byte of signs, 16 entries for its low four bits; then the same for the high ones. An entry is the sum of
+// the levels whose bits are set, plus kTableOffset.
+constexpr int kTableOffset = 4 * kMaxLevel;
+
 // Vectors that lie end to end.
 struct Queries {
   const int16_t* values;
@@ -40,6 +53,10 @@ struct Kernels {
 
   // For each slot, the sum of `levels` over the dimensions whose bit is set.
   void (*sign_sums)(const int8_t* levels, SignTable table, const uint32_t* slots, size_t n, int32_t* sums);
+
+  // The same sums for all items, several times quicker, and rounded up to kScanned of them. They must fit in 16 bits,
+  // as those of a coarse unit query do.
+  void (*scan)(const uint8_t* tables, SignColumns columns, int32_t* sums);
 
   // Rounds `values * scale / 32768` to coarse levels and returns their sum.
   int32_t (*coarsen)(const int16_t* values, size_t width, int16_t scale, int8_t* levels);

@@ -1,6 +1,7 @@
 // Kernels written once over GCC's vector types. Each instruction set includes its own copy, after it has defined
-// `Ints`, `Floats`, `widen` (from int8 and int16), `narrow` (to int16), `greater` and `equal` (a bit a lane), and
-// `pack`, which writes the lanes whose bits are set side by side, perhaps with others after them, and counts them.
+// `Ints`, `Floats`, `Bytes`, `widen` (from int8 and int16), `narrow` (to int16), `greater` and `equal` (a bit a lane),
+// `look_up` (within each 16 bytes), and `pack`, which writes the lanes whose bits are set side by side, perhaps with
+// others after them, and counts them.
 //
 // They have internal linkage and use no library templates: the linker could otherwise keep an AVX-512 copy of a shared
 // function for every caller. Sums run in fixed lanes, so that they round alike at every vector length.
@@ -202,6 +203,37 @@ inline int32_t sum_of(Ints values) {
   return fold(values, [](auto a, auto b) { return a + b; });
 }
 
+void scan(const uint8_t* tables, SignColumns columns, int32_t* sums) {
+  using Pairs = uint16_t __attribute__((vector_size(sizeof(Bytes))));
+  using Eight = uint16_t __attribute__((vector_size(16)));
+  constexpr size_t kBytesAhead = 1536;
+  const size_t bytes = columns.width / 8 * kScanned;
+  const auto offset = static_cast<uint16_t>(kTableOffset * columns.width / 4);
+  for (size_t first = 0; first < columns.n; first += kScanned, columns.bytes += bytes) {
+    Pairs both = {}, odd = {};  // the even items' sums are what is left of both, without the odd ones'
+    for (size_t at = 0; at < bytes; at += 2 * sizeof(Bytes)) {
+      Bytes four = {};  // entries, which a byte can hold
+#pragma GCC unroll 2
+      for (size_t i = at; i < at + 2 * sizeof(Bytes); i += sizeof(Bytes)) {
+        if (i == at || sizeof(Bytes) == 64) __builtin_prefetch(columns.bytes + i + kBytesAhead);
+        const Bytes signs = load<Bytes>(columns.bytes + i);
+        four += look_up(load<Bytes>(tables + i), signs & 15) +
+                look_up(load<Bytes>(tables + bytes + i), Bytes(Pairs(signs) >> 4) & 15);
+      }
+      both += Pairs(four);
+      odd += Pairs(four) >> 8;
+    }
+    const Pairs halves[] = {both - (odd << 8), odd};
+    Eight totals[] = {Eight{} - offset, Eight{} - offset};
+    for (size_t half = 0; half < 2; ++half)
+      for (size_t part = 0; part < sizeof(Pairs); part += sizeof(Eight))
+        totals[half] += load<Eight>(reinterpret_cast<const char*>(&halves[half]) + part);
+    int16_t narrow_sums[kScanned];
+    __builtin_memcpy(narrow_sums, totals, sizeof narrow_sums);
+    for (size_t i = 0; i < kScanned; i += kVector) store(sums + first + i, widen(narrow_sums + i));
+  }
+}
+
 size_t find(const uint32_t* values, size_t n, uint32_t value) {
   if (n < kVector) {
     size_t found = n;
@@ -347,7 +379,7 @@ void weigh_rows(const float* columns, size_t n, const float* weights, size_t n_c
 }
 
 constexpr Kernels kernels_of(const char* name) {
-  return {name,     dot,     dots,     sign_sums, coarsen,    move,       find,
+  return {name,     dot,     dots,     sign_sums, scan,       coarsen,    move,      find,
           matching, largest, smallest, trailing,  contenders, faded_logs, weigh_rows};
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 using Ints = int32_t __attribute__((vector_size(16)));
 using Floats = float __attribute__((vector_size(16)));
+using Bytes = uint8_t __attribute__((vector_size(16)));
 
 inline Ints widen(const int16_t* at) { return vmovl_s16(vld1_s16(at)); }
 inline Ints widen(const int8_t* at) {
@@ -16,6 +17,7 @@ inline Ints widen(const int8_t* at) {
   return vmovl_s16(vget_low_s16(vmovl_s8(vcreate_s8(four))));
 }
 inline void narrow(Ints values, int16_t* at) { vst1_s16(at, vmovn_s32(values)); }
+inline Bytes look_up(Bytes table, Bytes places) { return vqtbl1q_u8(table, places); }
 inline uint32_t greater(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a > b) & Ints{1, 2, 4, 8})); }
 inline uint32_t equal(Ints a, Ints b) { return static_cast<uint32_t>(vaddvq_s32((a == b) & Ints{1, 2, 4, 8})); }
 

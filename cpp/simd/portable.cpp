@@ -6,6 +6,7 @@ namespace {
 
 using Ints = int32_t __attribute__((vector_size(16)));
 using Floats = float __attribute__((vector_size(16)));
+using Bytes = uint8_t __attribute__((vector_size(16)));
 
 template <class Narrow>
 inline Ints widen(const Narrow* at) {
@@ -17,6 +18,11 @@ inline void narrow(Ints values, int16_t* at) {
 inline uint32_t bits_of(Ints lanes) {
   lanes &= Ints{1, 2, 4, 8};
   return static_cast<uint32_t>(lanes[0] | lanes[1] | lanes[2] | lanes[3]);
+}
+inline Bytes look_up(Bytes table, Bytes places) {
+  Bytes values;
+  for (int i = 0; i < 16; ++i) values[i] = table[places[i]];
+  return values;
 }
 inline uint32_t greater(Ints a, Ints b) { return bits_of(a > b); }
 inline uint32_t equal(Ints a, Ints b) { return bits_of(a == b); }

@@ -40,6 +40,9 @@ Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = fal
     engine->update({10 + i % 20, slate, slate[0], i < 59 ? 60.0 * static_cast<double>(i) : 1e7, 0.5f});
   }
   if (refitted) refit(*engine, random);
+  Request paged;
+  paged.excluded = id_range(10, 12);
+  engine->recommend(named, paged);  // leaves a second pool
   engine->remove_items(id_range(2, 2));
   step(*engine, named, random);
 
@@ -105,6 +108,7 @@ void serve(Engine& engine, const Id& user, Random& random) {
   request.k = 1 + random.below(12);
   if (random.below(2)) request.now = 4000;
   request.exact = random.below(4) == 0;
+  if (random.below(3) == 0) request.excluded = id_range(8 + random.below(4), 12);
   if (random.below(3) == 0) request.filter = {Tags{"1", "2"}, 3, 2};
   const IdList slate = engine.recommend(user, request);
   for (const Id& item : ids_of(slate))

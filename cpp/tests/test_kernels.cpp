@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "check.h"
+#include "index/sign_blocks.h"
 #include "random.h"
 #include "simd/kernels.h"
 
@@ -74,6 +75,30 @@ TEST(weighed_rows_are_sums_in_order) {
   for (const Kernels& set : all_sets()) {
     set.weigh_rows(columns.data(), 48, weights.data(), 7, sums.data());
     CHECK(sums == expected);
+  }
+}
+
+TEST(scanned_signs_give_the_sums_of_gathered_ones) {
+  Random random(11);
+  for (const size_t width : kWidths) {
+    for (const size_t n : {1, 16, 17, 50}) {
+      const std::vector<int16_t> vector = unit_query(width, random);
+      const ScanQuery query(vector.data(), width);
+      const auto rows = random.integers<uint8_t>(n * width / 8, 0, 255);
+      const size_t padded = (n + kScanned - 1) / kScanned * kScanned;
+      std::vector<uint8_t> columns(padded * width / 8);
+      std::vector<int32_t> expected(n), sums(padded);
+      for (size_t i = 0; i < n; ++i) {
+        for (size_t byte = 0; byte < width / 8; ++byte)
+          columns[(i / 16 * width / 8 + byte) * 16 + i % 8 * 2 + i % 16 / 8] = rows[i * width / 8 + byte];
+        for (size_t d = 0; d < width; ++d)
+          expected[i] += query.levels()[d] * (rows[i * width / 8 + d / 128 * 16 + d % 16] >> d % 128 / 16 & 1);
+      }
+      for (const Kernels& set : all_sets()) {
+        set.scan(query.tables(), {columns.data(), n, width}, sums.data());
+        CHECK(std::equal(expected.begin(), expected.end(), sums.begin()));
+      }
+    }
   }
 }
 

@@ -113,7 +113,7 @@ def test_a_catalogue_can_grow_from_almost_nothing(first):
     rec = Recommender(vectors[:first])
     assert len(rec.recommend("early")) == min(first, 5)
     rec.add_items(range(first, 2000), vectors[first:])
-    assert recall(rec, add_readers(rec, 20)) >= 0.8  # lower, as that direction was not there to be taken off
+    assert recall(rec, add_readers(rec, 20)) >= 0.9
     assert findable(rec, range(0, 2000, 10), vectors) >= 0.99
 
 

@@ -69,10 +69,10 @@ def test_exact_slates_are_sorted_scores(repeat, k):
 
 
 @pytest.mark.parametrize("repeat", ["never", "learn"])
-@pytest.mark.parametrize(("d", "least"), [(3, 0.9), (97, 0.9), (385, 0.8)])  # wide noise is nearly all ties
-def test_greedy_slates_hold_the_best(repeat, d, least):
+@pytest.mark.parametrize("d", [3, 97, 385])
+def test_greedy_slates_hold_the_best(repeat, d):
     rec = Recommender(clustered(3000, d), repeat=repeat)
-    assert recall(rec, add_readers(rec, 20), steps=20) >= least
+    assert recall(rec, add_readers(rec, 20), steps=20) >= 0.9
 
 
 def test_recall_on_real_news_and_more_of_it_with_effort(shared):

@@ -27,7 +27,7 @@ def test_pyrecs_figures_are_those_of_a_plain_loop():
     rng = np.random.default_rng(1)
     twin, events, ranks, offered = Recommender(VECTORS, slate_size=3), [], [], set()
     twin.exploration = 0
-    for user in list(range(20)) * 4:
+    for user in list(range(40)) * 4:
         slate = rng.choice(np.flatnonzero(np.isfinite(twin.score(user))), 3, replace=False).tolist()
         item = slate[1] if rng.random() < 0.6 else None
         if item is not None:

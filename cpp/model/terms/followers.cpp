@@ -9,8 +9,8 @@ constexpr float kStale = 0.98f;       // the share left of a row's counts at whi
 }  // namespace
 
 Followers::View Followers::of(const Moment& moment, Slot first, Spare& spare) const {
-  if (first == kNoSlot || first % kRows >= rows_.size() || rows_[first % kRows].owner != first) return {};
-  const Row& row = rows_[first % kRows];
+  if (first == kNoSlot || place_of(first) >= rows_.size() || rows_[place_of(first)].owner != first) return {};
+  const Row& row = rows_[place_of(first)];
   const float left = left_of(row, moment);
   View view{std::span(row.followers).first(row.size), row.counts.data(), left / (row.total * left + kPriorClicks),
             left};
@@ -21,9 +21,19 @@ Followers::View Followers::of(const Moment& moment, Slot first, Spare& spare) co
   return view;
 }
 
+void Followers::grow() {
+  is_full_size_ = true;
+  for (const Row& row : std::exchange(rows_, {})) {
+    if (row.owner == kNoSlot) continue;
+    rows_.resize(std::max(rows_.size(), place_of(row.owner) + 1));
+    rows_[place_of(row.owner)] = row;
+  }
+}
+
 void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
-  if (first % kRows >= rows_.size()) rows_.resize(first % kRows + 1);
-  Row& row = rows_[first % kRows];
+  if (moment.is_paying && !is_full_size_) grow();
+  if (place_of(first) >= rows_.size()) rows_.resize(place_of(first) + 1);
+  Row& row = rows_[place_of(first)];
   const auto fade = [&](float left) {
     for (float& count : row.counts) count = count * left < kNegligible ? 0 : count * left;
     row.total = row.total * left < kNegligible ? 0 : row.total * left;
@@ -56,17 +66,18 @@ void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
 }
 
 void Followers::remove(Slot slot) {
-  if (slot % kRows < rows_.size() && rows_[slot % kRows].owner == slot) rows_[slot % kRows] = {};
+  if (place_of(slot) < rows_.size() && rows_[place_of(slot)].owner == slot) rows_[place_of(slot)] = {};
 }
 
 void Followers::transfer(Archive& archive, size_t extent) {
   std::vector<Slot> owners;
   for (const Row& row : rows_)
     if (row.owner != kNoSlot) owners.push_back(row.owner);
+  archive(is_full_size_);
   archive.slots(owners, extent);
   for (const Slot owner : owners) {
-    if (owner % kRows >= rows_.size()) rows_.resize(owner % kRows + 1);
-    Row& row = rows_[owner % kRows];
+    if (place_of(owner) >= rows_.size()) rows_.resize(place_of(owner) + 1);
+    Row& row = rows_[place_of(owner)];
     archive(row);
     archive.require(row.owner == owner && row.size <= kKept && is_count(row.total) && is_time(row.time) &&
                         std::ranges::all_of(row.counts, is_count) && std::ranges::max(row.followers) < extent,

@@ -24,7 +24,7 @@ class Followers {
   // `spare` holds the weights if some must be zeroed, since their items are gone.
   View of(const Moment& moment, Slot first, Spare& spare) const;
   void fetch(Slot first) const {
-    if (first != kNoSlot && first % kRows < rows_.size()) prefetch(&rows_[first % kRows], sizeof(Row));
+    if (first != kNoSlot && place_of(first) < rows_.size()) prefetch(&rows_[place_of(first)], sizeof(Row));
   }
 
   void add(const Moment& moment, Slot first, Slot next, float clicks);
@@ -35,8 +35,9 @@ class Followers {
   void transfer(Archive& archive, size_t extent);
 
  private:
-  static constexpr size_t kRows = 16384;    // items that have a row at once: weeks of a news site's articles
-  static constexpr float kPriorClicks = 3;  // on nothing, so that one reader's path is not everyone's
+  static constexpr size_t kRows = 16384;      // items that have a row at once: weeks of a news site's articles
+  static constexpr size_t kTrialRows = 1024;  // until the terms first pay: enough to show that they would
+  static constexpr float kPriorClicks = 3;    // on nothing, so that one reader's path is not everyone's
 
   struct Row {
     void transfer(Archive& archive) { archive(owner, size, total, time, version, followers, counts); }
@@ -50,12 +51,15 @@ class Followers {
     std::array<float, kKept> counts{};
   };
 
+  size_t place_of(Slot slot) const { return slot % (is_full_size_ ? kRows : kTrialRows); }
+  void grow();
   float left_of(const Row& row, const Moment& moment) const {
     return halved(static_cast<float>(std::max(moment.time - row.time, 0.0)) * rate_);
   }
 
   float rate_;
-  Array<Row> rows_;  // an item's is at slot % kRows
+  uint8_t is_full_size_ = false;
+  Array<Row> rows_;
 };
 
 }  // namespace pyrec

@@ -36,6 +36,7 @@ struct Moment {
   double time;       // by the model's clock
   double clock;      // the latest time that has been learned from
   double item_time;  // the same moment among the items' own times
+  bool is_paying;    // the timely terms are in the score
   bool has_slates;   // else there have been only clicks from outside, and no showings
 };
 

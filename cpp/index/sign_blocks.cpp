@@ -1,0 +1,40 @@
+#include "index/sign_blocks.h"
+
+namespace pyrec {
+
+ScanQuery::ScanQuery(const int16_t* vector, size_t width) : CoarseQuery(vector, width, 1), exact_(vector) {
+  using Table = uint8_t __attribute__((vector_size(16)));
+  constexpr Table kEntries{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  const size_t n_bytes = width / 8;
+  for (size_t byte = 0; byte < n_bytes; ++byte) {
+    const int8_t* levels = this->levels() + byte / 16 * kBlock + byte % 16;
+    for (size_t half = 0; half < 2; ++half) {
+      Table table = Table{} + kTableOffset;
+      for (size_t bit = 0; bit < 4; ++bit)
+        table += Table((kEntries & static_cast<uint8_t>(1 << bit)) != 0) &
+                 static_cast<uint8_t>(levels[16 * (4 * half + bit)]);
+      std::memcpy(tables_ + 16 * (half * n_bytes + byte), &table, sizeof table);
+    }
+  }
+}
+
+void SignBlocks::resize(size_t n, size_t width) {
+  width_ = width;
+  bytes_.resize((n + kScanned - 1) / kScanned * kScanned * width / 8);
+  bytes_.shrink_to_fit();
+}
+
+void SignBlocks::set(size_t index, std::span<const uint8_t> signs) {
+  const size_t lane = index % kScanned;
+  uint8_t* place = &bytes_[(index - lane) * signs.size() + lane % 8 * 2 + lane / 8];
+  for (size_t byte = 0; byte < signs.size(); ++byte) place[byte * kScanned] = signs[byte];
+}
+
+void SignBlocks::estimate(const ScanQuery& query, size_t first, std::span<float> cosines) const {
+  int32_t sums[kMaxRanked];
+  kernels().scan(query.tables(), {bytes_.data() + first * width_ / 8, cosines.size(), width_}, sums);
+  const float slope = query.slope(), offset = query.offset();
+  for (size_t i = 0; i < cosines.size(); ++i) cosines[i] = slope * static_cast<float>(sums[i]) + offset;
+}
+
+}  // namespace pyrec
