@@ -62,6 +62,10 @@ def resident_bytes() -> int:
     return 1024 * int(_field("/proc/self/status", "VmRSS").split()[0])
 
 
+def peak_resident_bytes() -> int:
+    return 1024 * int(_field("/proc/self/status", "VmHWM").split()[0])
+
+
 def available_bytes() -> int:
     return 1024 * int(_field("/proc/meminfo", "MemAvailable").split()[0])
 

@@ -2,7 +2,7 @@
 
 import gc
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -122,6 +122,17 @@ def replay(system: System, workload: Workload, checked: Mask) -> Iterator[tuple[
         system.update(user, slate, clicked)
         if clicked is not None:
             seen[user].add(clicked)
+
+
+def time_at(curve: Iterable[tuple[float, float]], recall: float) -> float | None:
+    """The least time at which (recall, time) points reach `recall`. It interpolates, and never extrapolates."""
+    below = None
+    for reached, spent in sorted(curve, key=lambda point: point[1]):
+        if reached >= recall:
+            share = (recall - below[0]) / (reached - below[0]) if below else 1
+            return float((below[1] if below else 1) ** (1 - share) * spent**share)
+        below = max(below or (reached, spent), (reached, spent))
+    return None
 
 
 def fifth_best(scores: NDArray[np.float32]) -> float:

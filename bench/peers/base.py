@@ -8,16 +8,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from bench.measure import Record
-from bench.workload import SLATE, Vectors
+from bench.workload import SLATE, Mask, Vectors
 from pyrec.base.extras import require
 
+SUM, PUSH = "sum of clicks", "pushed from misses"
+
+
+def _weights(passed_over: float, clicked: float) -> dict[tuple[int, int], Vectors]:
+    """What each item of a slate adds to the user's vector, by the slate's length and the position of the click."""
+    return {
+        (length, position): np.where(np.arange(length) == position, clicked, passed_over).astype(np.float32)
+        for length in range(SLATE + 1)
+        for position in range(-1, length)
+    }
+
+
 # Rocchio's update: a clicked item joins the user's vector as one more item of history, and the others push a little.
-_PASSED_OVER = -0.02
-_WEIGHTS = {
-    (length, position): np.where(np.arange(length) == position, 1, _PASSED_OVER).astype(np.float32)
-    for length in range(SLATE + 1)
-    for position in range(-1, length)
-}
+# The second has pyrec's weights, for a slate whose items each had one chance in ten.
+_WEIGHTS = {SUM: _weights(-0.02, 1), PUSH: _weights(-0.09, 0.96)}
 
 OVERFETCH, FILTER = "ask for more", "filter"
 
@@ -27,6 +35,18 @@ class Setting:
     recipe: Record  # how the index is built
     options: Record  # how it is searched
     breadth: int  # ef or nprobe
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What a workload asks of a peer, beside the search."""
+
+    query: str = SUM
+    allowed: Mask | None = None
+    paged: bool = False  # every item shown is barred, and nothing is learned
+
+
+PLAIN = Rules()
 
 
 @dataclass(slots=True)
@@ -43,8 +63,10 @@ class Peer:
     breadth_name: ClassVar[str] = "ef"
     usual_breadth: ClassVar[int] = 32
 
-    def __init__(self, index: Any, vectors: Vectors, setting: Setting) -> None:
-        self.index, self.vectors = index, vectors
+    def __init__(self, index: Any, vectors: Vectors, setting: Setting, rules: Rules = PLAIN) -> None:
+        self.index, self.vectors, self.rules = index, vectors, rules
+        self.weights = _WEIGHTS[rules.query]
+        self.passes = None if rules.allowed is None else rules.allowed.tobytes()
         self.filters = setting.options.get("clicked") == FILTER
         self.users: dict[int, User] = {}
         self.configure(setting)
@@ -96,11 +118,15 @@ class Peer:
 
     def update(self, user: int, slate: list[int], clicked: int | None) -> None:
         state, position = self.users[user], -1
+        if self.rules.paged:
+            for item in slate:
+                self.bar(state, item)
+            return
         if clicked is not None:
             position = slate.index(clicked)
             self.bar(state, clicked)
         row = state.query[0]
-        row += _WEIGHTS[len(slate), position].dot(self.vectors.take(slate, 0))
+        row += self.weights[len(slate), position].dot(self.vectors.take(slate, 0))
 
     def bar(self, state: User, item: int) -> None:
         state.seen.add(item)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bench.measure import Record
-from bench.peers.base import FILTER, OVERFETCH, Peer, Setting, User
+from bench.peers.base import FILTER, OVERFETCH, PLAIN, Peer, Rules, Setting, User
 from bench.workload import SLATE, Vectors
 
 _NO_ITEM = -1  # how faiss pads a short result
@@ -28,11 +28,16 @@ class _Faiss(Peer):
 
     module, package = "faiss", "faiss-cpu"
 
-    def __init__(self, index: Any, vectors: Vectors, setting: Setting) -> None:
+    def __init__(self, index: Any, vectors: Vectors, setting: Setting, rules: Rules = PLAIN) -> None:
         self.faiss, self.setting = self.library(), setting
         self.scores, self.found = np.empty(len(vectors) + SLATE, np.float32), np.empty(len(vectors) + SLATE, np.int64)
         self.scores_at, self.found_at = self.faiss.swig_ptr(self.scores), self.faiss.swig_ptr(self.found)
-        super().__init__(index, vectors, setting)
+        super().__init__(index, vectors, setting, rules)
+        self.allowed = self.shared_parameters = None
+        if rules.allowed is not None:
+            self.bitmap = np.packbits(rules.allowed, bitorder="little")
+            self.allowed = self.faiss.IDSelectorBitmap(len(self.bitmap), self.faiss.swig_ptr(self.bitmap))
+            self.shared_parameters = self.parameters(self.allowed)
 
     @classmethod
     def save(cls, index: Any, path: Path) -> None:
@@ -46,7 +51,7 @@ class _Faiss(Peer):
         raise NotImplementedError
 
     def restore_user(self, user: int, query: Vectors, seen: set[int]) -> None:
-        state = self.users[user] = User(query, seen, _FaissHandle(self.faiss.swig_ptr(query)))
+        state = self.users[user] = User(query, seen, _FaissHandle(self.faiss.swig_ptr(query), self.shared_parameters))
         if self.filters:
             self._make_selector(state)
 
@@ -55,8 +60,10 @@ class _Faiss(Peer):
         handle.barred = np.empty(2 * len(state.seen) + 32, np.int64)  # with room, so that a click only appends
         handle.barred[: len(state.seen)] = list(state.seen)
         handle.selector = self.faiss.IDSelectorArray(len(state.seen), self.faiss.swig_ptr(handle.barred))
-        handle.keep_alive = self.faiss.IDSelectorNot(handle.selector)
-        handle.parameters = self.parameters(handle.keep_alive)
+        unseen = self.faiss.IDSelectorNot(handle.selector)
+        both = unseen if self.allowed is None else self.faiss.IDSelectorAnd(self.allowed, unseen)
+        handle.keep_alive = unseen, both
+        handle.parameters = self.parameters(both)
 
     def bar(self, state: User, item: int) -> None:
         state.seen.add(item)

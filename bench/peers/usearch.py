@@ -39,9 +39,10 @@ class Usearch(Peer):
 
     def configure(self, setting: Setting) -> None:
         self.index.expansion_search = setting.breadth
+        self.fewest = setting.breadth if self.passes else 0
 
     def recommend(self, user: int) -> list[int]:
         state = self.users[user]
-        seen = state.seen
-        found = self.index.search(state.query, SLATE + len(seen), threads=1).keys.tolist()
-        return [item for item in found if item not in seen][:SLATE]
+        seen, passes = state.seen, self.passes
+        found = self.index.search(state.query, max(SLATE + len(seen), self.fewest), threads=1).keys.tolist()
+        return [item for item in found if item not in seen and (not passes or passes[item])][:SLATE]

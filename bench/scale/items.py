@@ -11,7 +11,7 @@ import numpy as np
 from bench import command, machine, measure, workload
 from bench.cache import Cache, code_of
 from bench.command import mean_median_p99, progress, table
-from bench.measure import Record, WrongResult, pyrec_recall, time_workload, variant
+from bench.measure import Record, WrongResult, pyrec_recall, time_at, time_workload, variant
 from bench.workload import (
     STEPS,
     Integers,
@@ -24,17 +24,6 @@ from pyrec.core import hnsw
 from pyrec.sim import generate_catalogue
 
 EFFORTS = (0.1, 0.15, 0.22, 0.33, 0.5, 0.7, 1, 1.4, 2, 2.8, 4, 5.6, 8, 11, 16)
-
-
-def step_at(points: list[Record], recall: float) -> float | None:
-    """The mean step at `recall`, between the two efforts around it; the least effort's if that is already enough."""
-    points = sorted(points, key=lambda point: point["effort"])
-    index = next((i for i, point in enumerate(points) if point["recall"] >= recall), None)
-    if index is None:
-        return None
-    below, above = points[max(index - 1, 0)], points[index]
-    share = (recall - below["recall"]) / (above["recall"] - below["recall"]) if index else 1
-    return float(below["step"]["mean"] ** (1 - share) * above["step"]["mean"] ** share)
 
 
 class _Catalogue:
@@ -89,7 +78,8 @@ def _one_catalogue(n_items: int, arguments: argparse.Namespace, kept: Cache) -> 
         return {}
     for point in points:
         point |= time_workload(partial(variant, catalogue.rec, effort=point["effort"]), catalogue.workload).summary()
-    return {"items": n_items, "points": points, "step_at_recall": step_at(points, target)}
+    curve = [(point["recall"], point["step"]["mean"]) for point in points]
+    return {"items": n_items, "points": points, "step_at_recall": time_at(curve, target)}
 
 
 def measure_items(arguments: argparse.Namespace) -> None:

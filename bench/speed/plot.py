@@ -11,20 +11,20 @@ from bench.measure import Record
 from bench.peers import PEERS
 from bench.speed.study import TARGETS
 from bench.speed.tables import workload_line
-from bench.speed.verdict import default_row, fastest
+from bench.speed.verdict import default_row, fastest, matched
 
-_OWN_COLOUR = "#d55e00"
+OWN_COLOUR = "#d55e00"
 # Okabe and Ito's, safe for colour blindness.
-_COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#e69f00", "#555555")
-_MARKERS = "s^vDP*"
+COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#e69f00", "#555555")
+MARKERS = "s^vDP*"
 _LEAST_RECALL = 0.75
 
 
 def write_plot(path: Path, results: Record) -> None:
     figure = Figure(figsize=(8.5, 5), dpi=150, layout="constrained")
     axes = figure.subplots()
-    _curve(axes, results["pyrec"], label="pyrec", color=_OWN_COLOUR, marker="o", linewidth=2.5)
-    for peer, colour, marker in zip(PEERS.values(), _COLOURS, _MARKERS, strict=True):
+    _curve(axes, results["pyrec"], label="pyrec", color=OWN_COLOUR, marker="o", linewidth=2.5)
+    for peer, colour, marker in zip(PEERS.values(), COLOURS, MARKERS, strict=True):
         if rows := [row for row in results["peers"] if row["system"] == peer.name]:
             style = {"linewidth": 1.5} if len(rows) > 1 else {"linestyle": "none", "markersize": 9}
             _curve(axes, rows, label=peer.name, color=colour, marker=marker, **style)
@@ -58,8 +58,7 @@ def _mark_default(axes: Axes, results: Record) -> None:
     own = default_row(results)
     point = own["recall"], own["step"]["mean"]
     text = f"default: {point[1]:.1f} µs at recall {point[0]:.3f}"
-    if own["recall"] >= TARGETS[0] and (peer := fastest(results["peers"], TARGETS[0])):
-        ratio = peer["step"]["mean"] / point[1]
-        text += f"\nfastest peer at ≥ {TARGETS[0]:.2f}: {ratio:.1f}\N{MULTIPLICATION SIGN} as long"
-    axes.plot(*point, marker="o", markersize=13, markerfacecolor="none", color=_OWN_COLOUR)
-    axes.annotate(text, point, xytext=(-4, 11), textcoords="offset points", ha="right", color=_OWN_COLOUR, fontsize=9)
+    if (peer := fastest(results["peers"], TARGETS[0])) and (ratio := matched(results, peer)):
+        text += f"\nfastest peer, at matched recall: {ratio:.1f}\N{MULTIPLICATION SIGN} as long"
+    axes.plot(*point, marker="o", markersize=13, markerfacecolor="none", color=OWN_COLOUR)
+    axes.annotate(text, point, xytext=(-4, 11), textcoords="offset points", ha="right", color=OWN_COLOUR, fontsize=9)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.cache import Cache
 from bench.measure import Record
-from bench.peers import Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.peers import PLAIN, Exact, Hnswlib, Peer, Rules, Setting, VowpalWabbit
 from bench.speed.footprint import timed_build
 from bench.workload import Vectors
 from pyrec.base.files import replacing
@@ -41,15 +41,15 @@ class Store:
 
         return path, self.remembered(peer, key, build)
 
-    def system(self, peer: type[Peer], setting: Setting) -> Peer:
+    def system(self, peer: type[Peer], setting: Setting, rules: Rules = PLAIN) -> Peer:
         """A peer with no users yet. It shares its index, so it is good only until the next call."""
         if peer is Exact:
-            return Exact(None, self.vectors, setting)
+            return Exact(None, self.vectors, setting, rules)
         owner = Hnswlib if peer is VowpalWabbit else peer
         path, _ = self.built(owner, setting.recipe)
         if path not in self._loaded:
             self._loaded[path] = owner.load(path, self.vectors.shape[1])
-        return peer(self._loaded[path], self.vectors, setting)
+        return peer(self._loaded[path], self.vectors, setting, rules)
 
     def unload(self) -> None:
         self._loaded.clear()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bench.measure import fifth_best, one_thread, replay, share_found
-from bench.peers import Peer, Setting
+from bench.peers import PLAIN, Exact, Peer, Rules, Setting
 from bench.speed.store import Store
 from bench.workload import Mask, Vectors, Workload, score_blocks
 
@@ -42,6 +42,8 @@ def take_probes(peer: Peer, workload: Workload, checked: Mask) -> list[Probe]:
     probes = []
     for (_, seen, found), query, scores in zip(states, queries, rows, strict=True):
         scores[list(seen)] = -np.inf
+        if peer.rules.allowed is not None:
+            scores[~peer.rules.allowed] = -np.inf
         probes.append(Probe(query[None], seen, found, fifth_best(scores)))
     return probes
 
@@ -72,21 +74,35 @@ def lowest_passing(passes: Callable[[int], bool], start: int) -> int | None:
 class Tuner:
     """Compares every index and option on recorded users, then settles the winner's breadth on the workload itself."""
 
-    def __init__(self, store: Store, peer: type[Peer], workload: Workload, n_checks: int) -> None:
-        self.store, self.peer, self.workload, self.checked = store, peer, workload, workload.sample(n_checks)
+    def __init__(
+        self,
+        store: Store,
+        peer: type[Peer],
+        workload: Workload,
+        n_checks: int,
+        rules: Rules = PLAIN,
+        among: Mask | None = None,
+    ) -> None:
+        self.rules = rules
+        self.store, self.peer, self.workload, self.checked = store, peer, workload, workload.sample(n_checks, among)
         recipes = peer.recipes(*store.vectors.shape)
         self.choices = [Setting(recipe, each, peer.usual_breadth) for recipe in recipes for each in peer.options()]
-        self.probes = take_probes(store.system(peer, self.choices[0]), workload, workload.sample(n_checks // 2))
+        # Under a filter, a narrow search would leave slates short, and the users would go another way.
+        first = self.choices[0] if rules.allowed is None else None
+        guide = store.system(peer, first, rules) if first else store.system(Exact, Setting({}, {}, 0), rules)
+        self.probes = take_probes(guide, workload, workload.sample(n_checks // 2, among))
         self._trials: dict[str, tuple[float, float]] = {}
         self._recalls: dict[str, float] = {}
 
     def recall(self, setting: Setting) -> float:
         if (key := repr(setting)) not in self._recalls:
-            self._recalls[key] = peer_recall(self.store.system(self.peer, setting), self.workload, self.checked)
+            self._recalls[key] = peer_recall(
+                self.store.system(self.peer, setting, self.rules), self.workload, self.checked
+            )
         return self._recalls[key]
 
     def cheapest(self, target: float) -> Setting | None:
-        for choice in self._ranked(target)[:2]:  # the best may level off just short of the target
+        for choice in self.ranked(target)[:2]:  # the best may level off just short of the target
             breadth = self._settle(choice, target)
             if breadth is not None:
                 return replace(choice, breadth=breadth)
@@ -99,7 +115,7 @@ class Tuner:
         )
         return breadth if breadth is not None and breadth <= limit else None
 
-    def _ranked(self, target: float) -> list[Setting]:
+    def ranked(self, target: float) -> list[Setting]:
         """Each choice at its lowest breadth for the target on the probes, the quickest first."""
         reached: list[tuple[float, Setting]] = []
         for choice in self.choices:
@@ -128,7 +144,7 @@ class Tuner:
 
     def _run_probes(self, setting: Setting) -> tuple[float, float]:
         """Recall and seconds."""
-        system = self.store.system(self.peer, setting)
+        system = self.store.system(self.peer, setting, self.rules)
         for user, probe in enumerate(self.probes):
             system.restore_user(user, probe.query, probe.seen)
         with one_thread():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bench.measure import Record
+from bench.measure import Record, time_at
 from bench.peers import Exact, Hnswlib, VowpalWabbit
 from bench.speed.study import TARGETS
 
@@ -25,33 +25,27 @@ def _ratio(measure: str, value: float, basis: str, *, valid: bool = True, **boun
     return {"measure": measure, "ratio": value, "basis": basis, "met": met if bound else None} | bound
 
 
-def _step_ratios(results: Record) -> Iterator[Record]:
-    def against(own: Record, peer: Record) -> str:
-        return f"pyrec {own['setting']} at {own['recall']:.3f}; {peer['system']} at {peer['recall']:.3f}"
+def matched(results: Record, peer: Record) -> float | None:
+    """How many times as long as pyrec's the peer's step takes, with pyrec's effort set for the peer's recall."""
+    own = time_at([(row["recall"], row["step"]["mean"]) for row in results["pyrec"]], peer["recall"])
+    return peer["step"]["mean"] / own if own else None
 
+
+def _step_ratios(results: Record) -> Iterator[Record]:
     low, high = TARGETS
     own, peers = default_row(results), results["peers"]
-    valid = own["recall"] >= low
+    for name, rows, recall, target in [
+        ("fastest peer", peers, low, 25),
+        (Hnswlib.name, [row for row in peers if row["system"] == Hnswlib.name], low, 10),
+        ("fastest peer", peers, high, 50),
+    ]:
+        if (peer := fastest(rows, recall)) and (gain := matched(results, peer)):
+            basis = f"{peer['system']} and pyrec, both at {peer['recall']:.3f}"
+            yield _ratio(f"Mean step, recall ≥ {recall:.2f}: {name} / pyrec", gain, basis, at_least=target)
     if peer := fastest(peers, low):
-        basis, step = against(own, peer), own["step"]
-        title = f"Mean step, recall ≥ {low:.2f}: fastest peer / pyrec"
-        yield _ratio(title, peer["step"]["mean"] / step["mean"], basis, valid=valid, at_least=25)
-        with_users = peer["step_with_add_user"] / own["step_with_add_user"]
-        yield _ratio("The same with add_user spread over the steps", with_users, basis)
-        tail = step["p99"] / peer["step"]["median"]
-        yield _ratio("pyrec's p99 step / fastest peer's median", tail, basis, valid=valid, at_most=0.2)
-    if peer := fastest([row for row in peers if row["system"] == Hnswlib.name], low):
-        gain = peer["step"]["mean"] / own["step"]["mean"]
-        yield _ratio(
-            f"Mean step, recall ≥ {low:.2f}: hnswlib / pyrec", gain, against(own, peer), valid=valid, at_least=10
-        )
-    if peer := fastest(peers, high):
-        keen = fastest(results["pyrec"], high) or results["pyrec"][-1]
-        title, gain = (
-            f"Mean step, recall ≥ {high:.2f}: fastest peer / pyrec",
-            peer["step"]["mean"] / keen["step"]["mean"],
-        )
-        yield _ratio(title, gain, against(keen, peer), valid=keen["recall"] >= high, at_least=50)
+        basis = f"pyrec {own['setting']} at {own['recall']:.3f}; {peer['system']} at {peer['recall']:.3f}"
+        tail = own["step"]["p99"] / peer["step"]["median"]
+        yield _ratio("pyrec's p99 step / fastest peer's median", tail, basis, valid=own["recall"] >= low, at_most=0.2)
 
 
 def _other_ratios(results: Record) -> Iterator[Record]:

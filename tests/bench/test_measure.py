@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from bench.measure import WrongResult, replay, share_found
-from bench.scale.items import step_at
+from bench.measure import WrongResult, replay, share_found, time_at
 from bench.workload import NEIGHBOURHOOD, Workload, draw_histories, read_vectors
 from pyrec.sim import generate_catalogue
 
@@ -51,8 +50,7 @@ def test_serving_a_clicked_item_is_a_wrong_result(workload):
 
 @pytest.mark.parametrize(("recall", "expected"), [(0.7, 10), (0.85, 20), (0.9, 40), (0.95, None)])
 def test_the_step_at_a_recall_is_never_extrapolated(recall, expected):
-    points = [{"effort": 2, "recall": 0.9, "step": {"mean": 40}}, {"effort": 1, "recall": 0.8, "step": {"mean": 10}}]
-    assert step_at(points, recall) == pytest.approx(expected)
+    assert time_at([(0.9, 40), (0.7, 15), (0.8, 10)], recall) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

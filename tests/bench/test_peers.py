@@ -3,11 +3,13 @@ import pytest
 
 from bench.cache import Cache
 from bench.measure import replay
-from bench.peers import PEERS, Exact, Hnswlib, Setting
+from bench.peers import PEERS, PUSH, Exact, Hnswlib, Rules, Setting
+from bench.sessions.own import float_scores
 from bench.speed.store import Store
 from bench.speed.tuning import BREADTHS, lowest_passing, peer_recall
 from bench.speed.verdict import fastest
 from bench.workload import Workload, draw_histories
+from pyrec import Recommender
 from pyrec.sim import generate_catalogue
 
 VECTORS = generate_catalogue(600, 32)
@@ -21,6 +23,29 @@ def test_every_way_of_searching_finds_the_best_when_wide(tmp_path, name):
     recipe = peer.recipes(*VECTORS.shape)[-1]
     for options in {each["clicked"]: each for each in reversed(peer.options())}.values():
         assert peer_recall(store.system(peer, Setting(recipe, options, 200)), WORKLOAD, EVERY_STEP) > 0.9
+
+
+@pytest.mark.parametrize("name", [name for name in PEERS if name != "vw"])
+@pytest.mark.parametrize("paged", [False, True])
+def test_every_peer_keeps_to_a_filter_and_to_pages(tmp_path, name, paged):
+    peer, store = PEERS[name], Store(Cache(tmp_path), VECTORS, threads=1)
+    rules = Rules(PUSH, np.arange(len(VECTORS)) % 3 == 0, paged)
+    recipe = {} if peer is Exact else peer.recipes(*VECTORS.shape)[-1]
+    for options in {each["clicked"]: each for each in reversed(peer.options())}.values():
+        setting = Setting(recipe, options, 600)
+        served = list(replay(store.system(peer, setting, rules), WORKLOAD, EVERY_STEP))
+        items = [item for user, slate in served for item in slate if user == 0]
+        assert rules.allowed[items].all()
+        assert (len(set(items)) == 25 * 5) == paged
+        assert peer_recall(store.system(peer, setting, rules), WORKLOAD, EVERY_STEP) > 0.8  # some round coarsely
+
+
+def test_float_scores_differ_from_the_engines_by_rounding_alone():
+    rec, items = Recommender(VECTORS), list(range(100, 600))
+    rec.add_user(0, range(30))
+    rec.update(0, items[:5], None)
+    errors = float_scores(rec, 0, items, VECTORS) - rec.score(0, items)
+    assert 1e-4 < errors.std() < 0.01 * rec.score(0, items).std()
 
 
 def test_measured_recall_is_the_overlap_with_the_exact_five():

@@ -1,0 +1,1 @@
+"""Recall and speed in each kind of session, for pyrec and its peers."""
