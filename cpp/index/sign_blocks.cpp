@@ -4,15 +4,20 @@ namespace pyrec {
 
 ScanQuery::ScanQuery(const int16_t* vector, size_t width) : CoarseQuery(vector, width, 1), exact_(vector) {
   using Table = uint8_t __attribute__((vector_size(16)));
-  constexpr Table kEntries{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  constexpr uint8_t o = 0, X = 255;  // for each bit, the entries that have it
+  constexpr Table kHaving[] = {{o, X, o, X, o, X, o, X, o, X, o, X, o, X, o, X},
+                               {o, o, X, X, o, o, X, X, o, o, X, X, o, o, X, X},
+                               {o, o, o, o, X, X, X, X, o, o, o, o, X, X, X, X},
+                               {o, o, o, o, o, o, o, o, X, X, X, X, X, X, X, X}};
   const size_t n_bytes = width / 8;
   for (size_t byte = 0; byte < n_bytes; ++byte) {
     const int8_t* levels = this->levels() + byte / 16 * kBlock + byte % 16;
     for (size_t half = 0; half < 2; ++half) {
       Table table = Table{} + kTableOffset;
-      for (size_t bit = 0; bit < 4; ++bit)
-        table += Table((kEntries & static_cast<uint8_t>(1 << bit)) != 0) &
-                 static_cast<uint8_t>(levels[16 * (4 * half + bit)]);
+      for (size_t bit = 0; bit < 4; ++bit) {
+        const auto level = static_cast<uint8_t>(levels[16 * (4 * half + bit)]);
+        table += kHaving[bit] & level;
+      }
       std::memcpy(tables_ + 16 * (half * n_bytes + byte), &table, sizeof table);
     }
   }
