@@ -53,6 +53,8 @@ def _other_ratios(results: Record) -> Iterator[Record]:
     same = one["same_slates"] and two["same_slates"]
     basis = f"slates {one['slate'] / two['slate']:.2f}, updates {one['update'] / two['update']:.2f}"
     yield _ratio("Batch step: one thread / two", one["step"] / two["step"], basis, valid=same, at_least=1.7)
+    share = one["step"] / default_row(results)["step"]["mean"]
+    yield _ratio("Batch step on one thread / single calls", share, "the same users", valid=same, at_most=0.5)
     own, *peers = results["footprints"]
     if sizes := [row["bytes_an_item"] for row in peers if row["system"] == Hnswlib.name]:
         share = own["bytes_an_item"] / min(sizes)

@@ -99,9 +99,11 @@ void ExposureEffects::refresh() {
   // The share of repeats that readers will still consider. Hope fades exponentially while none is clicked, and the
   // share counts twice, since a favourite's high odds would otherwise make up for a low share.
   for (size_t i = kClickedEarlier; i < kPosition; ++i) {
-    // A repeat is likely in a new session, or later than one that pays.
+    // A repeat is likely in a new session, or at a lag next to one that pays.
+    const auto pays = [&](size_t other) { return kPayingShare * clicks(other) > expected(other) + 1; };
     const bool has_shorter_lag = i > kClickedThisSession && i != kInHistory;
-    const bool likely = i == kClickedEarlier || (has_shorter_lag && kPayingShare * clicks(i - 1) > expected(i - 1) + 1);
+    const bool has_longer_lag = i + 1 != kInHistory && i + 1 != kPosition;
+    const bool likely = i == kClickedEarlier || (has_shorter_lag && pays(i - 1)) || (has_longer_lag && pays(i + 1));
     const Hope& hope = likely ? kHighHope : kUsualHope;
     const float share =
         (clicks(i) + hope.clicks * std::exp(-expected(i) / hope.patience) + 1e-12f) / (expected(i) + hope.weight);
