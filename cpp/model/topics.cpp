@@ -10,9 +10,9 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kRounds = 2;                            // of k-means: later ones move few items
-constexpr size_t kShortHistory = 3;                      // items: too few to tell how tight a cluster is
-constexpr float kAlikeSpreads = 3, kAlikeCosine = 0.6f;  // at either, two clusters are one
+constexpr size_t kRounds = 2;                               // of k-means: later ones move few items
+constexpr size_t kShortHistory = 3;                         // items: too few to tell how tight a cluster is
+constexpr float kAlikeSpreads = 1.5f, kAlikeCosine = 0.6f;  // at either, two clusters are one
 constexpr float kBlendForASpread = 0.2f;  // weight, for each spread of likeness: alike clusters may be one taste
 constexpr float kLean = 2;  // the whole history's weight in a loose cluster, beside its own 1: best on real readers
 constexpr float kApartCosine =
@@ -24,7 +24,7 @@ constexpr float kShortPriorItems = 4, kPriorItems = 6;
 constexpr size_t kSamplePerItem = 12, kSmallestSample = 32, kLargestSample = 1024;
 constexpr size_t kContrastSteps = 3;     // of gradient ascent: more fit the sample
 constexpr float kContrastLogits = 1.2f;  // for a cosine one spread higher, in choosing from the catalogue
-constexpr float kContrastRate = 0.8f;    // the longest step, as a share of the gradient
+constexpr float kContrastRate = 0.5f;    // the longest step, as a share of the gradient
 constexpr float kContrastSpreads = 4;    // caps a cosine, so that one close item does not stand for the whole catalogue
 // Spreads of support. With less than the least, contrast only magnifies noise; this much more earns half a step.
 constexpr float kLeastSupport = 10, kHalfSupport = 40;
