@@ -19,7 +19,9 @@ constexpr float kFloorMargin = 0.02f;    // a cosine: with many tastes, candidat
 constexpr float kWet = 4.5f, kDry = 3.3f;
 constexpr float kUsualItems = 120'000;  // for which those hold. With fewer, chance falls as the root of the log.
 constexpr float kForItems = 0.95f;      // spreads more for e times as many, since each subject then outgrows a walk
-constexpr float kWidestSpread = 0.1f;   // with few dimensions a spread is wide, and a walk does well
+// With few dimensions a spread is wide, and counts for no more than this. Narrow vectors, whose walk goes by exact
+// scores, need still fewer sweeps.
+constexpr float kWidestSpread = 0.15f, kWidestIfExact = 0.1f;
 constexpr float kForTastes = 0.45f, kForFilter = 1.5f;  // spreads more: for e times the tastes, and for a share barred
 // It also rises with the candidates within half a spread of the bar, which signs cannot tell apart.
 constexpr float kBand = 0.5f, kRoomy = 112, kCrowded = 200;
@@ -57,7 +59,8 @@ float Sweep::dryness(size_t taste, float bar) const {
   const float size = std::min(std::sqrt(log_one_plus(n_items) / log_one_plus(kUsualItems)), 1.0f);
   const float wet = kWet * size + kForItems * log_one_plus(std::max(n_items / kUsualItems - 1, 0.0f)) +
                     kForTastes * log_one_plus(static_cast<float>(scorer_.n_tastes() - 1)) + kForFilter * (1 - share);
-  const float remote = (wet - cosine / std::min(space_.spread, kWidestSpread)) / (kWet - kDry);
+  const float widest = space_.codes.width() == kBlock ? kWidestIfExact : kWidestSpread;
+  const float remote = (wet - cosine / std::min(space_.spread, widest)) / (kWet - kDry);
   const float near = scorer_.score_at(taste, cosine - kBand * space_.spread);
   int32_t n_near = 0;
   for (const float score : pool_.scores) n_near += score > near;
