@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bench.measure import Record
+from bench.measure import Record, Timing
 from bench.workload import SLATE, STEPS, Mask, Vectors, Workload, draw_histories
 
 LONG_STEPS, LONG_FROM = 150, 50
@@ -34,6 +34,15 @@ class Case:
 
     def counted(self, workload: Workload) -> Mask:
         return workload.turns >= self.first_turn
+
+    def times(self, timing: Timing) -> Record:
+        """Of the steps that count. `add_user` is spread over all."""
+        steps = timing.step[self.counted(timing.workload)]
+        return {
+            "step": float(steps.mean()),
+            "p99": float(np.percentile(steps, 99)),
+            "with_add_user": float(steps.mean() + timing.add_user.sum() / len(timing.step)),
+        }
 
 
 def item_tags(n_items: int) -> list[str | None]:

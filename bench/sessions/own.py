@@ -40,9 +40,9 @@ def float_scores(rec: Recommender, user: int, items: list[int], vectors: Vectors
 def recalls(rec: Recommender, case: Case, n_checks: int, vectors: Vectors | None) -> Record:
     """Of greedy slates. With `vectors`, against them too."""
     served, workload = Served(variant(rec, exploration=0.0), case), case.workload
-    checked = workload.sample(n_checks, case.counted(workload))
-    if case.paged:
-        checked |= workload.sample(n_checks, np.isin(workload.turns * SLATE, PAGE_DEPTHS)) & (vectors is not None)
+    checked = sampled = workload.sample(n_checks, case.counted(workload))
+    if case.paged and vectors is not None:
+        checked = sampled | workload.sample(n_checks, np.isin(workload.turns * SLATE, PAGE_DEPTHS))
     items = np.arange(rec.n_items) if case.allowed is None else np.flatnonzero(case.allowed)
     shares, float_shares = [], []
     for user, slate in replay(served, workload, checked):
@@ -56,7 +56,7 @@ def recalls(rec: Recommender, case: Case, n_checks: int, vectors: Vectors | None
             best = np.argsort(scores)[-_CONTENDERS:]
             exact = float_scores(served.rec, user, slate + items[best[scores[best] > -np.inf]].tolist(), vectors)
             float_shares.append(share_found(exact[: len(slate)], fifth_best(exact[len(slate) :])))
-    usual, depths = workload.sample(n_checks, case.counted(workload))[checked], workload.turns[checked] * SLATE
+    usual, depths = sampled[checked], workload.turns[checked] * SLATE
     figures: Record = {"recall": float(np.mean(shares, where=usual))}
     if vectors is not None:
         figures["float_recall"] = float(np.mean(float_shares, where=usual))
@@ -66,10 +66,4 @@ def recalls(rec: Recommender, case: Case, n_checks: int, vectors: Vectors | None
 
 
 def step_time(rec: Recommender, case: Case) -> Record:
-    timing = time_once(Served(rec.copy(), case), case.workload)
-    steps = timing.step[case.counted(timing.workload)]
-    return {
-        "step": float(steps.mean()),
-        "p99": float(np.percentile(steps, 99)),
-        "with_add_user": float(steps.mean() + timing.add_user.sum() / len(timing.step)),
-    }
+    return case.times(time_once(Served(rec.copy(), case), case.workload))

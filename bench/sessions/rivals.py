@@ -40,12 +40,11 @@ class Rival:
         pilot = time_once(self._system(setting), case.workload.first_users(1))
         workload = case.workload.first_users(max(_FEWEST_USERS, int(self.seconds * 1e6 / pilot.step.sum())))
         timing = time_once(self._system(setting), workload)
-        step = float(timing.step[case.counted(workload)].mean())
         checked = workload.sample(self.n_checks, case.counted(workload))
         return {
             "setting": setting.recipe | setting.options | {self.peer.breadth_name: setting.breadth},
             "recall": peer_recall(self._system(setting), workload, checked),
-            "with_add_user": step + float(timing.add_user.sum() / len(timing.step)),
+            "with_add_user": case.times(timing)["with_add_user"],
             "users": len(timing.add_user),
         }
 

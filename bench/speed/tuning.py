@@ -88,9 +88,8 @@ class Tuner:
         recipes = peer.recipes(*store.vectors.shape)
         self.choices = [Setting(recipe, each, peer.usual_breadth) for recipe in recipes for each in peer.options()]
         # Under a filter, a narrow search would leave slates short, and the users would go another way.
-        first = self.choices[0] if rules.allowed is None else None
-        guide = store.system(peer, first, rules) if first else store.system(Exact, Setting({}, {}, 0), rules)
-        self.probes = take_probes(guide, workload, workload.sample(n_checks // 2, among))
+        guide, setting = (peer, self.choices[0]) if rules.allowed is None else (Exact, Setting({}, {}, 0))
+        self.probes = take_probes(store.system(guide, setting, rules), workload, workload.sample(n_checks // 2, among))
         self._trials: dict[str, tuple[float, float]] = {}
         self._recalls: dict[str, float] = {}
 
