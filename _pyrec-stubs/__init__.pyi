@@ -1,6 +1,6 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,22 @@ _Times: TypeAlias = _Time | Iterable[_Time | None] | None
 _Weights: TypeAlias = float | Iterable[float]
 _Floats: TypeAlias = NDArray[np.float32]
 _ItemTags: TypeAlias = Iterable[str | Iterable[str] | None]
+
+class _Options(TypedDict, total=False):
+    tags: str | Iterable[str] | None
+    max_age: float | timedelta | None
+    max_per_tag: int | Mapping[str, int] | None
+    all_tags: str | Iterable[str] | None
+    exclude_tags: str | Iterable[str] | None
+    boost: Mapping[str, float] | None
+    pins: Mapping[int, _Id] | None
+    diversity: float | None
+
+class _LookupOptions(_Options, total=False):
+    user: _Id | None
+    exclude: Iterable[_Id] | None
+    exact: bool
+    with_scores: bool
 
 def simd_level() -> str: ...
 def setting_names() -> list[str]: ...
@@ -26,6 +42,7 @@ class Engine:
         times: NDArray[np.float64] | None,
         slate_size: int,
         learn_repeats: bool,
+        hide_copies: bool,
         seed: int,
         find_links: Callable[[_Floats], NDArray[np.uint32]],
         /,
@@ -39,28 +56,9 @@ class Engine:
         exclude: Iterable[_Id] | None = None,
         exact: bool = False,
         *,
-        tags: str | Iterable[str] | None = None,
-        max_age: float | timedelta | None = None,
         now: _Time | None = None,
-        max_per_tag: int | None = None,
+        **options: Unpack[_Options],
     ) -> list[Any]: ...
-    def update(
-        self, user: _Id, slate: Iterable[_Id], clicked: _Clicked = None, now: _Time | None = None, weight: float = 1.0
-    ) -> None: ...
-    def click(self, user: _Id, item: _Id, now: _Time | None = None, weight: float = 1.0) -> None: ...
-    def trending(
-        self,
-        k: int = 10,
-        now: _Time | None = None,
-        *,
-        exclude: Iterable[_Id] | None = None,
-        tags: str | Iterable[str] | None = None,
-        max_age: float | timedelta | None = None,
-        max_per_tag: int | None = None,
-    ) -> list[Any]: ...
-    def click_many(
-        self, users: Iterable[_Id], items: Iterable[_Id], *, now: _Times = None, weight: _Weights = 1.0
-    ) -> None: ...
     def recommend_many(
         self,
         users: Iterable[_Id],
@@ -68,12 +66,37 @@ class Engine:
         exclude: Iterable[_Id] | None = None,
         exact: bool = False,
         *,
-        tags: str | Iterable[str] | None = None,
-        max_age: float | timedelta | None = None,
         now: _Time | None = None,
-        max_per_tag: int | None = None,
         threads: int | None = None,
+        **options: Unpack[_Options],
     ) -> NDArray[Any]: ...
+    def trending(self, k: int = 10, now: _Time | None = None, **options: Unpack[_LookupOptions]) -> list[Any]: ...
+    def similar(
+        self, item: _Id, k: int = 10, *, now: _Time | None = None, **options: Unpack[_LookupOptions]
+    ) -> list[Any]: ...
+    def _search(
+        self, vector: _Floats, k: int = 10, *, now: _Time | None = None, **options: Unpack[_LookupOptions]
+    ) -> list[Any]: ...
+    def update(
+        self,
+        user: _Id,
+        slate: Iterable[_Id],
+        clicked: _Clicked = None,
+        now: _Time | None = None,
+        weight: float = 1.0,
+        *,
+        skip_unknown: bool = False,
+    ) -> list[Any] | None: ...
+    def click(self, user: _Id, item: _Id, now: _Time | None = None, weight: float = 1.0) -> None: ...
+    def click_many(
+        self,
+        users: Iterable[_Id],
+        items: Iterable[_Id],
+        *,
+        now: _Times = None,
+        weight: _Weights = 1.0,
+        skip_unknown: bool = False,
+    ) -> list[Any] | None: ...
     def update_many(
         self,
         users: Iterable[_Id],
@@ -82,8 +105,9 @@ class Engine:
         *,
         now: _Times = None,
         weight: _Weights = 1.0,
+        skip_unknown: bool = False,
         threads: int | None = None,
-    ) -> None: ...
+    ) -> list[Any] | None: ...
     def check_updates(
         self,
         users: Iterable[_Id],
@@ -92,6 +116,7 @@ class Engine:
         *,
         now: _Times = None,
         weight: _Weights = 1.0,
+        skip_unknown: bool = False,
     ) -> None: ...
     def _witness(
         self,
@@ -103,8 +128,15 @@ class Engine:
     ) -> None: ...
     def _explain(self, user: _Id, item: _Id, now: _Time | None, /) -> list[tuple[str, float]]: ...
     def _clock(self) -> float | None: ...
-    def _add_user(self, user: _Id, history: Iterable[_Id], /) -> None: ...
-    def _remove_user(self, user: _Id, /) -> None: ...
+    def _add_user(self, user: _Id, history: Iterable[_Id], skip_unknown: bool, /) -> list[int | str]: ...
+    def _add_history(self, user: _Id, items: Iterable[_Id], skip_unknown: bool, /) -> list[int | str]: ...
+    def _block(self, user: _Id, items: Iterable[_Id], tags: str | Iterable[str], /) -> None: ...
+    def _unblock(self, user: _Id, items: Iterable[_Id], tags: str | Iterable[str], /) -> None: ...
+    def _user_facts(self, user: _Id, /) -> tuple[Any, ...]: ...
+    def _remove_user(self, user: _Id, for_good: bool, /) -> None: ...
+    def _erasures(self, user: _Id, /) -> int: ...
+    def _pack_user(self, user: _Id, /) -> bytes: ...
+    def _absorb_user(self, user: _Id, packed: bytes, /) -> None: ...
     def _start_session(self, user: _Id, /) -> None: ...
     def _score(self, user: _Id, items: Iterable[_Id] | None, now: _Time | None, /) -> _Floats: ...
     def _user_vector(self, user: _Id, /) -> _Floats: ...
@@ -117,6 +149,18 @@ class Engine:
         self, ids: Iterable[_Id], vectors: _Floats, tags: _ItemTags | None, times: NDArray[np.float64] | None, /
     ) -> None: ...
     def _remove_items(self, ids: Iterable[_Id], /) -> None: ...
+    def _update_items(
+        self, ids: Iterable[_Id], tags: _ItemTags | None, times: NDArray[np.float64] | None, /
+    ) -> None: ...
+    def _set_fingerprints(self, ids: Iterable[_Id], values: Sequence[int], /) -> None: ...
+    def _item_facts(self, ids: Iterable[_Id], /) -> list[tuple[list[str], float | None, int] | None]: ...
+    def _item_vector(self, item: _Id, /) -> list[float]: ...
+    def _unknown_items(self, ids: Iterable[_Id], or_expired: bool, /) -> list[int | str]: ...
+    def _items_before(self, time: _Time, /) -> list[int | str]: ...
+    def _item_page(self, first: int, n: int, /) -> tuple[list[int | str], int]: ...
+    def _has_times(self) -> bool: ...
+    def _hides_copies(self) -> bool: ...
+    def _catalogue_version(self) -> int: ...
     def _has_item(self, item: _Id, /) -> bool: ...
     def _item_ids(self) -> list[int | str]: ...
     def _n_items(self) -> int: ...

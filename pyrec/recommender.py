@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pyrec.base.files import replacing
-from pyrec.core.arguments import as_seed, as_tags, as_times, as_vectors
+from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
 from pyrec.core.hnsw import bottom_layer
+from pyrec.core.user_export import exported
 
 __all__ = ["Recommender"]
 
@@ -39,6 +40,7 @@ class Recommender(_pyrec.Engine):
 
     Ids are 64-bit integers or strings; item ids default to the row numbers. ``repeat="never"`` bars what a user has
     clicked, and ``"learn"`` learns whether and when a repeat pays. ``tags`` and ``times`` are as in ``add_items``.
+    ``hide_copies`` shows one item of a story that several sources ran, and none to a user who has read it.
 
     Any method may run beside any other, from any thread. Where one waits for another, its docstring says so.
     """
@@ -56,29 +58,81 @@ class Recommender(_pyrec.Engine):
         *,
         tags: ItemTags | None = None,
         times: Iterable[Any] | None = None,
+        hide_copies: bool = False,
     ) -> None:
         if repeat not in ("never", "learn"):
             raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
         rows = as_vectors(vectors)
         ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
-        self._build(
-            rows, ids, as_tags(tags), as_times(times), slate_size, repeat == "learn", as_seed(seed), bottom_layer
-        )
+        labels, switches = (as_tags(tags), as_times(times)), (repeat == "learn", bool(hide_copies))
+        self._build(rows, ids, *labels, slate_size, *switches, as_seed(seed), bottom_layer)
         _pyrec.release_freed_memory()
         self._finish({})
 
     def _finish(self, metadata: dict[str, str]) -> Self:
         self.metadata = metadata
         self._catalogue_lock = threading.Lock()  # a refit needs the catalogue to stand still
+        self._encoder: Any = None
         return self
 
-    def add_user(self, user: Id, history: Iterable[Id] | None = None) -> None:
-        """Add a new user with the items that they clicked before, oldest first."""
-        self._add_user(user, () if history is None else history)
+    def add_user(self, user: Id, history: Iterable[Id] | None = None, *, skip_unknown: bool = False) -> list[Id] | None:
+        """Add a new user with the items that they clicked before, oldest first.
 
-    def remove_user(self, user: Id) -> None:
-        """Forget a user and their log. Waits for a running save, copy, catalogue change or the end of a refit."""
-        self._remove_user(user)
+        ``skip_unknown`` passes over unknown items, and returns them.
+        """
+        skipped = self._add_user(user, () if history is None else history, bool(skip_unknown))
+        return skipped if skip_unknown else None
+
+    def add_history(self, user: Id, items: Iterable[Id], *, skip_unknown: bool = False) -> list[Id] | None:
+        """Add earlier clicks, oldest first, which count for no trend. Creates an unknown user."""
+        skipped = self._add_history(user, items, bool(skip_unknown))
+        return skipped if skip_unknown else None
+
+    def block(self, user: Id, items: Iterable[Id] = (), tags: str | Iterable[str] = ()) -> None:
+        """Never show the user these items, or any with these tags. Creates an unknown user."""
+        self._block(user, items, tags)
+
+    def unblock(self, user: Id, items: Iterable[Id] = (), tags: str | Iterable[str] = ()) -> None:
+        """Lift blocks. What is not blocked is passed over."""
+        self._unblock(user, items, tags)
+
+    def merge_users(self, visitor: Id, into: Id) -> None:
+        """Move all that is known of a visitor to the user that they logged in as, who is created if need be.
+
+        An unknown visitor has done nothing, so nothing happens. Waits as ``remove_user`` does.
+        """
+        self.has_user(into)  # checks the id
+        if self.has_user(visitor) and visitor != into:
+            self._absorb_user(into, self._pack_user(visitor))
+            self.remove_user(visitor)
+
+    def export_user(self, user: Id) -> dict[str, Any]:
+        """What is kept about a user, as a dict that ``json.dumps`` takes."""
+        return exported(user, self._user_facts(user))
+
+    def remove_user(self, user: Id, *, for_good: bool = False) -> None:
+        """Forget a user and their log. Waits for a running save, copy, catalogue change or the end of a refit.
+
+        With ``for_good``, later updates for the id are dropped, until it is added again on purpose.
+        """
+        self._remove_user(user, bool(for_good))
+
+    def search(self, vector: ArrayLike | str, k: int = 10, user: Id | None = None, **options: Any) -> list[Any]:
+        """The ids nearest to a vector or a text. A user's taste tilts the order, and their blocks apply.
+
+        The options are those of ``similar``. A text suits a catalogue whose vectors came from pyrec's encoder.
+        """
+        return self._search(
+            self._encoded(vector) if isinstance(vector, str) else as_query(vector), k, user=user, **options
+        )
+
+    def _encoded(self, text: str) -> NDArray[np.float32]:
+        from pyrec.text.encoder import Encoder
+
+        if not text.strip():
+            raise ValueError("the query is empty")
+        self._encoder = self._encoder or Encoder()
+        return self._encoder.encode([text])[0]
 
     def start_session(self, user: Id) -> None:
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
@@ -113,6 +167,24 @@ class Recommender(_pyrec.Engine):
         """Remove items for good. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
         with self._catalogue_lock:
             self._remove_items(ids)
+
+    def remove_older_than(self, time: Time) -> list[Id]:
+        """Remove the items of an earlier time, and return their ids, oldest first. Those with no time stay."""
+        with self._catalogue_lock:
+            self._remove_items(ids := self._items_before(time))
+        return ids
+
+    def update_items(
+        self, ids: Iterable[Id], *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
+    ) -> None:
+        """Replace items' tags or times, as ``add_items`` takes them. If an id is unknown, nothing changes."""
+        self._update_items(_in_order(ids), as_tags(tags), as_times(times))
+
+    def get_item(self, item: Id) -> dict[str, Any]:
+        """An item's ``item_id``, ``tags``, ``time`` and ``vector``, which is a unit vector rebuilt from its code."""
+        [facts], vector = self._item_facts([item]), self._item_vector(item)
+        tags, time, _ = facts or ([], None, 0)  # another thread has only just added it
+        return {"item_id": item if isinstance(item, str) else int(item), "tags": tags, "time": time, "vector": vector}
 
     def refit(self) -> None:
         """Learn what users share (a metric, and each item's correction) from their logs, if it predicts better.
@@ -163,6 +235,19 @@ class Recommender(_pyrec.Engine):
     @property
     def repeat(self) -> Literal["never", "learn"]:
         return "learn" if self._learns_repeats() else "never"
+
+    @property
+    def hide_copies(self) -> bool:
+        return self._hides_copies()
+
+    @property
+    def session_gap(self) -> float | None:
+        """Seconds without an update after which a user's next call with ``now`` starts a session; None for never."""
+        return self._get("session_gap") or None
+
+    @session_gap.setter
+    def session_gap(self, value: float | None) -> None:
+        self._set("session_gap", 0 if value is None else value)
 
     @property
     def exploration(self) -> float:

@@ -20,6 +20,9 @@ constexpr size_t kMaxSlate = 1'000'000;
 constexpr size_t kMaxClicks = 1000;  // on one slate
 constexpr size_t kMaxIdBytes = 1024;
 constexpr size_t kMaxTagsPerItem = 256;
+constexpr size_t kMaxBlocked = 10'000;  // items, and tags, for one user
+constexpr size_t kMaxControls = 1000;   // pins, boosts, caps or required tags in one call
+constexpr size_t kMaxDiverseSlate = 1000;
 constexpr float kBarred = -std::numeric_limits<float>::infinity();
 
 // The caller's fault. Whatever throws it has changed nothing.

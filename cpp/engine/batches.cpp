@@ -97,7 +97,7 @@ class Run {
       Lesson& lesson = lessons[row];
       lesson.shown.resize(user ? resolved.feedback.slate.size() : 0);
       if (!lesson.shown.empty())
-        lesson.is_first = learn_user_half(state_, *user, resolved.feedback, counts, lesson.shown);
+        lesson.is_first = learn_user_half(state_, *user, resolved.feedback, counts, lesson.shown, responses_[row].now);
     });
     if (!tasks_.rows(task).empty()) state_.model.effects.learn(counts, tasks_.rows(task).size());
   }

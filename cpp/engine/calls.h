@@ -8,12 +8,21 @@
 
 #include "index/ids.h"
 #include "index/item_filter.h"
+#include "policy/boosts.h"
+#include "policy/quota.h"
 
 namespace pyrec {
 
 // Ids that own their text, so that they outlive the lock under which they were read.
 class IdList {
  public:
+  static IdList in_use(const IdMap& ids, size_t first, size_t end) {
+    IdList list;
+    for (size_t index = first; index < end; ++index)
+      if (ids.in_use(static_cast<uint32_t>(index))) list.push_back(ids[static_cast<uint32_t>(index)]);
+    return list;
+  }
+
   void push_back(const Id& id) {
     if (id.is_text) texts_.resize(numbers_.size()), texts_.emplace_back(id.text);
     numbers_.push_back(id.number);
@@ -34,6 +43,23 @@ struct Request {
   Filter filter;
   bool exact = false;
   std::optional<double> now;  // the model's clock if unset
+  std::vector<TagCap> caps;
+  Boosts boosts;
+  std::vector<std::pair<size_t, Id>> pins;  // by ascending position
+  float diversity = 0;
+
+  bool is_plain() const { return !exact && !filter.active() && caps.empty() && !boosts.any() && diversity == 0; }
+};
+
+struct ScoredIds {
+  IdList ids;
+  std::vector<float> scores;
+};
+
+struct ItemFacts {
+  Tags tags;
+  double time;  // NaN for none
+  uint64_t fingerprint;
 };
 
 // One clicked item, none (kNoItem), or a list that the caller owns.
@@ -57,7 +83,8 @@ struct Response {
   Clicked clicked;
   std::optional<double> now = {};
   float weight = 1;
-  bool from_outside = false;  // the slate holds just the clicked item, and was never shown
+  bool from_outside = false;   // the slate holds just the clicked item, and was never shown
+  bool skips_unknown = false;  // unknown items are passed over, as expired ones are
 };
 
 }  // namespace pyrec

@@ -6,7 +6,9 @@
 
 #include <memory>
 
+#include "engine/accounts.h"
 #include "engine/batches.h"
+#include "engine/lookups.h"
 #include "engine/model_file.h"
 #include "engine/refitter.h"
 
@@ -17,8 +19,7 @@ class Engine {
   Engine(Catalogue catalogue, size_t slate_size, Repeat repeat, uint64_t seed);
   static void check_slate_size(size_t slate_size);
 
-  void add_user(const Id& user, std::span<const Id> history);
-  void remove_user(const Id& user);
+  Accounts accounts() { return Accounts(state_); }
   void start_session(const Id& user);
   bool has_user(const Id& user) const;
 
@@ -34,9 +35,16 @@ class Engine {
   // With no items given, scores them all, in the order of `item_ids`.
   std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {});
   std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {});
-  IdList trending(const Request& request) const;
-  // The latest time that has been learned from, unless the model counts events.
-  std::optional<double> clock() const;
+  ScoredIds trending(const std::optional<Id>& user, const Request& request) const {
+    return trending_items(state_, user, request);
+  }
+  ScoredIds similar(const Id& item, const std::optional<Id>& user, const Request& request) const {
+    return similar_items(state_, item, user, request);
+  }
+  ScoredIds search(std::span<const float> query, const std::optional<Id>& user, const Request& request) const {
+    return matching_items(state_, query, user, request);
+  }
+  std::optional<double> clock() const { return state_.clock(); }
   std::vector<float> user_vector(const Id& user);
   // For benchmarks, which work the taste out anew from float vectors. The queries lie end to end.
   struct PlainTastes {
@@ -48,7 +56,21 @@ class Engine {
 
   void add_items(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);
   void remove_items(std::span<const Id> ids);
+  void relabel_items(std::span<const Id> ids, const NewLabels& labels);
+  void set_fingerprints(std::span<const Id> ids, std::span<const uint64_t> values);
   bool has_item(const Id& item) const;
+  // Those that the catalogue lacks, each once. With `or_expired`, also those that it had lately.
+  IdList unknown_items(std::span<const Id> ids, bool or_expired) const;
+  // Null for an unknown item.
+  std::vector<std::optional<ItemFacts>> item_facts(std::span<const Id> ids) const;
+  std::vector<float> item_vector(const Id& item) const;
+  // Oldest first.
+  IdList items_before(double time) const;
+  // Those among some slots, from `first`, and the number of slots.
+  std::pair<IdList, size_t> item_page(size_t first, size_t n) const;
+  bool has_times() const;
+  uint64_t catalogue_version() const;
+  bool hides_copies() const { return catalogue().stories().is_on(); }
   IdList item_ids() const;
   IdList user_ids() const;
   size_t n_items() const;
@@ -68,10 +90,6 @@ class Engine {
   static std::unique_ptr<Engine> load(std::istream& in, std::string& notes);
 
  private:
-  // Calls action(user) with the user locked, or with a blank one.
-  template <class Action>
-  auto with_user(const Id& id, Action action);
-
   Engine() = default;
   const Catalogue& catalogue() const { return state_.model.catalogue; }
 

@@ -30,6 +30,7 @@ void copy_state(State& state, State& blank) {
   blank.seed = state.seed;
   blank.space_version = state.space_version;
   blank.model.catalogue = state.model.catalogue;
+  blank.users.erasures = state.users.erasures;
   {
     const std::shared_lock shared(state.lock);
     static_cast<Parameters&>(blank.model) = parameters_of(state.model);
@@ -52,6 +53,7 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
   Archive archive(out);
   archive(notes, state.slate_size, state.seed);
   parameters.transfer(archive, catalogue);
+  archive(state.users.erasures);
   for (uint32_t index = 0; index < extent; ++index) {
     shared.lock();
     std::optional<StoredUser> user;
@@ -77,6 +79,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
   Catalogue& catalogue = blank.model.catalogue;
   archive(notes, blank.slate_size, blank.seed);
   blank.model.transfer(archive, catalogue);
+  if (archive.version() >= 2) archive(blank.users.erasures);
   archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate, "its options are wrong");
   Record record;
   for (archive(record); record != kEnd; archive(record)) {

@@ -24,8 +24,9 @@ void follow_catalogue(const State& state, StoredUser& user) {
   for (uint64_t version = since; version < catalogue.version(); ++version)
     changed.push_back(catalogue.changed(version));
   const ItemMemory& memory = user.profile.memory;
-  if (std::ranges::any_of(changed,
-                          [&](Slot slot) { return gone(slot) && (memory.has_forgotten() || memory.find(slot)); }))
+  if (std::ranges::any_of(changed, [&](Slot slot) {
+        return gone(slot) && (memory.has_forgotten() || memory.find(slot) || user.bars.blocks_item(slot));
+      }))
     user.forget(gone);
   if (changed.size() > kMostReconsidered) return user.pools.clear();
   state.each_pool(user, [&](PoolKeeper& keeper) {
@@ -47,9 +48,16 @@ StoredUser State::blank_user(const Id& id) const {
   return user;
 }
 
-void State::ensure_user(const Id& id) {
+bool State::ensure_user(const Id& id) {
   const std::unique_lock exclusive(lock);
-  if (!users.find(id)) users.insert(id, blank_user(id));
+  if (!users.find(id) && !users.erasures.count(id)) users.insert(id, blank_user(id));
+  return users.find(id);
+}
+
+std::optional<double> State::clock() const {
+  const Clock& clock = model.crowd.clock;
+  const std::shared_lock shared(model.crowd.lock);
+  return clock.is_real() ? std::optional(clock.to_real(clock.time())) : std::nullopt;
 }
 
 void UserLock::catch_up(const State& state, StoredUser& user) {

@@ -21,8 +21,14 @@ struct State {
   std::vector<float> carry;    // takes a query from before the latest refit to after it
 
   StoredUser blank_user(const Id& id) const;
-  // Takes the lock itself.
-  void ensure_user(const Id& id);
+  // Adds a blank user, unless the id was removed for good. Returns whether there is one now.
+  // It takes the lock itself.
+  bool ensure_user(const Id& id);
+  // The latest time that has been learned from, unless the model counts events.
+  std::optional<double> clock() const;
+  // Calls action(user) with the user locked, or with a blank one. It takes the lock itself.
+  template <class Action>
+  auto with_user(const std::optional<Id>& id, Action action) const;
 
   // The scorer that a user's pool is kept with.
   Scorer exploring_scorer(const User& user, std::optional<double> now = {}) const {
@@ -77,5 +83,14 @@ class UserLock {
   static void catch_up(const State& state, StoredUser& user);
   std::lock_guard<SpinLock> guard_;
 };
+
+template <class Action>
+auto State::with_user(const std::optional<Id>& id, Action action) const {
+  const std::shared_lock shared(lock);
+  StoredUser stranger = blank_user(id.value_or(Id()));
+  StoredUser* user = id ? users.find(*id) : nullptr;
+  const UserLock locked(*this, user ? *user : stranger);
+  return action(user ? *user : stranger);
+}
 
 }  // namespace pyrec

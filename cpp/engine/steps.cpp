@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "engine/request.h"
 #include "engine/slates.h"
 #include "model/crowd_learner.h"
 #include "model/learner.h"
 
 namespace pyrec {
 namespace {
+
+constexpr double kLatestFeedback = 86400;  // seconds: if an update is earlier still, the last one had a wild time
 
 // An update that comes straight after its slate finds everything in cache.
 thread_local const StoredUser* last_fetched = nullptr;
@@ -20,20 +23,15 @@ void fetch(StoredUser& user) {
   user.profile.memory.fetch_if_small();
 }
 
-std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
-  std::vector<Slot> slots;
-  slots.reserve(items.size());
-  for (const Id& item : items) ids.fetch_cell(item);
-  for (const Id& item : items) ids.fetch_entry(item);
-  for (const Id& item : items)
-    if (const uint32_t slot = ids.find(item); slot != IdMap::kMissing) slots.push_back(slot);
-  return slots;
+void end_idle_session(const State& state, StoredUser& user, std::optional<double> now) {
+  const float gap = state.model.settings.session_gap;
+  if (gap > 0 && now && *now - user.last_active > gap) start_session(state, user);
 }
 
-size_t slate_length(const State& state, const Request& request) {
-  const size_t k = request.k.value_or(state.slate_size);
-  if (k > kMaxSlate) throw BadInput("k must be at most " + std::to_string(kMaxSlate) + ", not " + std::to_string(k));
-  return std::min(k, state.model.catalogue.ids().size());
+void note_activity(const State& state, StoredUser& user, std::optional<double> now) {
+  if (!now) return;
+  end_idle_session(state, user, now);
+  if (*now > user.last_active || *now < user.last_active - kLatestFeedback) user.last_active = *now;
 }
 
 void check_distinct(const IdMap& ids, std::span<const Slot> slots, const char* where) {
@@ -70,17 +68,12 @@ bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, 
 
 }  // namespace
 
-ResolvedRequest::ResolvedRequest(const State& state, const Request& request)
-    : item_ids(state.model.catalogue.ids()),
-      excluded(known_slots(item_ids, request.excluded)),
-      constraints(state.model.catalogue.labels(), item_ids.size(), request.filter, excluded),
-      slate(slate_length(state, request)) {}
-
-IdList ResolvedRequest::ids(size_t n) const {
-  IdList list;
-  list.reserve(n);
-  for (const Slot slot : slate.first(n)) list.push_back(item_ids[slot]);
-  return list;
+void start_session(const State& state, StoredUser& user) {
+  if (user.profile.step == user.profile.session_start) return;
+  Learner(state.model, user).begin_session();
+  user.log.add_session();
+  user.pools.clear();
+  state.prepare_search(user);
 }
 
 bool may_be_bare(const Response& response) {
@@ -91,12 +84,13 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
     : slots(response.slate.size()), clicks(response.clicked.items().size()) {
   const Catalogue& catalogue = state.model.catalogue;
   const IdMap& ids = catalogue.ids();
-  for (const Id& item : response.slate) ids.fetch_cell(item);
-  for (const Id& item : response.slate) ids.fetch_entry(item);
+  ids.fetch_all(response.slate);
   size_t n = 0, n_clicks = 0;
   for (const Id& item : response.slate) {
     const uint32_t slot = ids.find(item);
-    if (slot == IdMap::kMissing && (item == kNoItem || !strict || catalogue.has_expired(item))) continue;
+    if (slot == IdMap::kMissing &&
+        (item == kNoItem || !strict || response.skips_unknown || catalogue.has_expired(item)))
+      continue;
     slots[n++] = slot == IdMap::kMissing ? catalogue.slot_of(item) : slot;
   }
   if (strict) check_distinct(ids, slots.first(n), " in the slate");
@@ -108,6 +102,7 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
     if (const size_t position = kernels().find(slots.data(), n, ids.find(item)); position < n) {
       clicks[n_clicks++] = static_cast<uint32_t>(position);
     } else if (std::ranges::find(response.slate, item) == response.slate.end()) {
+      if (ids.find(item) == IdMap::kMissing && catalogue.has_twin(item)) catalogue.slot_of(item);
       throw BadInput("the clicked item " + item.quoted() + " is not in the slate");
     }
   }
@@ -128,9 +123,10 @@ void fetch_ahead(StoredUser& user) {
 }
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {
-  ResolvedRequest resolved(state, request);
   const auto slate_for = [&](StoredUser& user) {
-    return resolved.ids(make_slate(state, user, resolved.constraints, request.exact, request.now, resolved.slate));
+    ResolvedRequest resolved(state, request, user);
+    end_idle_session(state, user, request.now);
+    return resolved.ids(resolved.with_pins(make_slate(state, user, request, resolved.constraints(), resolved.slate())));
   };
   if (StoredUser* user = state.users.find(id)) {
     prefetch(user, sizeof *user);
@@ -150,6 +146,7 @@ void update_step(State& state, StoredUser* user, const Feedback& feedback, std::
     fetch_for_update(state, *user, feedback);
     for (const Slot slot : feedback.slate) state.model.crowd.activity.fetch(slot);
     const UserLock locked(state, *user);
+    note_activity(state, *user, now);
     if (feedback.bare) CrowdLearner(state.model).learn_bare_click(*user, feedback, now);
     Scratch<Impression, 64> shown(feedback.slate.size());
     const bool is_first = learn_user(state, *user, feedback, counts, shown);
@@ -161,9 +158,10 @@ void update_step(State& state, StoredUser* user, const Feedback& feedback, std::
 }
 
 bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts,
-                     std::span<Impression> shown) {
+                     std::span<Impression> shown, std::optional<double> now) {
   fetch_for_update(state, user, feedback);
   const UserLock locked(state, user);
+  note_activity(state, user, now);
   return learn_user(state, user, feedback, counts, shown);
 }
 

@@ -4,21 +4,8 @@
 #include "base/scratch.h"
 #include "engine/calls.h"
 #include "engine/state.h"
-#include "policy/constraints.h"
 
 namespace pyrec {
-
-// A request with its ids turned into slots, and room for the answer.
-struct ResolvedRequest {
-  ResolvedRequest(const State& state, const Request& request);
-  // The first n of the slate.
-  IdList ids(size_t n) const;
-
-  const IdMap& item_ids;
-  std::vector<Slot> excluded;
-  Constraints constraints;
-  Scratch<Slot> slate;
-};
 
 // A response with its ids turned into slots. Expired items are dropped, and so is a slate whose clicks were all on
 // them. Strictly, any other unknown item is an error.
@@ -36,6 +23,9 @@ bool may_be_bare(const Response& response);
 // Starts fetching what a step reads first, for a user whose turn in a batch is about to come.
 void fetch_ahead(StoredUser& user);
 
+// For a locked user. It does nothing if they have had no update in this session.
+void start_session(const State& state, StoredUser& user);
+
 IdList recommend_step(const State& state, const Id& user, const Request& request);
 
 // A whole update, for a user who may be null. It counts as one even if it is empty.
@@ -44,7 +34,7 @@ void update_step(State& state, StoredUser* user, const Feedback& feedback, std::
 // The two halves of an update from a slate, for a batch: many users' halves can run at once, and the crowd's then
 // follow in order. The first fills `shown`, and returns whether it was the user's first slate.
 bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts,
-                     std::span<Impression> shown);
+                     std::span<Impression> shown, std::optional<double> now);
 void learn_crowd_half(State& state, StoredUser* user, const Feedback& feedback, std::span<const Impression> shown,
                       bool is_first, std::optional<double> now);
 

@@ -7,6 +7,7 @@ void StoredUser::transfer(Archive& archive, size_t extent, size_t width) {
   User::transfer(archive, extent, width);
   pools.transfer(archive, extent, profile.tastes.size());
   log.transfer(archive, extent);
+  if (archive.version() >= 2) archive(last_active);
 }
 
 StoredUser& UserStore::known(const Id& id) const {

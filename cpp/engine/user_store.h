@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "base/locks.h"
-#include "index/ids.h"
+#include "engine/erasures.h"
 #include "model/slate_log.h"
 #include "model/user.h"
 #include "search/pools.h"
@@ -14,9 +14,10 @@ namespace pyrec {
 // A user with what the engine keeps beside the model's part.
 struct StoredUser : User {
   SpinLock lock;
-  uint32_t space_version = 0;      // the refit that the profile is expressed in
-  uint64_t catalogue_version = 0;  // the last change that this state reflects
-  uint64_t random = 0;             // advances with every random slate
+  uint32_t space_version = 0;            // the refit that the profile is expressed in
+  uint64_t catalogue_version = 0;        // the last change that this state reflects
+  uint64_t random = 0;                   // advances with every random slate
+  double last_active = Reading::kNever;  // the time of the latest update
   Pools pools;
   SlateLog log;
 
@@ -44,6 +45,8 @@ class UserStore {
   const IdMap& ids() const { return ids_; }
   // Null for an index that is not in use.
   StoredUser* at(uint32_t index) const { return users_[index].get(); }
+
+  Erasures erasures;
 
  private:
   struct Free {

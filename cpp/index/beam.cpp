@@ -23,10 +23,8 @@ class Seen {
 
 }  // namespace
 
-std::vector<Neighbour> nearest_to(Slot item, const Codes& codes, const Graph& graph, std::span<const Slot> starts,
-                                  size_t breadth) {
-  int16_t query[kMaxDimension];
-  codes.as_query(item, query);
+std::vector<Neighbour> nearest_to(const int16_t* query, const Codes& codes, const Graph& graph,
+                                  std::span<const Slot> starts, size_t breadth, Slot skipped) {
   const CoarseQuery coarse(query, codes.width(), 1);
   const float margin = std::sqrt(coarse.variance());
   Seen seen;
@@ -40,7 +38,7 @@ std::vector<Neighbour> nearest_to(Slot item, const Codes& codes, const Graph& gr
     size_t n = 0, promising = 0;
     for (const Slot slot : slots) {
       codes.fetch_head(fresh[n] = slot);
-      n += seen.add(slot) & (slot != item);
+      n += seen.add(slot) & (slot != skipped);
     }
     codes.sign_sums(coarse, {fresh, n}, sums);
     for (size_t i = 0; i < n; ++i) {

@@ -1,6 +1,7 @@
 #include "index/catalogue.h"
 
 #include <algorithm>
+#include <charconv>
 #include <string>
 
 #include "base/parallel.h"
@@ -80,28 +81,68 @@ void Catalogue::erase_code(Slot slot) {
   space_.cells.remove(codes(), slot);
 }
 
-Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
-  const bool fitted = !space_.metric.empty();
-  std::vector<float> plain(projection_.width()), learned(plain.size());
-  projection_.apply(vectors[row], plain);
-  if (fitted) multiply(space_.metric, plain, learned);
-  normalise(learned);
+bool Catalogue::has_twin(const Id& id) const {
+  if (!id.is_text) return ids_.find(Id(std::to_string(id.number))) != IdMap::kMissing;
+  Id twin;
+  std::from_chars(id.text.data(), id.text.data() + id.text.size(), twin.number);
+  return std::to_string(twin.number) == id.text && ids_.find(twin) != IdMap::kMissing;
+}
 
+void Catalogue::refuse_unknown(const Id& id) const {
+  std::string cause = "unknown item id " + id.quoted();
+  if (has_twin(id))
+    cause += id.is_text ? ": it is a string, but the catalogue has the integer " + std::string(id.text)
+                        : ": it is an integer, but the catalogue has the string '" + id.quoted() + "'";
+  throw BadInput(cause);
+}
+
+std::vector<float> Catalogue::placed(const float* vector) const {
+  std::vector<float> plain(projection_.width());
+  projection_.apply(vector, plain);
+  if (space_.metric.empty()) return plain;
+  std::vector<float> learned(plain.size());
+  multiply(space_.metric, plain, learned);
+  normalise(learned);
+  return learned;
+}
+
+std::vector<float> Catalogue::vector_of(Slot slot) const {
+  std::vector<float> vector = projection_.restore({codes().code(slot), codes().code(slot) + codes().width()});
+  const float radius = projection_.radius(codes().cosine(projection_.centre_query(), slot));
+  for (size_t i = 0; i < vector.size(); ++i) vector[i] = projection_.centre()[i] + radius * vector[i];
+  normalise(vector);
+  return vector;
+}
+
+void Catalogue::set_fingerprint(Slot slot, uint64_t value) {
+  if (value && slot >= fingerprints_.size()) fingerprints_.resize(ids_.extent());
+  if (slot < fingerprints_.size()) fingerprints_[slot] = value;
+}
+
+void Catalogue::relabel(Slot slot, const NewLabels& labels, size_t row) {
+  if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
+  if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
+  record(slot);
+}
+
+Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
+  const std::vector<float> vector = placed(vectors[row]);
   Slot slot = ids_.find(ids[row]);
+  const bool is_new = slot == IdMap::kMissing;
   float appeal = 0;
-  if (slot == IdMap::kMissing) {
+  if (is_new) {
     slot = ids_.add(ids[row]);
     space_.codes.resize(ids_.extent());
   } else {
     appeal = codes().appeal(slot);
     erase_code(slot);
   }
-  space_.codes.set(slot, fitted ? learned : plain, appeal);
-  if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
-  if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
+  space_.codes.set(slot, vector, appeal);
   space_.graph.insert(codes(), slot);
   space_.cells.insert(codes(), slot);
-  record(slot);
+  stories_.insert(codes(), graph(), slot, is_new);
+  set_fingerprint(slot, 0);
+  relabel(slot, labels, row);
   return slot;
 }
 
@@ -152,7 +193,11 @@ void Catalogue::transfer(Archive& archive) {
     archive(most_appealing, unfitted);
   }
   archive(version_, changes_, removed_at_, expired_);
-  if (archive.version() >= 2) space_.cells.transfer(archive, codes());
+  if (archive.version() >= 2) {
+    space_.cells.transfer(archive, codes());
+    stories_.transfer(archive, n);
+    archive(fingerprints_);
+  }
   if (!archive.reading()) return;
   last_removal_ = removed_at_.empty() ? 0 : std::ranges::max(removed_at_);
   const auto is_slot = [n](Slot slot) { return slot < n; };

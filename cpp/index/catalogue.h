@@ -11,6 +11,7 @@
 #include "index/ids.h"
 #include "index/labels.h"
 #include "index/projection.h"
+#include "index/stories.h"
 
 namespace pyrec {
 
@@ -38,6 +39,13 @@ class Catalogue {
   // Adds a checked row, or replaces the item with its id. Returns its slot.
   Slot put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row);
   void remove(Slot slot);
+  // Gives an item those of a checked row's labels that are given.
+  void relabel(Slot slot, const NewLabels& labels, size_t row);
+  // From now on, items are grouped into stories. It must come before any change.
+  void find_copies() { stories_.begin(codes(), graph(), projection_.dimension()); }
+  // A digest of what an item was made from, by which a caller tells whether that has changed. 0 is none.
+  uint64_t fingerprint(Slot slot) const { return slot < fingerprints_.size() ? fingerprints_[slot] : 0; }
+  void set_fingerprint(Slot slot, uint64_t value);
   // May run beside calls that read. It passes over a free slot.
   void set_appeal(Slot slot, float appeal) {
     if (codes().live(slot)) space_.codes.set_appeal(slot, appeal);
@@ -45,16 +53,24 @@ class Catalogue {
 
   Slot slot_of(const Id& id) const {
     const uint32_t slot = ids_.find(id);
-    if (slot == IdMap::kMissing) throw BadInput("unknown item id " + id.quoted());
+    if (slot == IdMap::kMissing) refuse_unknown(id);
     return slot;
   }
+
+  // Whether an item has this id in the other type, as 7 is to "7".
+  bool has_twin(const Id& id) const;
 
   // Whether the id is one of those removed lately. Feedback on a slate may well arrive after its items expire.
   bool has_expired(const Id& id) const {
     return ids_.find(id) == IdMap::kMissing && std::ranges::find(expired_, id.hash()) != expired_.end();
   }
 
+  // A caller's vector as a unit vector of the current space, and an item's as a caller's.
+  std::vector<float> placed(const float* vector) const;
+  std::vector<float> vector_of(Slot slot) const;
+
   const IdMap& ids() const { return ids_; }
+  const Stories& stories() const { return stories_; }
   const Labels& labels() const { return labels_; }
   const Projection& projection() const { return projection_; }
   const Space& space() const { return space_; }
@@ -77,6 +93,7 @@ class Catalogue {
   void transfer(Archive& archive);
 
  private:
+  [[noreturn]] void refuse_unknown(const Id& id) const;
   void erase_code(Slot slot);
   void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
 
@@ -84,6 +101,8 @@ class Catalogue {
   Labels labels_;
   Projection projection_;
   Space space_;
+  Stories stories_;
+  Array<uint64_t> fingerprints_;
   uint64_t version_ = 0, last_removal_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
   Array<uint64_t> removed_at_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,11 @@ class IdMap {
   void fetch_entry(const Id& id) const {
     if (const uint32_t index = strays_ ? cells_[id.hash() & (cells_.size() - 1)] : kMissing; index != kMissing)
       fetch(index);
+  }
+
+  void fetch_all(std::span<const Id> ids) const {
+    for (const Id& id : ids) fetch_cell(id);
+    for (const Id& id : ids) fetch_entry(id);
   }
 
   // Gives a new id the lowest free index.

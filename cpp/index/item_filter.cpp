@@ -1,69 +1,68 @@
 #include "index/item_filter.h"
 
-#include "index/ids.h"
-
 namespace pyrec {
+namespace {
 
-ItemFilter::ItemFilter(const Labels& labels, size_t n_items, const Filter& filter, std::span<const Slot> excluded)
-    : labels_(labels),
+constexpr float kLeastShare = 1e-9f;  // searches divide by it
+
+}  // namespace
+
+ItemFilter::ItemFilter(const Catalogue& catalogue, Filter filter, std::span<const Slot> excluded)
+    : catalogue_(catalogue),
+      filter_(std::move(filter)),
+      labels_(catalogue.labels()),
       excluded_(excluded),
       excluded_set_(excluded),
-      by_tag_(filter.any_of),
-      by_time_(filter.since),
-      since_(filter.since.value_or(0)) {
-  const auto share_of = [=](size_t n) {
-    return std::min(static_cast<float>(n + 1) / static_cast<float>(n_items + 1), 1.0f);
-  };
-  if (by_time_) {
-    recent_ = labels.since(since_);
-    share_ = share_of(recent_.size());
-    key_ = 1 + std::bit_width(recent_.size());
+      most_fitting_(catalogue.ids().extent()) {
+  if (filter_.since || filter_.until < Labels::kNoDate) look_up_times();
+  for (const Tags& names : filter_.needed) {
+    const TagSet& tags = needed_.emplace_back(labels_, names);
+    most_fitting_ = std::min(most_fitting_, tags.most_items());
+    narrow(tags.most_items(), tags.key());
   }
-  if (by_tag_) {
-    look_up(*filter.any_of);
-    share_ *= share_of(n_tagged_);
-  }
+  if (filter_.barred.empty()) return;
+  const size_t n_items = catalogue.ids().size(), n_barred = barred_.emplace(labels_, filter_.barred).most_items();
+  // Barred tags may overlap, so a count that passes the catalogue's does not mean that nothing is left.
+  n_barred ? narrow(n_barred <= n_items ? n_items - n_barred : n_items / 4, ~barred_->key()) : barred_.reset();
 }
 
-void ItemFilter::look_up(const Tags& tags) {
-  key_ = mix(key_);
-  n_tagged_ = 0;
-  std::vector<const std::string*> names;
-  for (const std::string& tag : tags) names.push_back(&tag);
-  const auto text = [](const std::string* tag) { return std::string_view(*tag); };
-  std::ranges::sort(names, {}, text);
-  names.erase(std::ranges::unique(names, {}, text).begin(), names.end());
-  for (const std::string* tag : names) {
-    key_ = mix(key_ + Id(*tag).hash());
-    const TaggedItems* items = labels_.tagged(*tag);
-    if (!items) continue;
-    n_tagged_ += items->slots().size();
-    (items->has_bits() ? common_ : rare_).push_back(items);
-    if (items->has_bits()) continue;
-    rare_names_.push_back(*tag);
-    rare_hint_ |= Labels::hint_of(*tag);
-  }
+void ItemFilter::narrow(size_t n_passing, uint64_t key) {
+  const float share = static_cast<float>(n_passing + 1) / static_cast<float>(catalogue_.ids().size() + 1);
+  share_ = std::max(share_ * std::min(share, 1.0f), kLeastShare);
+  key_ += mix(key) | 1;
 }
 
-bool ItemFilter::has_rare_tag(Slot slot) const {
-  return std::ranges::any_of(labels_.tags(slot),
-                             [this](std::string_view tag) { return std::ranges::binary_search(rare_names_, tag); });
+void ItemFilter::look_up_times() {
+  const auto held = labels_.between(filter_.until, Labels::kNoDate);
+  any_held_ = !held.empty();
+  if (!any_held_ && !filter_.since) return;
+  const size_t n_items = catalogue_.ids().size();
+  auto dated = filter_.since ? labels_.since(*filter_.since) : labels_.dated();
+  const size_t n_undated = filter_.since ? 0 : n_items - dated.size();
+  const size_t n_held = std::min(held.size(), dated.size()), n_passing = n_undated + dated.size() - n_held;
+  if (n_held && held.back() == dated.back()) dated = dated.first(dated.size() - n_held);
+  if (n_undated == 0) {
+    in_time_ = dated;
+    most_fitting_ = dated.size();
+  }
+  narrow(n_passing, 4 * std::bit_width(n_passing) + 2 * filter_.since.has_value() + any_held_);
 }
 
 std::vector<Slot> ItemFilter::fitting() const {
   std::vector<Slot> slots;
-  if (by_time_ && recent_.size() <= n_tagged_) {
-    slots.assign(recent_.begin(), recent_.end());
-    if (by_tag_) std::erase_if(slots, [this](Slot slot) { return !has_tag(slot); });
-    return slots;
+  const auto rarest = std::ranges::min_element(needed_, {}, &TagSet::most_items);
+  const size_t n_tests = needed_.size() + barred_.has_value() + filter_.since.has_value() + any_held_;
+  if (in_time_ && in_time_->size() == most_fitting_) {
+    slots.assign(in_time_->begin(), in_time_->end());
+    if (n_tests == 1 && !any_held_) return slots;
+  } else if (rarest != needed_.end()) {
+    slots = rarest->items();
+    if (n_tests == 1) return slots;
+  } else {
+    for (Slot slot = 0; slot < catalogue_.ids().extent(); ++slot)
+      if (catalogue_.ids().in_use(slot)) slots.push_back(slot);
   }
-  for (const auto* tags : {&common_, &rare_})
-    for (const TaggedItems* tag : *tags) slots.insert(slots.end(), tag->slots().begin(), tag->slots().end());
-  if (by_time_) std::erase_if(slots, [this](Slot slot) { return !(labels_.time(slot) >= since_); });
-  if (common_.size() + rare_.size() > 1) {
-    std::ranges::sort(slots);
-    slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
-  }
+  std::erase_if(slots, [this](Slot slot) { return !fits(slot); });
   return slots;
 }
 

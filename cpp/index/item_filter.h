@@ -4,59 +4,67 @@
 #include <optional>
 
 #include "base/slot_set.h"
-#include "index/labels.h"
+#include "index/catalogue.h"
+#include "index/tag_set.h"
 
 namespace pyrec {
 
 struct Filter {
-  std::optional<Tags> any_of;   // an item needs one of these tags
-  std::optional<double> since;  // and a time no earlier than this
-  size_t max_per_tag = 0;       // in a slate; 0 for no cap
-  bool active() const { return any_of || since || max_per_tag; }
+  std::vector<Tags> needed;          // an item needs a tag from each of these lists
+  std::optional<double> since = {};  // and a time no earlier than this
+  Tags barred = {};
+  double until = Labels::kNoDate;  // an item of a later time is held back
+  bool active() const { return !needed.empty() || since || !barred.empty(); }
 };
 
 class ItemFilter {
  public:
-  ItemFilter(const Labels& labels, size_t n_items, const Filter& filter, std::span<const Slot> excluded);
+  ItemFilter(const Catalogue& catalogue, Filter filter, std::span<const Slot> excluded);
 
   bool allows(Slot slot) const { return fits(slot) && !excludes(slot); }
   // By its tags and time.
-  bool fits(Slot slot) const { return (!by_tag_ || has_tag(slot)) && (!by_time_ || labels_.time(slot) >= since_); }
+  bool fits(Slot slot) const {
+    for (const TagSet& tags : needed_)
+      if (!tags.holds(slot)) return false;
+    if (barred_ && barred_->holds(slot)) return false;
+    return (!filter_.since || labels_.time(slot) >= *filter_.since) && !(any_held_ && labels_.is_held(slot, until()));
+  }
   bool excludes(Slot slot) const { return !excluded_.empty() && excluded_set_.contains(slot); }
 
-  bool has_labels() const { return by_tag_ || by_time_; }
+  bool has_labels() const { return key_; }
   bool any() const { return has_labels() || !excluded_.empty(); }
   std::span<const Slot> excluded() const { return excluded_; }
 
   // About what share of the catalogue fits, were tags and times unrelated.
   float share() const { return share_; }
-  // These two need `has_labels`. No more items than this fit, and listing those that do takes as many steps.
-  size_t most_fitting() const { return std::min(n_tagged_, by_time_ ? recent_.size() : SIZE_MAX); }
+  // No more items than this fit, and listing those that do takes as many steps.
+  size_t most_fitting() const { return most_fitting_; }
   std::vector<Slot> fitting() const;
 
-  // Filters with one key differ only a little in `since`, and in what they exclude.
+  // Filters with one key differ only a little in `since` and `until`, and in what they exclude.
   uint64_t key() const { return key_; }
-  double since() const { return since_; }
+  double since() const { return filter_.since.value_or(0); }
+  double until() const { return any_held_ ? filter_.until : Labels::kNoDate; }
+  // The items that were still held back at an earlier time.
+  std::span<const Slot> released_after(double time) const { return labels_.between(time, until()); }
+
+ protected:
+  const Catalogue& catalogue_;
+  Filter filter_;
 
  private:
-  bool has_tag(Slot slot) const {
-    bool found = false;
-    for (const TaggedItems* tag : common_) found |= tag->bit(slot);
-    return found || (rare_hint_ && labels_.hint(slot) & rare_hint_ && has_rare_tag(slot));
-  }
-  bool has_rare_tag(Slot slot) const;
-  void look_up(const Tags& tags);
+  void look_up_times();
+  void narrow(size_t n_passing, uint64_t key);
 
   const Labels& labels_;
   std::span<const Slot> excluded_;
   SlotSet excluded_set_;
-  bool by_tag_, by_time_;
-  double since_;
-  std::span<const Slot> recent_;
-  std::vector<const TaggedItems*> common_, rare_;
-  std::vector<std::string_view> rare_names_;  // sorted
-  uint64_t rare_hint_ = 0, key_ = 0;
-  size_t n_tagged_ = SIZE_MAX;
+  std::vector<TagSet> needed_;
+  std::optional<TagSet> barred_;
+  std::optional<std::span<const Slot>> in_time_;  // holds all that fit
+  bool any_held_ = false;
+  uint64_t key_ = 0;
+  size_t most_fitting_;
   float share_ = 1;
 };
 

@@ -126,6 +126,14 @@ std::span<const Slot> Labels::since(double time) const {
   return {std::ranges::lower_bound(dated(), time, {}, [this](Slot slot) { return times_[slot]; }), dated().end()};
 }
 
+std::span<const Slot> Labels::between(double after, double until) const {
+  if (after >= std::min(until, latest_time())) return {};
+  const auto past = [this](double time) {
+    return std::ranges::upper_bound(dated(), time, {}, [this](Slot slot) { return times_[slot]; });
+  };
+  return {past(after), past(until)};
+}
+
 void Labels::transfer(Archive& archive) {
   if (!archive.reading()) return archive(tags_, times_);
   NewLabels rows;

@@ -47,6 +47,9 @@ class TaggedItems {
 // The tables are only as long as the last labelled item needs, so a catalogue without labels pays nothing.
 class Labels {
  public:
+  // From here on a time is no date in seconds. Format 1 could hold milliseconds, and those items are not held back.
+  static constexpr double kNoDate = 1e11;
+
   Labels() = default;
   explicit Labels(const NewLabels& rows);
 
@@ -66,15 +69,19 @@ class Labels {
 
   // Null if no item has the tag.
   const TaggedItems* tagged(const std::string& tag) const;
-  // The items of this time or later, oldest first.
+  bool is_held(Slot slot, double now) const { return time(slot) > now && time(slot) < kNoDate; }
+  // These give items oldest first: all that have a time, those of this time or later, and those after one time and up
+  // to another.
+  std::span<const Slot> dated() const { return std::span(by_time_).subspan(first_dated_); }
   std::span<const Slot> since(double time) const;
+  std::span<const Slot> between(double after, double until) const;
+  double latest_time() const { return dated().empty() ? -kNoDate : times_[by_time_.back()]; }
 
   void transfer(Archive& archive);
 
  private:
   void sort_by_time();
   void forget_time(Slot slot);
-  std::span<const Slot> dated() const { return std::span(by_time_).subspan(first_dated_); }
   Array<Slot>::iterator place_in_time(Slot slot);
   auto time_order() const {
     return [this](Slot slot) { return std::pair{times_[slot], slot}; };

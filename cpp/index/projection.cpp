@@ -47,6 +47,14 @@ void transpose(std::span<float> vector, size_t rows) {
     for (size_t column = 0; column < columns; ++column) vector[column * rows + row] = before[row * columns + column];
 }
 
+void rotate(std::span<float> vector) {
+  for (size_t round = 0; round < kRounds; ++round) {
+    flip(vector, round);
+    butterflies(vector);
+    transpose(vector, vector.size() / kBlock);
+  }
+}
+
 // In double, so that neither huge nor tiny floats lose their direction.
 double squared_length(const float* vector, size_t n) {
   double lanes[4] = {};
@@ -92,6 +100,21 @@ Projection::Projection(Matrix vectors) : centre_(vectors.columns) {
   // A few items say little about the centre, and no item may land on it.
   const double count = 1.001 * static_cast<double>(vectors.rows) + 32;
   for (size_t i = 0; i < dimension(); ++i) centre_[i] = static_cast<float>(sum[i] / count);
+  project_centre();
+}
+
+void Projection::project_centre() {
+  centre_length_ = static_cast<float>(std::sqrt(squared_length(centre_.data(), dimension())));
+  std::vector<float> rotated = centre_;
+  rotated.resize(width());
+  rotate(rotated);
+  normalise(rotated);
+  for (const float value : rotated) centre_query_.push_back(static_cast<int16_t>(value * (kUnit - 1)));
+}
+
+float Projection::radius(float to_centre) const {
+  const float along = to_centre * centre_length_;
+  return std::sqrt(std::max(along * along + 1 - centre_length_ * centre_length_, 0.0f)) - along;
 }
 
 size_t Projection::width() const { return (dimension() + kBlock - 1) / kBlock * kBlock; }
@@ -100,11 +123,7 @@ void Projection::apply(const float* vector, std::span<float> projected) const {
   std::fill(std::copy_n(vector, dimension(), projected.begin()), projected.end(), 0);
   normalise(projected);
   for (size_t i = 0; i < dimension(); ++i) projected[i] -= centre_[i];
-  for (size_t round = 0; round < kRounds; ++round) {
-    flip(projected, round);
-    butterflies(projected);
-    transpose(projected, width() / kBlock);
-  }
+  rotate(projected);
   normalise(projected);
 }
 
@@ -123,6 +142,7 @@ void Projection::transfer(Archive& archive) {
   archive(centre_);
   archive.require(dimension() > 0 && dimension() <= kMaxDimension && std::ranges::all_of(centre_, moderate),
                   "the centre is wrong");
+  if (archive.reading()) project_centre();
 }
 
 }  // namespace pyrec

@@ -40,10 +40,19 @@ class Projection {
   // Turns a query of `width` values into one for the callers' vectors.
   std::vector<float> restore(std::vector<float> query) const;
 
+  // A caller's unit vector is the centre plus its projection, rotated back, times this. It follows from the
+  // projection's cosine to `centre_query`, so the callers' own cosines can be had without storing anything.
+  float radius(float to_centre) const;
+  const int16_t* centre_query() const { return centre_query_.data(); }
+
   void transfer(Archive& archive);
 
  private:
+  void project_centre();
+
   std::vector<float> centre_;
+  std::vector<int16_t> centre_query_;
+  float centre_length_ = 0;
 };
 
 }  // namespace pyrec

@@ -51,8 +51,12 @@ struct Candidate {
 inline float nth_best(std::span<const Candidate> candidates, size_t n) {
   if (n > candidates.size()) return kBarred;
   Scratch<float, 256> scores(candidates.size());
-  Scratch<uint32_t> best(n);
   std::ranges::transform(candidates, scores.begin(), &Candidate::score);
+  if (scores.size() > kMaxRanked) {
+    std::ranges::nth_element(scores, scores.begin() + static_cast<ptrdiff_t>(n - 1), std::greater{});
+    return scores[n - 1];
+  }
+  Scratch<uint32_t> best(n);
   kernels().largest(scores.data(), scores.size(), n, best.data());
   return scores[best.back()];
 }

@@ -129,6 +129,17 @@ void CrowdLearner::end_update() {
   if (is_due || (crowd_.published.timely && is_stale)) refresh_lists(model_);
 }
 
+double CrowdLearner::present() const {
+  return crowd_.clock.is_real() ? crowd_.clock.to_real(crowd_.clock.time()) : Clock::kLatest;
+}
+
+void CrowdLearner::list_as_new(Slot slot) {
+  const Labels& labels = model_.catalogue.labels();
+  std::erase(crowd_.lists.newest, slot);
+  Lists::push_by_time(crowd_.lists.newest, slot, Lists::kNewest, labels, present());
+  crowd_.find_newest_time(labels);
+}
+
 void CrowdLearner::add_item(Slot slot) {
   crowd_.activity.resize(model_.catalogue.codes().size());
   if (crowd_.published.appeal) {
@@ -138,13 +149,10 @@ void CrowdLearner::add_item(Slot slot) {
   const Reading nobody;
   const Moment moment = moment_of(model_, nobody, crowd_.clock.time());
   model_.terms.each([&](auto& term) { term.add_item(moment, slot); });
-  const Labels& labels = model_.catalogue.labels();
-  const double present = crowd_.clock.is_real() ? moment.item_time : Clock::kLatest;
-  Lists::push_by_time(crowd_.lists.newest, slot, Lists::kNewest, labels, present);
-  crowd_.find_newest_time(labels);
+  list_as_new(slot);
   crowd_.added_at = crowd_.updates + 1;
   if (crowd_.slates == 0) return;  // no item has a lead yet
-  Lists::push_by_time(crowd_.lists.trials, slot, Lists::kTrials, labels, present);
+  Lists::push_by_time(crowd_.lists.trials, slot, Lists::kTrials, model_.catalogue.labels(), present());
   crowd_.published.has_trials = true;
 }
 

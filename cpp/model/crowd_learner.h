@@ -22,9 +22,11 @@ class CrowdLearner {
   // Follows every event, even an empty one.
   void end_update();
 
-  // No other call may run beside these two.
+  // No other call may run beside these three.
   void add_item(Slot slot);
   void remove_item(Slot slot);
+  // For an item that is new, or has a new time.
+  void list_as_new(Slot slot);
 
  private:
   double date(const Feedback& feedback, std::optional<double> now);
@@ -32,6 +34,7 @@ class CrowdLearner {
   void note_clicks(Reading& reading, const Feedback& feedback, double time);
   bool has_turn() const;
   void publish();
+  double present() const;
 
   Model& model_;
   Crowd& crowd_;

@@ -24,10 +24,15 @@ ItemRecord& Learner::remember(Slot slot) {
   return profile_.memory.touch(slot, profile_.step, model_.repeat == Repeat::kNever ? &user_.old_clicks : nullptr);
 }
 
+void Learner::note_read(Slot slot) {
+  if (const Stories& stories = model_.catalogue.stories(); stories.is_on()) user_.bars.note_read(stories.of(slot));
+}
+
 void Learner::begin(std::span<const Slot> history) {
   for (const Slot slot : history) {
     ItemRecord& record = remember(slot);
     record.in_history = record.ever_clicked = true;
+    note_read(slot);
   }
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
   user_.history.assign(recent.begin(), recent.end());
@@ -66,6 +71,7 @@ float Learner::step_level(bool any_click, float slate_odds) {
 }
 
 void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown) {
+  for (const uint32_t position : feedback.clicks) note_read(feedback.slate[position]);
   if (model_.repeat == Repeat::kLearn) note_for_repeats(feedback);
   if (settings_.drift_resets && profile_.step - profile_.session_start == kLastingSteps) profile_.lasting = profile_;
   if (feedback.bare) return learn_bare_click(feedback.slate[0], feedback.weight, change);

@@ -27,6 +27,8 @@ class Learner {
   // Gives a new user the profile that their history suggests.
   void begin(std::span<const Slot> history);
   void begin_session();
+  // Adds what is known of the same person under another id. Both must be up to date with the catalogue.
+  void absorb(const User& other);
   // `shown` gets a slate's items as the model saw them.
   void learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown);
   // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.
@@ -36,6 +38,7 @@ class Learner {
 
  private:
   ItemRecord& remember(Slot slot);
+  void note_read(Slot slot);
   void note_for_repeats(const Feedback& feedback);
   void learn_bare_click(Slot slot, float weight, TasteChange& change);
   float step_level(bool any_click, float slate_odds);

@@ -32,6 +32,7 @@ struct Reading {
     visit_before = last_visit(time);
     last_time = time;
   }
+  void absorb(const Reading& other);
   void transfer(Archive& archive, size_t extent);
 
   std::array<Slot, kClicks> clicks{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};  // the latest first

@@ -28,10 +28,17 @@ void Scorer::match(std::span<const Slot> slots, Match* matches) const {
   });
 }
 
+bool Scorer::is_barred(Slot slot, const ItemRecord* record) const {
+  const User& user = context_.user;
+  if (user.bars.blocks_item(slot)) return true;
+  if ((record && record->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))
+    return model_.repeat == Repeat::kNever;
+  return user.bars.has_read_story_of(stories(), slot);
+}
+
 void Scorer::add_record(Candidate& candidate) const {
   const ItemRecord* record = profile().memory.find(candidate.slot);
-  if (model_.repeat == Repeat::kNever &&
-      ((record && record->ever_clicked) || std::ranges::binary_search(context_.user.old_clicks, candidate.slot))) {
+  if (is_barred(candidate.slot, record)) {
     candidate.score = kBarred;
   } else if (record) {
     const Encounter met = encounter(*record, candidate.score);

@@ -75,8 +75,12 @@ class Scorer {
     in_chunks(slots, [&](size_t at, std::span<const Slot> some) { tastes_.match(some, matches + at); });
   }
   void add_record(Candidate& candidate) const;
+  // Whether the item must not be shown, but for its tags.
+  bool is_barred(Slot slot) const { return is_barred(slot, profile().memory.find(slot)); }
   // False only for an item that needs no second half.
-  bool may_have_record(Slot slot) const { return profile().memory.may_hold(slot) | !context_.user.old_clicks.empty(); }
+  bool may_have_record(Slot slot) const {
+    return profile().memory.may_hold(slot) | has_listed_bars_ | (has_read_stories_ && stories().is_shared(slot));
+  }
   void fetch_record(Slot slot) const { profile().memory.fetch(slot); }
   // What `match` adds to the taste.
   float item_terms(Slot slot) const { return model_.terms.sum(context_, slot); }
@@ -144,7 +148,9 @@ class Scorer {
       : model_(model),
         context_{model.catalogue, settings, model.effects, user},
         tastes_(context_, taste_weight),
-        has_timely_(model.crowd.published.timely) {}
+        has_timely_(model.crowd.published.timely),
+        has_listed_bars_(!user.old_clicks.empty() || !user.bars.items.empty()),
+        has_read_stories_(!user.bars.stories.empty()) {}
 
   // Calls action(timely) under the crowd's lock.
   template <class Action>
@@ -159,12 +165,14 @@ class Scorer {
     for (size_t at = 0; at < slots.size(); at += Tastes::kChunk)
       action(at, slots.subspan(at, std::min(Tastes::kChunk, slots.size() - at)));
   }
+  bool is_barred(Slot slot, const ItemRecord* record) const;
+  const Stories& stories() const { return model_.catalogue.stories(); }
   const Profile& profile() const { return context_.user.profile; }
 
   const Model& model_;
   Context context_;
   Tastes tastes_;
-  bool has_timely_;
+  bool has_timely_, has_listed_bars_, has_read_stories_;
   float optimism_ = 0;
   std::optional<double> now_;
   // Worked out when first needed.

@@ -14,6 +14,7 @@ namespace pyrec {
 #define PYREC_SETTINGS(X) \
   X(exploration, 0.1f, 0, 100)   /* scales optimism and noise */ \
   X(effort, 1, 0.1f, 16)         /* scales the pool and the search */ \
+  X(session_gap, 0, 0, 1e9f)     /* idle seconds after which a new session starts; 0 for never */ \
   X(sharpness, 0.85f, 0.01f, 10) /* logits for a cosine one spread higher */ \
   X(pull, 0.15f, 0, 4)           /* how far a click draws a taste, beside a history item's 1 */ \
   X(push, 0.9f, 0, 8)            /* the same for the slate's gradient */ \

@@ -55,11 +55,12 @@ void refresh_lists(Model& model) {
   Lists& lists = crowd.lists;
   const double now = crowd.refreshed_at = crowd.clock.time();
   std::vector<Slot> slots = lists.hot;
-  slots.insert(slots.end(), lists.newest.begin(), lists.newest.end());
+  const Reading nobody;
+  const Timely timely(model, nobody, now, ReaderState());
+  std::ranges::copy(newest_items(model, timely.moment(), Lists::kNewest), std::back_inserter(slots));
   for (const Slot slot : slots) crowd.activity.fetch(slot), model.catalogue.codes().fetch_head(slot);
   std::vector<float> values(slots.size());
-  const Reading nobody;
-  Timely(model, nobody, now, ReaderState()).rank(slots, values.data());
+  timely.rank(slots, values.data());
   // While the timely terms are idle, only an appeal is a reason to be listed.
   for (float& value : values) value = crowd.published.timely || value > 0 ? value : kBarred;
   const auto most_read = [&](Slot slot) { return crowd.activity[slot].most_read(now); };

@@ -58,6 +58,11 @@ class SlateLog {
     }
   }
 
+  void append(const SlateLog& later) {
+    later.read([this] { add_session(); }, [this](const Feedback& feedback) { add(feedback); });
+    complete_ &= later.complete_;
+  }
+
   template <class Test>
   void erase_if(Test gone) {
     for (uint32_t& word : words_) {

@@ -1,5 +1,7 @@
 #include "model/taste_learner.h"
 
+#include <numeric>
+
 #include "base/scratch.h"
 #include "model/topics.h"
 
@@ -9,6 +11,14 @@ namespace {
 constexpr float kShortMemory = 4;      // clicks: below this, a taste reaches a new subject at once and needs no rival
 constexpr float kMassOfAClick = 0.5f;  // beside a history item's 1: clicks among like items say less
 constexpr float kHighestSplit = 0.5f;  // a cosine: with few dimensions a spread is wide, and every click would split
+constexpr float kSameTaste = 0.5f;     // a cosine
+
+// The bias that stands for one click, were a set of tastes' evidence shared out by their biases.
+float bias_of_a_click(const Preferences& preferences, float share) {
+  float total = 0, mass = 0;
+  for (const Taste& taste : preferences.tastes) total += odds(taste.bias / share), mass += taste.mass;
+  return share * std::log(total / mass);
+}
 
 }  // namespace
 
@@ -25,6 +35,43 @@ void TasteLearner::begin(std::span<const Slot> history) {
   }
 }
 
+size_t TasteLearner::least_taste() const {
+  const auto worth = [](const Taste& taste) { return taste.bias + std::log(taste.mass); };
+  return static_cast<size_t>(std::ranges::min_element(preferences_.tastes, {}, worth) - preferences_.tastes.begin());
+}
+
+void TasteLearner::absorb(const Preferences& other) {
+  Array<Taste>& tastes = preferences_.tastes;
+  const size_t width = codes_.width();
+  const float share = std::max(settings_.share, 0.01f);
+  const float shift =
+      tastes.empty() || other.tastes.empty() ? 0 : bias_of_a_click(preferences_, share) - bias_of_a_click(other, share);
+  for (size_t index = 0; index < other.tastes.size(); ++index) {
+    const int16_t* added = &other.queries[index * width];
+    const Taste taste{std::clamp(other.tastes[index].bias + shift, -kMaxBias, kMaxBias), other.tastes[index].mass};
+    std::vector<float> cosines;
+    for (size_t own = 0; own < tastes.size(); ++own)
+      cosines.push_back(static_cast<float>(std::inner_product(added, added + width, query(own), int64_t{0})) /
+                        (kUnit * kUnit));
+    auto place = static_cast<size_t>(std::ranges::max_element(cosines) - cosines.begin());
+    if (!tastes.empty() && (cosines[place] >= kSameTaste || settings_.max_tastes < 2)) {
+      Taste& own = tastes[place];
+      std::vector<float> sum(width);
+      for (size_t i = 0; i < width; ++i) sum[i] = own.mass * query(place)[i] + taste.mass * added[i];
+      normalise(sum);
+      for (size_t i = 0; i < width; ++i) query(place)[i] = static_cast<int16_t>(sum[i] * (kUnit - 1));
+      own = {std::min(share * std::log(odds(own.bias / share) + odds(taste.bias / share)), kMaxBias),
+             std::min(own.mass + taste.mass, settings_.max_mass)};
+      continue;
+    }
+    place = tastes.size() < static_cast<size_t>(settings_.max_tastes) ? tastes.size() : least_taste();
+    tastes.resize(std::max(tastes.size(), place + 1));
+    preferences_.queries.resize(tastes.size() * width);
+    tastes[place] = taste;
+    std::copy_n(added, width, query(place));
+  }
+}
+
 size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change) {
   Array<Taste>& tastes = preferences_.tastes;
   const size_t n = tastes.size(), width = codes_.width();
@@ -35,8 +82,7 @@ size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change
   size_t place = n;
   if (n >= static_cast<size_t>(settings_.max_tastes)) {
     if (n == 1) return best;
-    const auto worth = [](const Taste& taste) { return taste.bias + std::log(taste.mass); };
-    place = static_cast<size_t>(std::ranges::min_element(tastes, {}, worth) - tastes.begin());
+    place = least_taste();
   }
   float mass = 1;
   for (const Taste& taste : tastes) mass = std::max(mass, taste.mass);

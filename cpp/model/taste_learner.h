@@ -15,6 +15,8 @@ class TasteLearner {
       : codes_(space.codes), settings_(settings), preferences_(preferences), spread_(space.spread) {}
 
   void begin(std::span<const Slot> history);
+  // Adds another set of tastes, in proportion to its evidence. Alike ones become one.
+  void absorb(const Preferences& other);
   // A weight counts up to this much for one user, whose taste a single click must not erase.
   static float strength(float click_weight) { return std::min(click_weight, 4.0f); }
   // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be.
@@ -30,6 +32,7 @@ class TasteLearner {
  private:
   int16_t* query(size_t taste) { return &preferences_.queries[taste * codes_.width()]; }
   float split_cosine() const;
+  size_t least_taste() const;
 
   const Codes& codes_;
   const Settings& settings_;

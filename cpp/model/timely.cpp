@@ -5,6 +5,7 @@ namespace {
 
 constexpr size_t kLanes = 16;          // a table's rows come in multiples of the widest vector
 constexpr size_t kNewestOffered = 12;  // items: older ones have had their chance to reach the shortlist
+constexpr double kSoon = 900;          // seconds by which the clock may lag a new item
 
 size_t stride_for(size_t rows) { return (rows + kLanes - 1) / kLanes * kLanes; }
 
@@ -46,6 +47,18 @@ Moment moment_of(const Model& model, const Reading& reading, double time) {
           crowd.slates > 0};
 }
 
+std::vector<Slot> newest_items(const Model& model, const Moment& moment, size_t n) {
+  const Labels& labels = model.catalogue.labels();
+  const std::vector<Slot>& newest = model.crowd.lists.newest;
+  const auto last = [n](std::span<const Slot> slots) { return slots.last(std::min(slots.size(), n)); };
+  std::vector<Slot> slots(last(newest).begin(), last(newest).end());
+  const double soon = moment.item_time + kSoon;
+  if (model.crowd.clock.is_real() && labels.latest_time() > soon &&
+      std::erase_if(slots, [&](Slot slot) { return labels.is_held(slot, soon); }))
+    std::ranges::copy(last(labels.between(-Labels::kNoDate, moment.item_time)), std::back_inserter(slots));
+  return slots;
+}
+
 Timely::Timely(const Model& model, const Reading& reading, double time, const ReaderState& state)
     : model_(model),
       moment_(moment_of(model, reading, time)),
@@ -55,10 +68,11 @@ Timely::Timely(const Model& model, const Reading& reading, double time, const Re
 
 std::vector<Slot> Timely::candidates() const {
   const Lists& lists = model_.crowd.lists;
+  const std::vector<Slot> newest = newest_items(model_, moment_, kNewestOffered);
   std::vector<Slot> slots;
   slots.reserve(FeatureTable::kUsualRows);
-  for (const std::span<const Slot> list : {std::span(lists.shortlist), std::span(lists.just_clicked),
-                                           std::span(lists.newest).last(std::min(lists.newest.size(), kNewestOffered))})
+  for (const std::span<const Slot> list :
+       {std::span(lists.shortlist), std::span(lists.just_clicked), std::span(newest)})
     slots.insert(slots.end(), list.begin(), list.end());
   model_.terms.each([&](const auto& term) { term.offer(moment_, slots); });
   drop_repeats(slots);

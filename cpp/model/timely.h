@@ -31,6 +31,9 @@ using FeatureRows = Scratch<float, FeatureTable::kUsualRows>;
 
 Moment moment_of(const Model& model, const Reading& reading, double time);
 
+// The latest n items. Those that are dated well ahead are passed over, lest they hide the news.
+std::vector<Slot> newest_items(const Model& model, const Moment& moment, size_t n);
+
 class Timely {
  public:
   // `time` is by the model's clock.

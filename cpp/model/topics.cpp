@@ -7,6 +7,8 @@
 
 #include "index/graph.h"
 
+#include "base/slot_set.h"
+
 namespace pyrec {
 namespace {
 
@@ -116,15 +118,8 @@ std::vector<Cluster> partition(const Codes& codes, std::span<const Slot> history
 
 // Logs repeat an article when its page is opened again, which says little more about the reader.
 std::vector<Slot> without_repeats(std::span<const Slot> history) {
-  std::vector<Slot> distinct;
-  distinct.reserve(history.size());
-  std::vector<Slot> seen(std::bit_ceil(2 * history.size()), kNoSlot);  // open addressing
-  const size_t mask = seen.size() - 1;
-  for (const Slot slot : history) {
-    size_t at = mix(slot) & mask;
-    while (seen[at] != kNoSlot && seen[at] != slot) at = (at + 1) & mask;
-    if (std::exchange(seen[at], slot) == kNoSlot) distinct.push_back(slot);
-  }
+  std::vector<Slot> distinct(history.begin(), history.end());
+  drop_repeats(distinct);
   return distinct;
 }
 

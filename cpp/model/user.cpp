@@ -19,7 +19,10 @@ void User::transfer(Archive& archive, size_t extent, size_t width) {
   profile.transfer(archive, width);
   profile.lasting.transfer(archive, width);
   profile.memory.transfer(archive, extent);
-  if (archive.version() >= 2) reading.transfer(archive, extent);
+  if (archive.version() >= 2) {
+    reading.transfer(archive, extent);
+    bars.transfer(archive, extent);
+  }
   if (!archive.reading()) return;
 
   const auto is_slot = [extent](Slot slot) { return slot < extent; };

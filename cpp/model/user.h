@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/bars.h"
 #include "model/item_memory.h"
 #include "model/reading.h"
 
@@ -45,7 +46,8 @@ struct Profile : Preferences {
 struct User {
   Profile profile;
   Reading reading;
-  Array<Slot> history;        // the latest kMaxHistory items given to add_user
+  Bars bars;
+  Array<Slot> history;        // the latest kMaxHistory items given as history
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
 
@@ -55,11 +57,14 @@ struct User {
     profile.memory.erase_if([&](const ItemRecord& record) { return gone(record.slot); });
     std::erase_if(history, gone);
     std::erase_if(old_clicks, gone);
+    std::erase_if(bars.items, gone);
     for (const std::span<Slot> clicks : {std::span<Slot>(recent_clicks), std::span<Slot>(reading.clicks)})
       for (Slot& slot : clicks)
         if (slot != kNoSlot && gone(slot)) slot = kNoSlot;
   }
-  size_t bytes() const { return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags); }
+  size_t bytes() const {
+    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags, bars.items, bars.stories);
+  }
   void transfer(Archive& archive, size_t extent, size_t width);
 };
 

@@ -8,7 +8,7 @@
 
 namespace pyrec {
 
-// Takes any number of candidates, and gives the best that keep to the cap on tags.
+// Takes any number of candidates, and gives the best that keep to the quota.
 class Ranking {
  public:
   void add(Slot slot, float value) {
@@ -22,16 +22,25 @@ class Ranking {
   std::vector<std::pair<float, Slot>> costs_;
 };
 
-// Fills the slate with good items that are unlike each other, or returns false.
-bool pick_varied(std::span<const Candidate> options, const Scorer& scorer, const Constraints& constraints,
-                 std::span<Slot> slate);
+// What a cosine of 1 is worth, in logits. Likeness counts for something even where tastes say little.
+float likeness_logits(const Scorer& scorer);
 
-// Gives the last place to the best of the options that is not in the slate yet, if the cap on tags allows one.
+// What a cosine of 1 to an earlier pick costs, in logits, for a `diversity` from 0 to 1. At a half, it costs what
+// likeness to a taste earns. A user with no taste gets some variety unasked.
+float variety_penalty(const Scorer& scorer, float diversity);
+
+// Picks good items that are unlike each other, by maximal marginal relevance. Returns how many it wrote.
+size_t pick_varied(std::span<const Candidate> options, const Codes& codes, float penalty,
+                   const Constraints& constraints, std::span<Slot> slate);
+
+// As `pick_varied`, or by score alone if there is no penalty. The options must be distinct.
+size_t pick(std::vector<Candidate> options, const Codes& codes, float penalty, const Constraints& constraints,
+            std::span<Slot> slate);
+
+// Gives the last place to the best of the options that is not in the slate yet, if the quota allows one.
 void place_last(std::span<const Candidate> options, const Constraints& constraints, std::span<Slot> slate);
 
-// `picks` are indices of `slots`. If they break the cap on a tag, bars every candidate that no longer fits after the
-// earlier picks, by its bonus, and returns true.
-bool bar_overflow(std::span<const Slot> slots, std::span<const uint32_t> picks, const Constraints& constraints,
-                  std::span<float> bonuses);
+// `picks` are indices of `slots`. Returns how many of them, from the first, keep to the quota, which takes those.
+size_t within_quota(std::span<const Slot> slots, std::span<const uint32_t> picks, Quota& quota);
 
 }  // namespace pyrec

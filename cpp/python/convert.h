@@ -13,6 +13,14 @@ namespace pyrec::python {
 
 namespace py = pybind11;
 
+template <class T>
+using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
+
+template <class T>
+std::vector<T> to_vector(const Dense<T>& array) {
+  return {array.data(), array.data() + array.size()};
+}
+
 template <class Action>
 auto without_gil(Action action) {
   const py::gil_scoped_release released;
@@ -51,6 +59,22 @@ inline size_t to_count(py::handle value, const char* what, int64_t least) {
     throw BadInput(std::string(what) + " must be at least " + std::to_string(least) + ", not " +
                    std::to_string(number));
   return static_cast<size_t>(number);
+}
+
+// From 0 to `most`.
+inline double to_number(py::handle given, const char* what, double most) {
+  const double value = PyFloat_AsDouble(given.ptr());
+  if (value == -1 && PyErr_Occurred()) {
+    PyErr_Clear();
+    wrong_type(what, "a number", given);
+  }
+  if (!(value >= 0 && value <= most))
+    throw BadInput(py::str("{} must be from 0 to {:g}, not {!r}").format(what, most, given).cast<std::string>());
+  return value;
+}
+
+inline bool to_flag(py::handle value) {
+  return !value.is_none() && py::bool_(py::reinterpret_borrow<py::object>(value));
 }
 
 inline std::string_view to_text(py::handle value, const char* what) {
@@ -132,18 +156,27 @@ inline double to_seconds(py::handle given, const char* what, const char* method)
 }
 
 // Takes what the items' times take.
-inline std::optional<double> to_time(py::handle now) {
-  if (now.is_none()) return {};
-  if (std::string_view(Py_TYPE(now.ptr())->tp_name) != "numpy.datetime64") return to_seconds(now, "now", "timestamp");
-  const py::module_ numpy = py::module_::import("numpy");
-  return to_time((now - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s"));
+inline std::optional<double> to_time(py::handle given, const char* what = "now") {
+  constexpr double kPastNanoseconds = 1e19;
+  if (given.is_none()) return {};
+  if (std::string_view(Py_TYPE(given.ptr())->tp_name) == "numpy.datetime64") {
+    const py::module_ numpy = py::module_::import("numpy");
+    return to_time((given - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s"), what);
+  }
+  const double time = to_seconds(given, what, "timestamp");
+  if (time >= Labels::kNoDate && time < kPastNanoseconds)
+    throw BadInput(py::str("{} {} looks like milliseconds or finer; give seconds since the epoch")
+                       .format(what, given)
+                       .cast<std::string>());
+  return time;
 }
 
-// A time to read at. Any is allowed.
-inline std::optional<double> to_moment(py::handle now) {
-  const std::optional<double> time = to_time(now);
+inline std::optional<double> within_clock(std::optional<double> time) {
   return time ? std::clamp(*time, -Clock::kLatest, Clock::kLatest) : time;
 }
+
+// A time to read at, which may be infinite.
+inline std::optional<double> to_moment(py::handle now) { return within_clock(to_time(now)); }
 
 inline Tags to_tags(py::handle values) {
   if (values.is_none()) return {};

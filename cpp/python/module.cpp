@@ -10,22 +10,14 @@
 
 #include "python/convert.h"
 #include "python/engine_type.h"
-#include "python/steps.h"
+#include "python/vectorcall.h"
 
 namespace pyrec::python {
 namespace {
 
-template <class T>
-using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
-
 Matrix to_matrix(const Dense<float>& array) {
   if (array.ndim() != 2) throw BadInput("vectors must have two axes");
   return {array.data(), static_cast<size_t>(array.shape(0)), static_cast<size_t>(array.shape(1))};
-}
-
-template <class T>
-std::vector<T> to_vector(const Dense<T>& array) {
-  return {array.data(), array.data() + array.size()};
 }
 
 NewLabels to_labels(py::handle tags, const std::optional<Dense<double>>& times, size_t n) {
@@ -39,8 +31,8 @@ NewLabels to_labels(py::handle tags, const std::optional<Dense<double>>& times, 
 }
 
 void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py::handle tags,
-           const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats, uint64_t seed,
-           const py::function& find_links) {
+           const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats, bool hide_copies,
+           uint64_t seed, const py::function& find_links) {
   const Matrix matrix = to_matrix(vectors);
   const Ids items(item_ids, "item_ids", "an item id");
   const NewLabels labels = to_labels(tags, times, matrix.rows);
@@ -50,6 +42,7 @@ void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py
   const Dense<uint32_t> links = find_links(vectors);
   install(self, without_gil([&] {
             Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
+            if (hide_copies) catalogue.find_copies();
             return std::make_unique<Engine>(std::move(catalogue), size, learn_repeats ? Repeat::kLearn : Repeat::kNever,
                                             seed);
           }));
@@ -96,12 +89,59 @@ auto getter(Engine& engine) {
   return (engine.*method)();
 }
 
-void bind_users(const EngineType& type) {
-  type.def("_add_user", [](Engine& engine, py::handle user, py::handle history) {
+template <auto method>
+py::list give_history(Engine& engine, py::handle user, py::handle history, bool skip_unknown) {
+  const Id id = to_id(user, "a user id");
+  const Ids items(history, "history", "an item id");
+  return from_ids(without_gil([&] {
+    (engine.accounts().*method)(id, items.ids, skip_unknown);
+    return skip_unknown ? engine.unknown_items(items.ids, true) : IdList();
+  }));
+}
+
+template <auto method>
+void change_blocks(Engine& engine, py::handle user, py::handle item_ids, py::handle tags) {
+  const Id id = to_id(user, "a user id");
+  const Ids items(item_ids, "items", "an item id");
+  const Tags names = to_tags(tags);
+  without_gil([&] { (engine.accounts().*method)(id, items.ids, names); });
+}
+
+py::tuple user_facts(Engine& engine, py::handle user) {
+  const Id id = to_id(user, "a user id");
+  const UserFacts facts = without_gil([&] { return engine.accounts().facts(id); });
+  py::list events, tastes;
+  for (const UserFacts::Event& event : facts.events)
+    events.append(py::make_tuple(from_ids(event.slate), from_ids(event.clicked), event.from_outside, event.weight));
+  for (const UserFacts::Liking& taste : facts.tastes)
+    tastes.append(py::make_tuple(taste.vector, taste.bias, taste.evidence));
+  return py::make_tuple(from_ids(facts.history), from_ids(facts.clicked), from_ids(facts.shown),
+                        from_ids(facts.blocked_items), facts.blocked_tags, events, tastes, facts.last_active);
+}
+
+void bind_accounts(const EngineType& type) {
+  type.def("_add_user", &give_history<&Accounts::add>);
+  type.def("_add_history", &give_history<&Accounts::add_history>);
+  type.def("_block", &change_blocks<&Accounts::block>);
+  type.def("_unblock", &change_blocks<&Accounts::unblock>);
+  type.def("_user_facts", &user_facts);
+  type.def("_remove_user", [](Engine& engine, py::handle user, bool for_good) {
     const Id id = to_id(user, "a user id");
-    const Ids items(history, "history", "an item id");
-    without_gil([&] { engine.add_user(id, items.ids); });
+    without_gil([&] { engine.accounts().remove(id, for_good); });
   });
+  type.def("_erasures",
+           [](Engine& engine, py::handle user) { return engine.accounts().erasures(to_id(user, "a user id")); });
+  type.def("_pack_user", [](Engine& engine, py::handle user) {
+    const Id id = to_id(user, "a user id");
+    return py::bytes(without_gil([&] { return engine.accounts().pack(id); }));
+  });
+  type.def("_absorb_user", [](Engine& engine, py::handle user, const std::string& packed) {
+    const Id id = to_id(user, "a user id");
+    without_gil([&] { engine.accounts().absorb(id, packed); });
+  });
+}
+
+void bind_users(const EngineType& type) {
   type.def("_score", [](Engine& engine, py::handle user, py::handle items, py::handle now) {
     const Id id = to_id(user, "a user id");
     const Ids chosen = items.is_none() ? Ids() : Ids(items, "items", "an item id");
@@ -121,7 +161,6 @@ void bind_users(const EngineType& type) {
     return py::make_tuple(to_array(std::move(tastes.queries)).attr("reshape")(-1, engine.dimension()),
                           to_array(std::move(tastes.biases)), tastes.sharpness, to_array(std::move(tastes.centre)));
   });
-  type.def("_remove_user", &for_user<&Engine::remove_user>);
   type.def("_start_session", &for_user<&Engine::start_session>);
   type.def("_user_bytes", &for_user<&Engine::user_bytes>);
   type.def("_has_user", [](Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
@@ -141,6 +180,44 @@ void bind_items(const EngineType& type) {
     const Ids items(ids, "ids", "an item id");
     without_gil([&] { engine.remove_items(items.ids); });
   });
+  type.def("_update_items",
+           [](Engine& engine, py::handle ids, py::handle tags, const std::optional<Dense<double>>& times) {
+             const Ids items(ids, "ids", "an item id");
+             const NewLabels labels = to_labels(tags, times, items.ids.size());
+             without_gil([&] { engine.relabel_items(items.ids, labels); });
+           });
+  type.def("_set_fingerprints", [](Engine& engine, py::handle ids, const std::vector<uint64_t>& values) {
+    const Ids items(ids, "ids", "an item id");
+    without_gil([&] { engine.set_fingerprints(items.ids, values); });
+  });
+  type.def("_item_facts", [](Engine& engine, py::handle ids) {
+    const Ids items(ids, "ids", "an item id");
+    py::list all;
+    for (const std::optional<ItemFacts>& item : engine.item_facts(items.ids))
+      all.append(
+          item ? py::object(py::make_tuple(
+                     item->tags, std::isnan(item->time) ? std::nullopt : std::optional(item->time), item->fingerprint))
+               : py::none());
+    return all;
+  });
+  type.def("_item_vector",
+           [](Engine& engine, py::handle item) { return engine.item_vector(to_id(item, "an item id")); });
+  type.def("_unknown_items", [](Engine& engine, py::handle ids, bool or_expired) {
+    const Ids items(ids, "ids", "an item id");
+    return from_ids(without_gil([&] { return engine.unknown_items(items.ids, or_expired); }));
+  });
+  type.def("_items_before", [](Engine& engine, py::handle given) {
+    const std::optional<double> time = to_time(given, "the time");
+    if (!time) wrong_type("the time", "seconds, or an object of the datetime module", given);
+    return from_ids(without_gil([&] { return engine.items_before(*time); }));
+  });
+  type.def("_item_page", [](Engine& engine, size_t first, size_t n) {
+    const auto [ids, extent] = engine.item_page(first, n);
+    return py::make_tuple(from_ids(ids), extent);
+  });
+  type.def("_has_times", &getter<&Engine::has_times>);
+  type.def("_hides_copies", &getter<&Engine::hides_copies>);
+  type.def("_catalogue_version", &getter<&Engine::catalogue_version>);
   type.def("_has_item", [](Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
   type.def("_item_ids", [](Engine& engine) { return from_ids(engine.item_ids()); });
   type.def("_n_items", &getter<&Engine::n_items>);
@@ -203,10 +280,12 @@ PYBIND11_MODULE(_pyrec, module) {
   type.def("_setting", [](Engine& engine, std::string_view name) { return engine.setting(name); });
   type.def("_set_setting",
            [](Engine& engine, std::string_view name, double value) { engine.set_setting(name, value); });
+  bind_accounts(type);
   bind_users(type);
   bind_items(type);
   bind_refit(type);
-  add_steps(type.handle());
+  add_slates(type.handle());
+  add_updates(type.handle());
 }
 
 }  // namespace pyrec::python

@@ -83,7 +83,7 @@ struct Pool {
     archive.packed(marks);
     archive(optimism, anchors, due);
     if (archive.version() >= 2) {
-      archive(taste_weight, used, idle, longest_slate, filter_key, since, used_up, excluded);
+      archive(taste_weight, used, idle, longest_slate, filter_key, since, until, used_up, excluded);
       for (Swept& sweep : std::span(swept).first(n_tastes)) archive(sweep);
       archive.require(std::ranges::all_of(excluded, [=](Slot slot) { return slot < extent; }), "an exclusion is wrong");
     }
@@ -113,7 +113,7 @@ struct Pool {
   std::array<Swept, kMaxTastes> swept;
   // The filter of the last slate, if the pool is for one.
   uint64_t filter_key = 0;
-  double since = 0;
+  double since = 0, until = 0;
   Array<Slot> excluded;
 
  private:

@@ -28,9 +28,7 @@ constexpr size_t kExpansionPeriod = 32;  // steps until a candidate's links are 
 // The most that one update adds to a taste's staleness. A long move is toward a click, whose links lead the way.
 constexpr float kLongestMove = 0.06f;
 
-// In a larger catalogue than this, more items lie as near, and the same recall takes more effort.
-constexpr float kUsualItems = 120'000;
-
+// In a larger catalogue, more items lie as near, and the same recall takes more effort.
 float for_catalogue(const Scorer& scorer, float effort) {
   const auto n_items = static_cast<float>(scorer.codes().size());
   return n_items > kUsualItems ? effort * std::sqrt(std::sqrt(n_items / kUsualItems)) : effort;
@@ -110,7 +108,7 @@ void PoolKeeper::reconsider(std::span<const Slot> slots) {
 }
 
 void PoolKeeper::apply(const ItemFilter& filter) {
-  const bool all_fit = pool_.all_fit && pool_.since == filter.since();
+  const bool all_fit = pool_.all_fit && pool_.since == filter.since() && pool_.until <= filter.until();
   size_t used_up = pool_.used_up;
   for (size_t i = all_fit && filter.excluded().empty() ? 0 : pool_.size(); i--;) {
     const bool is_excluded = filter.excludes(pool_.slots[i]);
@@ -120,10 +118,12 @@ void PoolKeeper::apply(const ItemFilter& filter) {
   // Once exclusions have taken the whole pool, there is no telling how deep they go.
   if (pool_.size() == 0 && used_up) used_up = filter.excluded().size();
   pool_.used_up = static_cast<uint16_t>(std::min({used_up, filter.excluded().size(), kMaxPool}));
+  std::ranges::copy(filter.released_after(pool_.until), std::back_inserter(pool_.excluded));
   std::erase_if(pool_.excluded, [&](Slot slot) { return !filter.allows(slot); });
   if (!pool_.excluded.empty()) reconsider(pool_.excluded);
   pool_.excluded.assign(filter.excluded().begin(), filter.excluded().end());
   pool_.since = filter.since();
+  pool_.until = filter.until();
   pool_.all_fit = true;
 }
 

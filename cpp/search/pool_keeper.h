@@ -10,6 +10,8 @@
 
 namespace pyrec {
 
+constexpr float kUsualItems = 120'000;  // the size of catalogue that the searches' constants were chosen for
+
 class PoolKeeper {
  public:
   static constexpr size_t kMostOffered = Scorer::kMostEstimated;  // at once
@@ -37,7 +39,7 @@ class PoolKeeper {
   void reconsider(std::span<const Slot> slots);
   // Carries the pool through an update.
   void follow(const TasteChange& change, const Feedback& feedback);
-  // Drops what the filter does not allow, and takes back what it no longer excludes.
+  // Drops what the filter does not allow, and takes back what it no longer excludes or holds back.
   void apply(const ItemFilter& filter);
 
   // Writes the pool indices of the k best by exact score plus `bonus` (null for none), best first. Returns how many.

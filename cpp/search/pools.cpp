@@ -3,7 +3,8 @@
 namespace pyrec {
 namespace {
 
-constexpr uint8_t kMostIdle = 6;  // updates: following so many costs about as much as opening a pool again
+constexpr uint8_t kMostIdle = 6;       // updates: following so many costs about as much as opening a pool again
+constexpr size_t kMostReleased = 512;  // items: the same goes for scoring so many that were held back
 
 }  // namespace
 
@@ -16,9 +17,10 @@ Pool& Pools::for_filter(const ItemFilter& filter) {
     pool->clear();
   }
   // What an earlier `since` lets in has never been looked at.
-  if (pool->size() == 0 || filter.since() < pool->since) {
+  if (pool->size() == 0 || filter.since() < pool->since || filter.released_after(pool->until).size() > kMostReleased) {
     *pool = plain;
     pool->filter_key = filter.key();
+    pool->until = filter.until();
     pool->all_fit = false;
     pool->swept.fill({});
   }

@@ -19,6 +19,8 @@ constexpr float kUsualSlate = 10, kItemsForCare = 35;  // each so many items bey
 constexpr float kFilterPower = 0.7f;    // of the share that passes, by which a filter divides the cells scanned
 constexpr float kSpareCells = 1.5f;     // times those scanned are ranked exactly
 constexpr float kLikelySpreads = 3.3f;  // stands in for the bar before there is one
+constexpr float kBroadShare = 0.25f;    // of the catalogue: too many items to scan one by one
+constexpr size_t kFartherCells = 3;     // times as many are ranked when the nearest are barred
 
 }  // namespace
 
@@ -92,6 +94,14 @@ bool SignScan::holds_its_share(std::span<const Cells::Prospect> prospects) const
   return fitting >= kLeastOfShare * filter_->share() * tried;
 }
 
+bool SignScan::may_fit(size_t cell) const {
+  constexpr size_t kTries = 8;
+  const auto members = space_.cells.members(cell);
+  for (size_t i = 0; i < std::min(kTries, members.size()); ++i)
+    if (filter_->fits(members[i * members.size() / kTries])) return true;
+  return false;
+}
+
 // Returns false if the filter makes the cells a poor guide.
 bool SignScan::scan_cells() {
   const Cells& cells = space_.cells;
@@ -102,9 +112,14 @@ bool SignScan::scan_cells() {
   float budget = std::max(kSweptCells * per_cell, kFewestSwept) * care_ * widening;
   const ScanQuery query(scorer_.query(taste_), space_.codes.width());
   const float cosine = bar_ == kBarred ? kLikelySpreads * space_.spread : scorer_.cosine_for(taste_, bar_);
-  const auto prospects =
-      cells.prospects(query, cosine, static_cast<size_t>(std::min(kSpareCells * budget / per_cell, 1e6f)) + 1);
-  if (filter_ && filter_->has_labels() && !holds_its_share(prospects)) return false;
+  const auto n_cells = static_cast<size_t>(std::min(kSpareCells * budget / per_cell, 1e6f)) + 1;
+  auto prospects = cells.prospects(query, cosine, n_cells);
+  if (filter_ && filter_->has_labels() && !holds_its_share(prospects)) {
+    if (share < kBroadShare) return false;
+    // What is barred is this taste's own subject, and the best of the rest lies in the cells around it.
+    prospects = cells.prospects(query, cosine, kFartherCells * n_cells);
+    std::erase_if(prospects, [&](const Cells::Prospect& prospect) { return !may_fit(prospect.cell); });
+  }
   const float hopeless = bar_ == kBarred ? -kBarred : kHopeless * std::sqrt(std::sqrt(care_)) * space_.spread;
   for (size_t i = 0; i < prospects.size() && budget > 0 && prospects[i].shortfall < hopeless; ++i) {
     if (i + 1 < prospects.size()) cells.fetch(prospects[i + 1].cell);

@@ -21,6 +21,7 @@ class SignScan {
   bool scan_cells();
   void scan_cell(const ScanQuery& query, const Cells::Prospect& prospect);
   bool holds_its_share(std::span<const Cells::Prospect> prospects) const;
+  bool may_fit(size_t cell) const;
   void add(std::span<const Candidate> candidates);
   void trim();
 

@@ -15,10 +15,10 @@ constexpr float kUnwalkedStale = 0.75f;  // times that, where no walk follows th
 constexpr float kFloorMargin = 0.02f;    // a cosine: with many tastes, candidates this near the floor come and go
 
 // Dryness rises from 0 to 1 as the cosine that an item needs falls through these, in spreads. The best of a large
-// catalogue come about as near by chance, and are no neighbours of each other.
+// catalogue come about as near by chance, and are no neighbours of each other. With fewer than the usual items, chance
+// falls as the root of the log.
 constexpr float kWet = 4.5f, kDry = 3.3f;
-constexpr float kUsualItems = 120'000;  // for which those hold. With fewer, chance falls as the root of the log.
-constexpr float kForItems = 0.95f;      // spreads more for e times as many, since each subject then outgrows a walk
+constexpr float kForItems = 0.95f;  // spreads more for e times as many, since each subject then outgrows a walk
 // With few dimensions a spread is wide, and counts for no more than this. Narrow vectors, whose walk goes by exact
 // scores, need still fewer sweeps.
 constexpr float kWidestSpread = 0.15f, kWidestIfExact = 0.1f;

@@ -29,7 +29,7 @@ Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = fal
   Random random(n_items);
   engine->set_setting("effort", 0.2);  // a pool smaller than the catalogue, so that the graph is searched
   engine->add_items(world.rows(n_items, 1), {&named, 1}, {});
-  engine->add_user(named, id_range(0, 6));
+  engine->accounts().add(named, id_range(0, 6));
   for (int i = 0; i < 12; ++i) {
     step(*engine, i % 2 ? named : Id(7), random);
     if (i == 6) engine->start_session(named);
@@ -109,14 +109,14 @@ void serve(Engine& engine, const Id& user, Random& random) {
   if (random.below(2)) request.now = 4000;
   request.exact = random.below(4) == 0;
   if (random.below(3) == 0) request.excluded = id_range(8 + random.below(4), 12);
-  if (random.below(3) == 0) request.filter = {Tags{"1", "2"}, 3, 2};
+  if (random.below(3) == 0) request.filter = {{Tags{"1", "2"}}, 3}, request.caps = {{"", 2}};
   const IdList slate = engine.recommend(user, request);
   for (const Id& item : ids_of(slate))
     if (!engine.has_item(item)) throw std::logic_error("a slate holds an item that is not in the catalogue");
   if (!distinct(numbers_of(slate))) throw std::logic_error("a slate holds an item twice");
   engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem, request.now});
   if (slate.size()) engine.explain(user, slate[0], request.now);
-  const IdList trending = engine.trending(request);
+  const IdList trending = engine.trending({}, request).ids;
   for (const Id& item : ids_of(trending))
     if (!engine.has_item(item)) throw std::logic_error("a trending item is not in the catalogue");
 }

@@ -30,7 +30,7 @@ TEST(greedy_slates_hold_the_best_by_score) {
   Random random(1);
   size_t found = 0;
   for (const Id& user : id_range(0, kUsers)) {
-    engine->add_user(user, std::vector{user});
+    engine->accounts().add(user, std::vector{user});
     for (size_t i = 0; i < kSteps; ++i) {
       const std::vector<float> scores = engine->score(user, std::nullopt);
       std::vector<float> sorted = scores;
@@ -45,14 +45,15 @@ TEST(greedy_slates_hold_the_best_by_score) {
 
 TEST(slates_of_any_length_obey_their_filters) {
   const auto engine = World(900, 16).engine(900);
-  engine->add_user(1, id_range(0, 3));
+  engine->accounts().add(1, id_range(0, 3));
   for (const Id user : {1, 2}) {
     for (const size_t k : {0, 1, 5, 33, 70, 257, 5000}) {
       Request request;
       request.k = k;
       request.excluded = id_range(100, 100);
       CHECK(engine->recommend(user, request).size() == std::min<size_t>(k, user == Id(1) ? 797 : 800));
-      request.filter = {Tags{"0", "5"}, 100, 20};
+      request.filter = {{Tags{"0", "5"}}, 100};
+      request.caps = {{"", 20}};
       const Numbers slate = numbers_of(engine->recommend(user, request));
       CHECK(slate.size() == std::min<size_t>(k, 40) && distinct(slate));
       for (const int64_t item : slate) CHECK(item >= 200 && (item % 8 == 0 || item % 8 == 5));
@@ -114,14 +115,14 @@ TEST(a_user_who_has_seen_more_than_memory_holds_is_still_sound) {
 TEST(bad_input_changes_nothing) {
   World world(12, 4);
   const auto engine = world.engine(10);
-  engine->add_user(1, id_range(0, 2));
+  engine->accounts().add(1, id_range(0, 2));
   const std::string before = saved(*engine);
   const std::vector<Id> slate = id_range(3, 3), twice{4, 4}, unknown{4, 99};
   world.vectors.back() = NAN;
   CHECK(refuses("row 1", [&] { world.add(*engine, 10, 2); }));
   CHECK(refuses("99", [&] { engine->remove_items(unknown); }));
-  CHECK(refuses("99", [&] { engine->add_user(2, unknown); }));
-  CHECK(refuses("exists", [&] { engine->add_user(1, slate); }));
+  CHECK(refuses("99", [&] { engine->accounts().add(2, unknown); }));
+  CHECK(refuses("exists", [&] { engine->accounts().add(1, slate); }));
   CHECK(refuses("not in the slate", [&] { engine->update({2, slate, 9}); }));
   CHECK(refuses("duplicate", [&] { engine->update({1, twice, kNoItem}); }));
   CHECK(refuses("row 1", [&] { engine->update_many(std::vector<Response>{{2, slate, 3}, {1, unknown, 4}}, 2); }));

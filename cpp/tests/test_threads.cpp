@@ -90,7 +90,7 @@ TEST(every_method_runs_beside_every_other) {
   const auto engine = world.engine(200, Repeat::kLearn);
   const std::vector<Id> lasting = id_range(0, 100), users = id_range(0, 64);
   std::atomic<int64_t> removed_below{100};
-  for (const Id& user : users) engine->add_user(user, {&user, 1});
+  for (const Id& user : users) engine->accounts().add(user, {&user, 1});
 
   const Job serve = [&](Random& random) {
     const Id user = users[random.below(4)];
@@ -101,11 +101,11 @@ TEST(every_method_runs_beside_every_other) {
     const auto shown = std::span(lasting).subspan(random.below(95), 5);
     engine->update({user, shown, shown[random.below(5)], static_cast<double>(random.below(500))});
     engine->update({users[random.below(64)], {&lasting[0], 1}, lasting[0]});  // a trend
-    CHECK(engine->trending({}).size() > 0 && !engine->explain(user, shown[0]).empty());
+    CHECK(engine->trending({}, {}).ids.size() > 0 && !engine->explain(user, shown[0]).empty());
   };
   const Job serve_batch = [&](Random& random) {
     Request request;
-    request.filter.max_per_tag = 2;
+    request.caps = {{"", 2}};
     for (const IdList& slate : engine->recommend_many(users, request, 2)) CHECK(slate.size() == 5);
     std::vector<Response> responses;
     for (const Id& user : users) responses.push_back({user, std::span(lasting).subspan(random.below(95), 5), kNoItem});
@@ -113,12 +113,12 @@ TEST(every_method_runs_beside_every_other) {
   };
   const Job churn_users = [&](Random& random) {
     const Id guest(std::string_view("a guest whose name is too long for a short string"));
-    engine->add_user(guest, std::span(lasting).first(random.below(9)));
+    engine->accounts().add(guest, std::span(lasting).first(random.below(9)));
     engine->start_session(users[random.below(4)]);
     engine->set_setting("effort", 0.5 + static_cast<double>(random.below(2)));
     CHECK(engine->score(guest, lasting).size() == 100 && engine->user_vector(guest).size() == 16);
     CHECK(engine->user_ids().size() == 65 && engine->item_ids().size() >= 200);
-    engine->remove_user(guest);
+    engine->accounts().remove(guest);
   };
   const Job snapshot = [&](Random& random) {
     const auto twin = random.below(2) ? engine->copy() : loaded(saved(*engine));

@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+PAST_SECONDS = 1e11  # as seconds it is after the year 5000, and as milliseconds in 1973
+IN_MILLISECONDS = "looks like milliseconds or finer; give seconds since the epoch"
+
 
 def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
     """An (n, d) float32 array with the same directions."""
@@ -29,10 +32,25 @@ def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
         return np.ldexp(array, -exponents[:, None], out=np.empty(array.shape, np.float32), casting="same_kind")
 
 
+def as_query(vector: ArrayLike) -> NDArray[np.float32]:
+    """One vector, which may come as a matrix of one row."""
+    array = np.asarray(vector)
+    if array.ndim not in (1, 2) or array.size != array.shape[-1]:
+        raise ValueError(f"the query must be one vector, not of the shape {array.shape}")
+    return as_vectors(array.reshape(1, -1))[0]
+
+
 def as_times(times: Iterable[Any] | None) -> NDArray[np.float64] | None:
     """Seconds since the epoch, NaN where an item has no time."""
     if times is None:
         return None
+    seconds = _all_seconds(times)
+    for row in np.flatnonzero(np.isfinite(seconds) & (seconds >= PAST_SECONDS))[:1]:
+        raise ValueError(f"row {row} of the times, {seconds[row]:.0f}, {IN_MILLISECONDS}")
+    return seconds
+
+
+def _all_seconds(times: Iterable[Any]) -> NDArray[np.float64]:
     array = np.asarray(times if hasattr(times, "__array__") or not isinstance(times, Iterable) else list(times))
     if array.ndim != 1:
         raise ValueError(f"times must have one entry for each item, not the shape {array.shape}")

@@ -1,0 +1,174 @@
+#include "engine/accounts.h"
+
+#include <sstream>
+
+#include "engine/request.h"
+#include "model/learner.h"
+
+namespace pyrec {
+
+std::vector<Slot> Accounts::slots_of(std::span<const Id> items, bool skips_unknown) const {
+  const Catalogue& catalogue = state_.model.catalogue;
+  if (skips_unknown) return known_slots(catalogue.ids(), items);
+  std::vector<Slot> slots;
+  for (const Id& item : items)
+    if (item != kNoItem && !catalogue.has_expired(item)) slots.push_back(catalogue.slot_of(item));
+  return slots;
+}
+
+void Accounts::begin(StoredUser& user, std::span<const Slot> history) const {
+  if (history.size() > kMaxHistory) user.log.mark_incomplete();
+  Learner(state_.model, user).begin(history);
+}
+
+void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown) {
+  // The search runs beside other calls. Should a refit come before the insert, it runs again.
+  while (true) {
+    std::shared_lock shared(state_.lock);
+    StoredUser user = state_.blank_user(id);
+    begin(user, slots_of(history, skips_unknown));
+    state_.prepare_search(user);
+    shared.unlock();
+    const std::unique_lock exclusive(state_.lock);
+    if (user.space_version == state_.space_version) return state_.users.insert(id, std::move(user));
+  }
+}
+
+template <class Action>
+void Accounts::change(const Id& id, Action action) {
+  while (true) {
+    std::shared_lock shared(state_.lock);
+    if (StoredUser* user = state_.users.find(id)) {
+      const UserLock locked(state_, *user);
+      action(*user);
+      return user->pools.clear();
+    }
+    StoredUser user = state_.blank_user(id);
+    action(user);
+    shared.unlock();
+    const std::unique_lock exclusive(state_.lock);
+    if (user.space_version == state_.space_version && !state_.users.find(id))
+      return state_.users.insert(id, std::move(user));
+  }
+}
+
+void Accounts::join(StoredUser& user, const StoredUser& other) const {
+  if (user.history.size() + other.history.size() > kMaxHistory) user.log.mark_incomplete();
+  Learner(state_.model, user).absorb(other);
+  user.log.append(other.log);
+  user.last_active = std::max(user.last_active, other.last_active);
+}
+
+void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_unknown) {
+  change(id, [&](StoredUser& user) {
+    std::vector<Slot> slots = slots_of(items, skips_unknown);
+    const SlotSet known(user.history);
+    std::erase_if(slots, [&](Slot slot) { return known.contains(slot); });
+    if (slots.empty()) return;
+    if (user.profile.step == 0 && user.log.complete()) {  // a history alone is best learned from as a whole
+      slots.insert(slots.begin(), user.history.begin(), user.history.end());
+      user.profile = {};
+      user.reading = {};
+      return begin(user, slots);
+    }
+    StoredUser earlier = state_.blank_user(id);
+    begin(earlier, slots);
+    join(user, earlier);
+  });
+}
+
+void Accounts::block(const Id& id, std::span<const Id> items, const Tags& tags) {
+  change(id, [&](StoredUser& user) { user.bars.block(slots_of(items, false), tags); });
+}
+
+void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
+  const Catalogue& catalogue = state_.model.catalogue;
+  state_.with_user(id, [&](StoredUser& user) {
+    for (const Id& item : items)
+      if (catalogue.has_twin(item) && !catalogue.has_expired(item)) catalogue.slot_of(item);
+    user.bars.unblock(known_slots(catalogue.ids(), items), std::move(tags));
+    user.pools.clear();
+  });
+}
+
+void Accounts::remove(const Id& id, bool for_good) {
+  const std::lock_guard changing(state_.changing);
+  const std::unique_lock exclusive(state_.lock);
+  state_.users.remove(id);
+  for_good ? state_.users.erasures.add(id) : state_.users.erasures.clear(id);
+}
+
+uint32_t Accounts::erasures(const Id& id) const {
+  const std::shared_lock shared(state_.lock);
+  return state_.users.erasures.count(id);
+}
+
+std::string Accounts::pack(const Id& id) const {
+  return state_.with_user(id, [&](StoredUser user) {
+    user.pools.clear();
+    std::ostringstream out;
+    Archive archive(out);
+    user.transfer(archive, state_.model.catalogue.ids().extent(), state_.model.catalogue.codes().width());
+    archive.finish();
+    return std::move(out).str();
+  });
+}
+
+void Accounts::absorb(const Id& id, const std::string& packed) {
+  const Catalogue& catalogue = state_.model.catalogue;
+  change(id, [&](StoredUser& user) {
+    std::istringstream in(packed);
+    Archive archive(in);
+    StoredUser other = state_.blank_user(id);
+    other.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
+    archive.finish();
+    archive.require(other.catalogue_version <= catalogue.version(), "a user is ahead of the catalogue");
+    const UserLock up_to_date(state_, other);
+    join(user, other);
+  });
+}
+
+std::vector<float> Accounts::plain_query(const int16_t* query) const {
+  const Catalogue& catalogue = state_.model.catalogue;
+  const size_t width = catalogue.codes().width();
+  const std::vector<float>& metric = catalogue.space().metric;
+  if (metric.empty()) return catalogue.projection().restore({query, query + width});
+  std::vector<float> plain(width);
+  for (size_t row = 0; row < width; ++row)
+    for (size_t column = 0; column < width; ++column) plain[column] += query[row] * metric[row * width + column];
+  return catalogue.projection().restore(plain);
+}
+
+UserFacts Accounts::facts(const Id& id) const {
+  const Catalogue& catalogue = state_.model.catalogue;
+  const auto ids = [&](std::span<const Slot> slots) {
+    IdList list;
+    for (const Slot slot : slots) list.push_back(catalogue.ids()[slot]);
+    return list;
+  };
+  return state_.with_user(id, [&](const StoredUser& user) {
+    state_.users.known(id);
+    std::vector<Slot> clicked(user.old_clicks.begin(), user.old_clicks.end()), shown;
+    for (const ItemRecord& record : user.profile.memory.cells())
+      if (record.slot != kNoSlot) (record.ever_clicked ? clicked : shown).push_back(record.slot);
+    drop_repeats(clicked);
+    std::ranges::sort(clicked);
+    std::ranges::sort(shown);
+    UserFacts facts{ids(user.history), ids(clicked), ids(shown), ids(user.bars.items), user.bars.tags, {}, {}, {}};
+    user.log.read([&] { facts.events.emplace_back(); },
+                  [&](const Feedback& feedback) {
+                    std::vector<Slot> clicks;
+                    for (const uint32_t position : feedback.clicks) clicks.push_back(feedback.slate[position]);
+                    facts.events.push_back({ids(feedback.slate), ids(clicks), feedback.bare, feedback.weight});
+                  });
+    const int16_t* query = user.profile.queries.data();
+    for (const Taste& taste : user.profile.tastes) {
+      facts.tastes.push_back({plain_query(query), taste.bias, taste.mass});
+      query += catalogue.codes().width();
+    }
+    if (user.last_active != Reading::kNever) facts.last_active = user.last_active;
+    return facts;
+  });
+}
+
+}  // namespace pyrec

@@ -1,0 +1,120 @@
+// The Engine's methods that change the catalogue, and read it back.
+#include "engine/engine.h"
+#include "model/crowd_learner.h"
+
+namespace pyrec {
+namespace {
+
+std::vector<Slot> slots_of(const Catalogue& catalogue, std::span<const Id> ids) {
+  std::vector<Slot> slots;
+  for (const Id& id : ids) slots.push_back(catalogue.slot_of(id));
+  return slots;
+}
+
+}  // namespace
+
+void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) {
+  const std::lock_guard changing(state_.changing);
+  catalogue().check_additions(vectors, ids, labels);
+  for (size_t row = 0; row < ids.size(); ++row) {
+    const std::unique_lock exclusive(state_.lock);
+    const size_t before = catalogue().ids().size();
+    const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
+    if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
+  }
+}
+
+void Engine::remove_items(std::span<const Id> ids) {
+  const std::lock_guard changing(state_.changing);
+  for (const Slot slot : slots_of(catalogue(), ids)) {
+    const std::unique_lock exclusive(state_.lock);
+    if (!catalogue().ids().in_use(slot)) continue;
+    state_.model.catalogue.remove(slot);
+    CrowdLearner(state_.model).remove_item(slot);
+  }
+}
+
+void Engine::relabel_items(std::span<const Id> ids, const NewLabels& labels) {
+  const std::lock_guard changing(state_.changing);
+  labels.check(ids.size());
+  for (size_t row = 0; const Slot slot : slots_of(catalogue(), ids)) {
+    const std::unique_lock exclusive(state_.lock);
+    state_.model.catalogue.relabel(slot, labels, row++);
+    if (!labels.times.empty()) CrowdLearner(state_.model).list_as_new(slot);
+  }
+}
+
+void Engine::set_fingerprints(std::span<const Id> ids, std::span<const uint64_t> values) {
+  if (ids.size() != values.size()) throw BadInput("each item needs one fingerprint");
+  const std::lock_guard changing(state_.changing);
+  const std::vector<Slot> slots = slots_of(catalogue(), ids);
+  const std::unique_lock exclusive(state_.lock);
+  for (size_t row = 0; row < slots.size(); ++row) state_.model.catalogue.set_fingerprint(slots[row], values[row]);
+}
+
+bool Engine::has_item(const Id& item) const {
+  const std::shared_lock shared(state_.lock);
+  return catalogue().ids().find(item) != IdMap::kMissing;
+}
+
+IdList Engine::unknown_items(std::span<const Id> ids, bool or_expired) const {
+  IdMap unknown;
+  for (const Id& id : ids) {
+    const std::shared_lock shared(state_.lock);
+    if (id != kNoItem && catalogue().ids().find(id) == IdMap::kMissing && unknown.find(id) == IdMap::kMissing &&
+        (or_expired || !catalogue().has_expired(id)))
+      unknown.add(id);
+  }
+  return IdList::in_use(unknown, 0, unknown.extent());
+}
+
+std::vector<std::optional<ItemFacts>> Engine::item_facts(std::span<const Id> ids) const {
+  const std::shared_lock shared(state_.lock);
+  std::vector<std::optional<ItemFacts>> all(ids.size());
+  for (size_t row = 0; row < ids.size(); ++row) {
+    const uint32_t slot = catalogue().ids().find(ids[row]);
+    if (slot == IdMap::kMissing) continue;
+    const auto tags = catalogue().labels().tags(slot);
+    all[row] = {{tags.begin(), tags.end()}, catalogue().labels().time(slot), catalogue().fingerprint(slot)};
+  }
+  return all;
+}
+
+std::vector<float> Engine::item_vector(const Id& item) const {
+  const std::shared_lock shared(state_.lock);
+  return catalogue().vector_of(catalogue().slot_of(item));
+}
+
+IdList Engine::items_before(double time) const {
+  const std::shared_lock shared(state_.lock);
+  const Labels& labels = catalogue().labels();
+  IdList ids;
+  for (const Slot slot : labels.dated().first(labels.dated().size() - labels.since(time).size()))
+    ids.push_back(catalogue().ids()[slot]);
+  return ids;
+}
+
+std::pair<IdList, size_t> Engine::item_page(size_t first, size_t n) const {
+  const std::shared_lock shared(state_.lock);
+  const IdMap& ids = catalogue().ids();
+  return {IdList::in_use(ids, first, std::min(first + n, ids.extent())), ids.extent()};
+}
+
+IdList Engine::item_ids() const { return item_page(0, kMaxItems).first; }
+
+size_t Engine::n_items() const {
+  const std::shared_lock shared(state_.lock);
+  return catalogue().ids().size();
+}
+
+bool Engine::has_times() const {
+  const std::shared_lock shared(state_.lock);
+  return !catalogue().labels().dated().empty();
+}
+
+uint64_t Engine::catalogue_version() const {
+  const std::shared_lock shared(state_.lock);
+  return catalogue().version();
+}
+
+}  // namespace pyrec

@@ -1,0 +1,34 @@
+// The items nearest to a query or to an item, among those that pass a filter.
+#pragma once
+
+#include "index/item_filter.h"
+
+namespace pyrec {
+
+// A view of the catalogue.
+class Probe {
+ public:
+  // A caller's vector, which has a direction.
+  Probe(const Catalogue& catalogue, std::span<const float> vector);
+  Probe(const Catalogue& catalogue, Slot item);
+  // A unit query in the engine's space.
+  Probe(const Catalogue& catalogue, const int16_t* query);
+
+  // Between the callers' own vectors; after a refit, in the space that it learned.
+  float cosine(Slot slot) const;
+  // Items that pass, among which the nearest n are likely to be. There are fewer than n only if no more pass.
+  std::vector<Slot> around(const ItemFilter& filter, size_t n, float effort) const;
+
+ private:
+  float radius_of_query() const;
+  std::vector<Slot> starts() const;
+  std::vector<Slot> scan(const ItemFilter& filter, size_t n) const;
+
+  const Catalogue& catalogue_;
+  const Codes& codes_;
+  std::vector<int16_t> query_;
+  Slot item_ = kNoSlot;
+  float radius_ = 1;
+};
+
+}  // namespace pyrec

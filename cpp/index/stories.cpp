@@ -1,0 +1,71 @@
+#include "index/stories.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "index/beam.h"
+#include "index/ids.h"
+
+namespace pyrec {
+namespace {
+
+// Cosines. Rewordings of a news story lie above the first, and two reports on one subject seldom reach it.
+constexpr float kCopy = 0.87f, kVerbatim = 0.999f;
+// With few dimensions, unrelated items come that near by chance. A copy must lie this many deviations beyond chance.
+constexpr float kBeyondChance = 8;
+constexpr size_t kBreadth = 16;
+
+}  // namespace
+
+void Stories::begin(const Codes& codes, const Graph& graph, size_t dimension) {
+  least_cosine_ = std::clamp(std::tanh(kBeyondChance / std::sqrt(static_cast<float>(dimension))), kCopy, kVerbatim);
+  entries_.assign(codes.size(), kUnplaced);
+  // Among hundreds of identical items, a search may find only those that have yet to be placed.
+  std::unordered_map<int64_t, Slot> by_code;
+  for (Slot slot = 0; slot < codes.size(); ++slot) {
+    entries_[slot] = next_entry();
+    const std::string_view code(reinterpret_cast<const char*>(codes.code(slot)), codes.width());
+    const auto [first, is_new] = by_code.try_emplace(Id(code).number, slot);
+    is_new ? join_nearest(codes, graph, slot) : join(slot, first->second, 1);
+  }
+}
+
+void Stories::insert(const Codes& codes, const Graph& graph, Slot slot, bool is_new) {
+  if (!is_on()) return;
+  entries_.resize(codes.size(), kUnplaced);
+  const uint32_t fresh = next_entry();  // always drawn, so that shards number their stories alike
+  if (is_new || is_shared(slot)) entries_[slot] = fresh;
+  join_nearest(codes, graph, slot);
+}
+
+bool Stories::links_to_copy(const Codes& codes, const Graph& graph, Slot slot) const {
+  int16_t query[kMaxDimension];
+  codes.as_query(slot, query);
+  const auto chosen = graph.links(slot).first(Graph::kChosen);
+  for (const Slot link : chosen) codes.fetch(link);
+  return std::ranges::any_of(chosen,
+                             [&](Slot link) { return link != slot && codes.cosine(query, link) >= least_cosine_; });
+}
+
+bool Stories::join(Slot slot, Slot copy, float cosine) {
+  const uint32_t entry = entries_[copy];
+  if (entry == kUnplaced || (entry & kThird && cosine < kVerbatim)) return false;
+  entries_[copy] |= kShared;
+  entries_[slot] = entry | kShared | (cosine >= kVerbatim ? 0 : entry & kSecond ? kThird : kSecond);
+  return true;
+}
+
+bool Stories::join_nearest(const Codes& codes, const Graph& graph, Slot slot) {
+  if (!links_to_copy(codes, graph, slot)) return false;
+  for (const Neighbour& near : nearest_to(slot, codes, graph, graph.links(slot), kBreadth))
+    if (near.cosine >= least_cosine_ && join(slot, near.slot, near.cosine)) return true;
+  return false;
+}
+
+void Stories::transfer(Archive& archive, size_t extent) {
+  archive(least_cosine_, count_, entries_);
+  archive.require(least_cosine_ >= 0 && least_cosine_ <= 1 && entries_.size() == (is_on() ? extent : 0),
+                  "the stories are wrong");
+}
+
+}  // namespace pyrec

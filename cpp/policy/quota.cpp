@@ -1,0 +1,43 @@
+#include "policy/quota.h"
+
+namespace pyrec {
+
+bool Quota::has_full_tag(Slot slot) const {
+  return labels_->hint(slot) & full_hints_ && std::ranges::any_of(labels_->tags(slot), [this](const std::string& tag) {
+           const auto found = room_.find(tag);
+           return found != room_.end() && found->second == 0;
+         });
+}
+
+void Quota::count(Slot slot) {
+  if (stories_->is_shared(slot)) told_.insert(std::ranges::upper_bound(told_, stories_->of(slot)), stories_->of(slot));
+  for (const std::string& tag : labels_->tags(slot)) {
+    size_t most = SIZE_MAX;
+    for (const TagCap& cap : caps_)
+      if (tag.starts_with(cap.prefix)) most = std::min(most, cap.most);
+    if (most == SIZE_MAX) continue;
+    size_t& room = room_.try_emplace(tag, most).first->second;
+    room -= room > 0;
+    if (room == 0) full_hints_ |= Labels::hint_of(tag);
+  }
+}
+
+void Quota::place(Slot slot) {
+  count(slot);
+  placed_.insert(std::ranges::upper_bound(placed_, slot), slot);
+}
+
+void Quota::bar_copies(std::span<const Slot> slots) {
+  for (const Slot slot : slots)
+    if (stories_->is_shared(slot)) told_.push_back(stories_->of(slot));
+  std::ranges::sort(told_);
+}
+
+Tags Quota::full_tags() const {
+  Tags tags;
+  for (const auto& [tag, room] : room_)
+    if (room == 0) tags.emplace_back(tag);
+  return tags;
+}
+
+}  // namespace pyrec

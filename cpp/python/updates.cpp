@@ -1,0 +1,221 @@
+// The methods that learn from slates and clicks, singly and in batches.
+#include <ranges>
+
+#include "base/scratch.h"
+#include "python/vectorcall.h"
+
+namespace pyrec::python {
+namespace {
+
+std::optional<double> to_event_time(py::handle now) {
+  const std::optional<double> time = to_time(now);
+  if (time && std::isinf(*time)) throw BadInput("now is infinite");
+  return within_clock(time);
+}
+
+float to_weight(py::handle weight) {
+  return weight.is_none() ? 1 : static_cast<float>(to_number(weight, "weight", kMaxClickWeight));
+}
+
+// The result of a call that takes skip_unknown.
+py::object skipped(const Engine& engine, std::span<const Id> items, bool skips_unknown) {
+  return skips_unknown ? py::object(from_ids(engine.unknown_items(items, true))) : py::none();
+}
+
+// Whether it holds several values, and is no id, time or number itself.
+bool is_several(py::handle value) {
+  PyObject* object = value.ptr();
+  if (PyList_Check(object)) return true;
+  if (value.is_none() || PyLong_Check(object) || PyFloat_Check(object) || PyUnicode_Check(object) ||
+      PyBytes_Check(object))
+    return false;
+  return py::isinstance<py::iterable>(value);
+}
+
+py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"user", "slate", "clicked", "now", "weight", "skip_unknown"};
+  const auto [user, slate, clicked, now, weight, skip_unknown] = parse("update", kNames, 2, 5, args, n_args, keywords);
+  const py::tuple items = to_tuple(slate, "the slate");
+  Scratch<Id, 8> ids(items.size());
+  for (size_t i = 0; i < ids.size(); ++i) ids[i] = to_id(PyTuple_GET_ITEM(items.ptr(), i), "an item id");
+  Response response{to_id(user, "a user id"), ids, {}, to_event_time(now), to_weight(weight), false,
+                    to_flag(skip_unknown)};
+  Ids several;
+  if (is_several(clicked)) {
+    several.append(clicked, "clicked", "a clicked item");
+    response.clicked = Clicked(several.ids);
+  } else if (!clicked.is_none()) {
+    response.clicked = to_id(clicked, "the clicked item");
+  }
+  engine.update(response);
+  return skipped(engine, ids, response.skips_unknown);
+}
+
+Response outside_click(const Id& user, const Id& item, std::optional<double> now, float weight) {
+  if (item == kNoItem) throw BadInput("-1 cannot be clicked: it stands for no click");
+  return {user, {&item, 1}, item, now, weight, true};
+}
+
+py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"user", "item", "now", "weight"};
+  const auto [user, item, now, weight] = parse("click", kNames, 2, 4, args, n_args, keywords);
+  const Id id = to_id(item, "an item id");
+  engine.update(outside_click(to_id(user, "a user id"), id, to_event_time(now), to_weight(weight)));
+  return py::none();
+}
+
+// Gives each row its time and weight, from one value for all or one for each.
+void set_times_and_weights(std::span<Response> rows, py::handle now, py::handle weight) {
+  const auto set = [&](py::handle given, const char* what, auto field, auto convert) {
+    if (!is_several(given)) return std::ranges::fill(rows | std::views::transform(field), convert(given)), void();
+    const py::tuple values = to_tuple(given, what);
+    if (values.size() != rows.size())
+      throw BadInput("there are " + std::to_string(values.size()) + " values of " + what + " for " +
+                     std::to_string(rows.size()) + " rows");
+    for (size_t row = 0; row < rows.size(); ++row) {
+      try {
+        rows[row].*field = convert(values[row]);
+      } catch (const BadInput& error) {
+        throw BadInput("row " + std::to_string(row) + ": " + error.what());
+      }
+    }
+  };
+  set(now, "now", &Response::now, to_event_time);
+  set(weight, "weight", &Response::weight, to_weight);
+}
+
+// Lists of ids, end to end.
+struct IdLists {
+  // With `singles`, a row may also be one id, or None.
+  IdLists(py::handle values, const char* what, const char* row_name, const char* each, bool singles) {
+    if (items.append_array(values, 2) || (singles && items.append_array(values, 1))) {
+      for (size_t row = 1, n = py::len(values); row <= n; ++row) ends.push_back(row * (items.ids.size() / n));
+      return;
+    }
+    const py::tuple rows = items.owners.emplace_back(to_tuple(values, what));
+    for (const py::handle row : rows) {
+      if (!singles || is_several(row)) {
+        items.append(row, row_name, each);
+      } else if (!row.is_none()) {
+        items.ids.push_back(to_id(row, each));
+      }
+      ends.push_back(items.ids.size());
+    }
+  }
+
+  size_t size() const { return ends.size() - 1; }
+  std::span<const Id> operator[](size_t row) const {
+    return std::span(items.ids).subspan(ends[row], ends[row + 1] - ends[row]);
+  }
+
+  Ids items;
+  std::vector<size_t> ends{0};
+};
+
+// The rows of a batch of updates, from its users (null if they do not matter), slates, clicks, times, weights and
+// skip_unknown.
+struct Responses {
+  Responses(py::handle user_ids, const py::handle* values)
+      : slates(values[0], "slates", "a slate", "an item id", false),
+        clicked(values[1], "clicked", "a row of clicks", "a clicked item", true),
+        skips_unknown(to_flag(values[4])) {
+    user_ids ? users.append(user_ids, "users", "a user id") : users.ids.resize(slates.size());
+    const size_t n = users.ids.size();
+    if (slates.size() != n || clicked.size() != n)
+      throw BadInput("there are " + std::to_string(n) + " users, " + std::to_string(slates.size()) + " slates and " +
+                     std::to_string(clicked.size()) + " clicks");
+    rows.reserve(n);
+    for (size_t row = 0; row < n; ++row)
+      rows.push_back(
+          {users.ids[row], slates[row], clicked[row].size() == 1 ? Clicked(clicked[row][0]) : Clicked(clicked[row])});
+    set_times_and_weights(rows, values[2], values[3]);
+    for (Response& row : rows) row.skips_unknown = skips_unknown;
+  }
+
+  Ids users;
+  IdLists slates, clicked;
+  bool skips_unknown;
+  std::vector<Response> rows;
+};
+
+py::object update_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown", "threads"};
+  const auto values = parse("update_many", kNames, 3, 3, args, n_args, keywords);
+  const Responses responses(values[0], &values[1]);
+  const size_t threads = to_threads(values[6]);
+  without_gil([&] { engine.update_many(responses.rows, threads); });
+  return skipped(engine, responses.slates.items.ids, responses.skips_unknown);
+}
+
+py::object click_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"users", "items", "now", "weight", "skip_unknown"};
+  const auto values = parse("click_many", kNames, 2, 2, args, n_args, keywords);
+  const Ids users(values[0], "users", "a user id"), items(values[1], "items", "an item id");
+  if (users.ids.size() != items.ids.size())
+    throw BadInput("there are " + std::to_string(users.ids.size()) + " users and " + std::to_string(items.ids.size()) +
+                   " items");
+  std::vector<Response> rows;
+  for (size_t row = 0; row < users.ids.size(); ++row)
+    rows.push_back(outside_click(users.ids[row], items.ids[row], {}, 1));
+  set_times_and_weights(rows, values[2], values[3]);
+  const bool skips_unknown = to_flag(values[4]);
+  for (Response& row : rows) row.skips_unknown = skips_unknown;
+  without_gil([&] { engine.update_many(rows, 1); });
+  return skipped(engine, items.ids, skips_unknown);
+}
+
+py::object check_updates(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown"};
+  const auto values = parse("check_updates", kNames, 3, 3, args, n_args, keywords);
+  const Responses responses(values[0], &values[1]);
+  without_gil([&] { engine.check_updates(responses.rows); });
+  return py::none();
+}
+
+py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr std::array kNames{"slates", "clicked", "now", "weight", "skip_unknown"};
+  Responses responses({}, parse("_witness", kNames, 2, 2, args, n_args, keywords).data());
+  without_gil([&] { engine.witness(responses.rows); });
+  return py::none();
+}
+
+PyMethodDef methods[] = {
+    define<update>("update", R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False)
+--
+
+Learn from a slate, in the order shown, and what was clicked: an id, a list of ids, or None or -1 for nothing.
+
+now is when it happened, and weight the strength of each click. skip_unknown passes over unknown items, and returns them.
+Creates an unknown user. May run beside any other method.)"),
+    define<click>("click", R"(click($self, user, item, now=None, weight=1.0)
+--
+
+Learn from a click outside any slate, such as on a link. Creates an unknown user. May run beside any other method.)"),
+    define<click_many>("click_many", R"(click_many($self, users, items, *, now=None, weight=1.0, skip_unknown=False)
+--
+
+Do what click would for each row in turn. If a row is bad, nothing is learned. May run beside any other method.)"),
+    define<witness>("_witness", R"(_witness($self, slates, clicked, *, now=None, weight=1.0)
+--
+
+Count the events of another shard's users toward the trends.)"),
+    define<update_many>(
+        "update_many",
+        R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, threads=None)
+--
+
+Do what update would for each row in turn; -1 in a slate is padding. If a row is bad, nothing is learned.
+
+now and weight are one value, or one for each row. Uses all cores without the GIL. May run beside any other method.)"),
+    define<check_updates>("check_updates",
+                          R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False)
+--
+
+Raise what update_many would, and learn nothing. May run beside any other method.)"),
+};
+
+}  // namespace
+
+void add_updates(py::handle type) { add_methods(type, methods); }
+
+}  // namespace pyrec::python
