@@ -7,6 +7,7 @@ from pyrec.base.extras import require
 from pyrec.commands.options import encoder_argument, integer_from, path, say
 
 MAX_SHARDS = 1024
+LONGEST_GAP = 1e9  # seconds that the engine takes
 
 
 def serve_arguments(command: argparse.ArgumentParser) -> None:
@@ -16,6 +17,22 @@ def serve_arguments(command: argparse.ArgumentParser) -> None:
     add("--host", default="127.0.0.1", metavar="H", help="any but loopback needs PYREC_TOKEN (default: %(default)s)")
     add("--snapshot-every", type=seconds, default=300, metavar="S", help="seconds, or 0 (default: %(default)s)")
     add("--refit-every", type=seconds, default=900, metavar="S", help="seconds, or 0 (default: %(default)s)")
+    add(
+        "--join-window",
+        type=seconds,
+        default=300,
+        metavar="S",
+        help="seconds that a view waits for a click (default: %(default)s)",
+    )
+    add(
+        "--session-gap",
+        type=seconds,
+        default=1800,
+        metavar="S",
+        help="idle seconds that end a session, or 0 (default: %(default)s)",
+    )
+    add("--exploration", type=float, metavar="X", help="from 0, which is greedy, to 100 (default: the model's)")
+    add("--expire-after", type=seconds, metavar="S", help="remove the items that are older than so many seconds")
     add("--shards", type=integer_from(1), metavar="N", help="divide the users among this many Ray actors")
     add("--ray-address", metavar="A", help="a Ray cluster for the shards (default: start a local Ray)")
     encoder_argument(command)
@@ -35,6 +52,11 @@ def serve(arguments: argparse.Namespace) -> None:
         raise ValueError("--ray-address needs --shards")
     if (arguments.shards or 0) > MAX_SHARDS:
         raise ValueError(f"--shards must be at most {MAX_SHARDS}, got {arguments.shards}")
+    settings = {"session_gap": min(arguments.session_gap, LONGEST_GAP)}
+    if arguments.exploration is not None:
+        if not 0 <= arguments.exploration <= 100:
+            raise ValueError(f"--exploration must be from 0 to 100, got {arguments.exploration}")
+        settings["exploration"] = arguments.exploration
     for module in ("httptools", "prometheus_client", "pydantic", "starlette", "uvicorn", "uvloop"):
         require(module, "serve")
     from pyrec.serve import server
@@ -44,7 +66,9 @@ def serve(arguments: argparse.Namespace) -> None:
         arguments.model,
         host=arguments.host,
         port=arguments.port,
-        schedule=Schedule(arguments.snapshot_every, arguments.refit_every),
+        schedule=Schedule(arguments.snapshot_every, arguments.refit_every, arguments.join_window),
+        settings=settings,
+        expire_after=arguments.expire_after,
         shards=arguments.shards,
         ray_address=arguments.ray_address,
         encoder_dir=arguments.model_dir,

@@ -21,7 +21,8 @@ from pyrec.serve.errors import BadJson, Forbidden, Refusal, TooLarge, TooSlow, U
 from pyrec.serve.metrics import Metrics, RouteMetrics
 from pyrec.serve.openapi import describe
 from pyrec.serve.router import Router
-from pyrec.serve.routes import Operation, Routes
+from pyrec.serve.routes import Operation, all_operations
+from pyrec.serve.texts import Texts
 
 MAX_BODY = 4 * 2**20
 MAX_HELD = 128 * 2**20  # bytes of large bodies, over all requests under way
@@ -40,7 +41,7 @@ class _Gate:
 
 def create_app(router: Router, token: str | None, encoder_dir: Path | None) -> Starlette:
     metrics, gate = Metrics(), _Gate(token.encode() if token else None)
-    operations = Routes(router, metrics, encoder_dir).operations()
+    operations = all_operations(router, metrics, Texts(encoder_dir))
 
     async def openapi(_: None) -> Any:
         return describe(operations, bool(token))

@@ -1,17 +1,20 @@
-"""The JSON of requests and replies. These types both check the requests and describe them in OpenAPI."""
+"""The JSON of requests. These types both check the requests and describe them in OpenAPI."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, TypeAdapter, ValidationError, with_config
-from pydantic_core import CoreSchema
+from pydantic_core import CoreSchema, PydanticCustomError
 from pydantic_core import core_schema as core
 from typing_extensions import TypedDict
 
+from pyrec.core.arguments import IN_MILLISECONDS, PAST_SECONDS
 from pyrec.serve.errors import BadJson, Refusal
+from pyrec.tables.tags import tags_in
 
 MAX_K = 1_000
 MAX_ROWS = 10_000  # users or events in a batch; ids in a list
+MAX_PAGED_ROWS = 1_000  # users in a batch with cursors, each of whom has exclusions of their own
 MAX_NEW_ITEMS = 1_000
 MAX_BATCH_ITEMS = 200_000  # users times k
 MAX_WEIGHT = 100
@@ -30,7 +33,15 @@ def _list(most: int, least: int = 0) -> Any:
 
 
 def _seconds(time: float | datetime) -> float:
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp() if isinstance(time, datetime) else time
+    seconds = time.replace(tzinfo=time.tzinfo or UTC).timestamp() if isinstance(time, datetime) else time
+    if seconds >= PAST_SECONDS:
+        raise PydanticCustomError("milliseconds", "{fault}", {"fault": f"{seconds:.0f} {IN_MILLISECONDS}"})
+    return seconds
+
+
+def _tags_or_whole(given: Any) -> list[str]:
+    """A model from Python, or from format 1, may have a tag with a bar or a space that a file's would not."""
+    return [*tags_in(given), *(tag for tag in (given if isinstance(given, list) else [given]) if isinstance(tag, str))]
 
 
 _TEXT = core.str_schema(max_length=1024, strict=True)
@@ -46,10 +57,20 @@ Clicked = Annotated[
     ),
 ]
 Ids = Annotated[list[Id], _list(MAX_ROWS)]
-Tags = Annotated[
-    str | list[str],
-    _either("tags must be a string or up to 256 strings", _TEXT, core.list_schema(_TEXT, max_length=256)),
+SlateItems = Annotated[list[Id], _list(MAX_K)]
+_GivenTags = Annotated[
+    str | int | list[str | int],
+    _either(
+        "tags must be a string or up to 256 strings",
+        *_ID,
+        core.list_schema(core.union_schema(list(_ID)), max_length=256),
+    ),
 ]
+Tags = Annotated[_GivenTags, AfterValidator(tags_in)]
+AnyTags = Annotated[_GivenTags, AfterValidator(_tags_or_whole)]
+Vector = Annotated[list[float], _list(8192)]
+_CAP = core.int_schema(ge=1, le=MAX_K, strict=True)
+_Position = Annotated[int, Field(ge=0, lt=MAX_K, strict=False)]
 Time = Annotated[
     float | datetime,
     _either(
@@ -61,32 +82,79 @@ Time = Annotated[
 ]
 
 
-class _SlateOptions(TypedDict, total=False):
+class _ListOptions(TypedDict, total=False):
     k: Annotated[int, Field(ge=0, le=MAX_K)] | None
     exclude: Ids | None
-    tags: Tags | None
+    tags: AnyTags | None
+    all_tags: Tags | None
+    exclude_tags: AnyTags | None
     max_age: Annotated[float, Field(ge=0)] | None
     now: Time | None
-    max_per_tag: Annotated[int, Field(ge=1, le=MAX_K)] | None
+    max_per_tag: (
+        Annotated[
+            int | dict[str, int],
+            _either(f"give a number from 1 to {MAX_K}, or such numbers by prefix", _CAP, core.dict_schema(_TEXT, _CAP)),
+        ]
+        | None
+    )
+    boost: dict[str, Annotated[float, Field(ge=0)]] | None
+    pins: dict[_Position, Id] | None
+    diversity: Annotated[float, Field(ge=0, le=1)] | None
+
+
+class _OneList(_ListOptions, total=False):
+    exact: bool
+    cursor: str | None
+    include: list[Literal["scores", "tags", "times"]] | None
 
 
 @_strict
-class Recommend(_SlateOptions):
+class Recommend(_OneList):
     user_id: Id
-    exact: NotRequired[bool]
 
 
 @_strict
-class RecommendBatch(_SlateOptions):
+class RecommendBatch(_ListOptions):
     user_ids: Ids
+    cursors: NotRequired[Annotated[list[str | None], _list(MAX_ROWS)] | None]
+    include: NotRequired[list[Literal["scores", "tags", "times", "slate_ids"]] | None]
 
 
 @_strict
-class Feedback(TypedDict):
+class Trending(_OneList):
+    user_id: NotRequired[Id | None]
+
+
+@_strict
+class Similar(Trending):
+    item_id: Id
+
+
+@_strict
+class Search(Trending):
+    """Give either `vector` or `text`."""
+
+    vector: NotRequired[Vector]
+    text: NotRequired[str]
+
+
+@_strict
+class Explain(TypedDict):
+    user_id: Id
+    item_id: Id
+    now: NotRequired[Time | None]
+
+
+class _Skipping(TypedDict, total=False):
+    skip_unknown: bool
+
+
+@_strict
+class Feedback(_Skipping):
     """Leave out `slate` for a click from outside any slate. `now` is when it happened, by default the present."""
 
     user_id: Id
-    slate: NotRequired[Annotated[list[Id], _list(MAX_K)] | None]
+    slate: NotRequired[SlateItems | None]
     clicked: Clicked | None
     weight: NotRequired[Annotated[float, Field(ge=0, le=MAX_WEIGHT)]]
     now: NotRequired[Time | None]
@@ -94,8 +162,26 @@ class Feedback(TypedDict):
 
 
 @_strict
-class FeedbackBatch(TypedDict):
+class FeedbackBatch(_Skipping):
     events: Annotated[list[Feedback], _list(MAX_ROWS)]
+
+
+@_strict
+class Event(TypedDict):
+    """A view needs `slate_id`. A click needs `item_id`, and `slate_id` or `user_id`. A read needs `seconds` too."""
+
+    type: Literal["view", "click", "read"]
+    slate_id: NotRequired[str | None]
+    user_id: NotRequired[Id | None]
+    item_id: NotRequired[Id | None]
+    seconds: NotRequired[Annotated[float, Field(ge=0)] | None]
+    now: NotRequired[Time | None]
+    event_id: NotRequired[Id | None]
+
+
+@_strict
+class Events(_Skipping):
+    events: Annotated[list[Event], _list(MAX_ROWS)]
 
 
 @_strict
@@ -104,19 +190,43 @@ class User(TypedDict):
 
 
 @_strict
-class NewUser(User):
+class NewUser(User, _Skipping):
     history: NotRequired[Ids | None]
 
 
 @_strict
-class NewItem(TypedDict):
-    """Give either `vector` or `text`."""
+class History(User, _Skipping):
+    history: Ids
+
+
+@_strict
+class Blocks(User):
+    items: NotRequired[Ids | None]
+    tags: NotRequired[Tags | None]
+
+
+@_strict
+class Merge(User):
+    """`user_id` is the visitor."""
+
+    into: Id
+
+
+@_strict
+class ItemLabels(TypedDict):
+    """What is left out stays, and null clears."""
 
     item_id: Id
-    vector: NotRequired[Annotated[list[float], _list(8192)]]
-    text: NotRequired[str]
     tags: NotRequired[Tags | None]
     time: NotRequired[Time | None]
+
+
+@_strict
+class NewItem(ItemLabels):
+    """Give either `vector` or `text`."""
+
+    vector: NotRequired[Vector]
+    text: NotRequired[str]
 
 
 @_strict
@@ -125,36 +235,27 @@ class NewItems(TypedDict):
 
 
 @_strict
-class ItemIds(TypedDict):
+class NewLabels(TypedDict):
+    items: Annotated[list[ItemLabels], _list(MAX_ROWS)]
+
+
+@_strict
+class Removal(_Skipping, total=False):
+    """Give either `item_ids` or `older_than`."""
+
     item_ids: Ids
+    older_than: Time
 
 
-class Slate(TypedDict):
-    items: list[Id]
+@_strict
+class ItemIds(_Skipping):
+    item_ids: SlateItems
+    include: NotRequired[list[Literal["vectors"]] | None]
 
 
-class Slates(TypedDict):
-    slates: list[list[Id]]
-
-
-class Done(TypedDict):
-    ok: bool
-
-
-class Counted(Done):
-    counted: int
-    duplicates: int
-
-
-class Health(TypedDict):
-    ready: bool
-    writable: bool
-    users: int
-    items: int
-
-
-class Failure(TypedDict):
-    error: str
+@_strict
+class ItemPage(TypedDict, total=False):
+    start: Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def refusal_of(error: ValidationError) -> Refusal:

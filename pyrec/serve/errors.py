@@ -1,5 +1,10 @@
 """Why a request can fail, and the status that each cause gets."""
 
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
 
 class Refusal(Exception):
     """The message goes to the client."""
@@ -31,6 +36,10 @@ class Conflict(Refusal):
     status = 409
 
 
+class Gone(Refusal):
+    status = 410
+
+
 class TooLarge(Refusal):
     status = 413
 
@@ -41,3 +50,11 @@ class Unavailable(Refusal):
 
 class DiskFailure(Refusal):
     status = 507
+
+
+def as_refusal(call: Callable[..., T], *arguments: Any, **options: Any) -> T:
+    """Calls into a recommender, whose errors for bad input become refusals."""
+    try:
+        return call(*arguments, **options)
+    except (ValueError, TypeError) as error:
+        raise Refusal(str(error)) from None

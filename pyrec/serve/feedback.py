@@ -4,9 +4,11 @@ from itertools import groupby
 from typing import Any
 
 from pyrec.recommender import Id, Recommender
+from pyrec.serve.ledger import Ledger, mark_of
 
 Event = dict[str, Any]
 Sighting = tuple[list[Id], list[Id], float | None, float]  # an event without its user: slate, clicks, time and weight
+_NOTHING: Event = {"user_id": 0, "slate": [], "clicked": None}
 
 
 def clicks_of(event: Event) -> list[Id]:
@@ -25,31 +27,50 @@ def fault_of(event: Event) -> str | None:
     return next((f"the clicked item {item!r} is not in the slate" for item in strays), None)
 
 
+def items_of(event: Event) -> list[Id]:
+    return clicks_of(event) if _is_outside(event) else event["slate"]
+
+
 def check(recommender: Recommender, events: list[Event]) -> None:
-    users, clicks = [event["user_id"] for event in events], list(map(clicks_of, events))
-    slates = [own if _is_outside(event) else event["slate"] for event, own in zip(events, clicks, strict=True)]
-    recommender.check_updates(users, slates, clicks, now=[event.get("now") for event in events])
+    """Raises unless `learn` will take the events. Unknown items pass in those that ask for it."""
+    for skips in {bool(event.get("skip_unknown")) for event in events}:
+        rows = [event if bool(event.get("skip_unknown")) == skips else _NOTHING for event in events]
+        users, times = [row["user_id"] for row in rows], [row.get("now") for row in rows]
+        recommender.check_updates(users, map(items_of, rows), map(clicks_of, rows), now=times, skip_unknown=skips)
+
+
+def unknown_items(recommender: Recommender, events: list[Event]) -> list[Id]:
+    """Of the events that ask for them to be skipped."""
+    items = [item for event in events if event.get("skip_unknown") for item in items_of(event)]
+    return recommender._unknown_items(items, True) if items else []
 
 
 def learn(recommender: Recommender, events: list[Event]) -> list[Sighting]:
-    """Learns from all the events, in order, or raises and learns from none."""
+    """Learns from checked events, in order."""
     rows = [(_is_outside(event), event["user_id"], seen) for event in events for seen in _sightings(event)]
-    if len(rows) == 1:
-        [(is_outside, user, (slate, clicks, now, weight))] = rows
-        if is_outside:
-            recommender.click(user, clicks[0], now, weight)
-        else:
-            recommender.update(user, slate, clicks, now, weight)
-        return [rows[0][2]]
-    if any(map(_is_outside, events)):  # then it may take several calls
-        check(recommender, events)
     for is_outside, run in groupby(rows, key=lambda row: row[0]):
         users, slates, clicked, times, weights = zip(*((user, *seen) for _, user, seen in run), strict=True)
         if is_outside:
-            recommender.click_many(users, [item for [item] in clicked], now=times, weight=weights)
+            recommender.click_many(users, [item for [item] in clicked], now=times, weight=weights, skip_unknown=True)
+        elif len(users) == 1:
+            recommender.update(users[0], slates[0], clicked[0], times[0], weights[0], skip_unknown=True)
         else:
-            recommender.update_many(users, slates, clicked, now=times, weight=weights)
+            recommender.update_many(users, slates, clicked, now=times, weight=weights, skip_unknown=True)
     return [seen for _, _, seen in rows]
+
+
+def unseen_part(event: Event, ledger: Ledger) -> Event | None:
+    """What is new in a checked event, which the ledger then has. A click counts though its view came under its id."""
+    if event.get("event_id") is None:
+        return event
+    whole = mark_of(event["user_id"], event["event_id"])  # format 1's mark, which covers any click too
+    if "now" not in event or whole in ledger:
+        return event if ledger.add(whole) else None
+    is_first = ledger.add(whole ^ 1)
+    clicks = [item for item in clicks_of(event) if ledger.add(mark_of(whole, item))]
+    if is_first:
+        return event
+    return {**event, "slate": None, "clicked": clicks} if clicks else None
 
 
 def witness(recommender: Recommender, sightings: list[Sighting]) -> None:

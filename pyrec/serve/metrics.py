@@ -45,11 +45,13 @@ class Metrics:
                 requests.add_metric([path, str(status)], count)
         yield from (latency, requests)
         yield CounterMetricFamily("pyrec_slates", "Slates served", self.slates)
-        yield CounterMetricFamily("pyrec_feedback", "Slates learned from", self.feedback)
-        yield CounterMetricFamily("pyrec_clicks", "Slates learned from that had a click", self.clicks)
-        yield GaugeMetricFamily("pyrec_click_rate", "Since the start", self.clicks / max(self.feedback, 1))
-
         live = [status for status in self._statuses if status]
+        feedback = self.feedback + sum(status["joined"] for status in live)
+        clicks = self.clicks + sum(status["joined_clicks"] for status in live)
+        yield CounterMetricFamily("pyrec_feedback", "Slates learned from", feedback)
+        yield CounterMetricFamily("pyrec_clicks", "Slates learned from that had a click", clicks)
+        yield GaugeMetricFamily("pyrec_click_rate", "Since the start", clicks / max(feedback, 1))
+
         yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(self._statuses))
         yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", len(live))
         yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in live), default=0))
@@ -57,6 +59,7 @@ class Metrics:
             (GaugeMetricFamily, "users", "Users with state"),
             (GaugeMetricFamily, "journal_bytes", "Written since the last snapshot began"),
             (GaugeMetricFamily, "queued_writes", "Writes that wait for a commit"),
+            (GaugeMetricFamily, "waiting_events", "Views and reading times that wait for a click"),
             (CounterMetricFamily, "snapshots", "Snapshots saved, over all parts"),
             (CounterMetricFamily, "refits", "Refits finished, over all parts"),
         ):

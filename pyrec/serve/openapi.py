@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from pyrec.serve.bodies import Failure
+from pyrec.serve.replies import Failure
 from pyrec.serve.routes import Operation
 
 

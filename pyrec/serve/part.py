@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from threading import Thread
@@ -11,35 +11,39 @@ from typing import Any, NamedTuple, TypeVar
 
 from pyrec.base.files import remove_leftovers
 from pyrec.recommender import Id, Recommender
-from pyrec.serve.errors import DiskFailure, Refusal
+from pyrec.serve import reads
+from pyrec.serve.errors import DiskFailure, as_refusal
 from pyrec.serve.exchange import Parcel
 from pyrec.serve.journal import Journal, Write
 from pyrec.serve.layout import HASHES, Place, state_folder
+from pyrec.serve.logins import Letter
 from pyrec.serve.state import Body, State
 
 LONG_JOURNAL = 32 * 2**20  # bytes, past which a snapshot does not wait for its time
 REFIT_THREAD = "pyrec-refit"
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
+_LETTERS_AT_ONCE = 256
 _PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
 _log = logging.getLogger("pyrec.serve")
 T = TypeVar("T")
 
 
 class Schedule(NamedTuple):
-    """Seconds between snapshots and between refits; 0 is never."""
+    """Seconds between snapshots and between refits, where 0 is never, and for which a view waits for its click."""
 
     snapshot_every: float
     refit_every: float
+    join_window: float = 300
 
 
 class Part:
     """Opening restores every acknowledged write. The coroutines all belong to one event loop."""
 
-    def __init__(self, place: Place, schedule: Schedule) -> None:
+    def __init__(self, place: Place, schedule: Schedule, settings: Mapping[str, float] | None = None) -> None:
         self._place, self._schedule = place, schedule
         self._file_lock = place.lock()
         self._state = State(place)
-        self._recommender = self._state.recommender
+        self._recommender, self._learning = self._state.recommender, self._state.learning
         self._slate_size = self._recommender.slate_size
         self._journal = Journal(place, self._state.lineage, self._state.position)
         self._saved_position = self._state.position
@@ -53,6 +57,11 @@ class Part:
         self._searchers = ThreadPoolExecutor(2, "pyrec-slates")
         self._tasks: set[asyncio.Task[None]] = set()
         self._restore()
+        if changed := {
+            name: value for name, value in (settings or {}).items() if self._recommender._get(name) != value
+        }:
+            self._commit([("settings", changed)])  # so that a replay learns under the same ones
+        self._learning.joiner.n_learned = self._learning.joiner.n_clicked = 0
 
     def _restore(self) -> None:
         remove_leftovers(self._place.snapshot)  # they may hold users who have been removed since
@@ -73,6 +82,7 @@ class Part:
     async def start(self) -> None:
         self._spawn(self._repeat(self.snapshot, self._schedule.snapshot_every, self._has_long_journal))
         self._spawn(self._repeat(self._refit_if_new, self._schedule.refit_every, lambda: False))
+        self._spawn(self._repeat(self._settle, min(self._schedule.join_window / 4, 1) or 0.05, lambda: False))
 
     async def close(self) -> None:
         """Save, without waiting for a refit."""
@@ -89,38 +99,50 @@ class Part:
         self._file_lock.close()
 
     async def recommend(self, user: Id, options: Body) -> list[Id]:
-        try:
-            if self._is_quick(options):
-                return self._recommender.recommend(user, **options)
-            return await _run(self._searchers, partial(self._recommender.recommend, user, **options))
-        except ValueError as error:
-            raise Refusal(str(error)) from None
+        if self._is_quick(options):
+            return as_refusal(self._recommender.recommend, user, **options)
+        return await _run(self._searchers, partial(as_refusal, self._recommender.recommend, user, **options))
 
     async def recommend_many(self, users: list[Id], options: Body) -> list[list[Id]]:
-        def slates(threads: int | None) -> list[list[Id]]:
-            rows = self._recommender.recommend_many(users, threads=threads, **options).tolist()
-            return [row[: row.index(-1)] if row and row[-1] == -1 else row for row in rows]
+        if len(users) <= _QUICK_BATCH and self._is_quick(options):
+            return as_refusal(reads.slates, self._recommender, users, options, 1)
+        return await self.read(reads.slates, users, options, None)
 
-        try:
-            if len(users) <= _QUICK_BATCH and self._is_quick(options):
-                return slates(1)
-            return await _run(self._searchers, partial(slates, None))
-        except ValueError as error:
-            raise Refusal(str(error)) from None
+    async def read(self, question: Callable[..., T], *arguments: Any) -> T:
+        """`question` is a function of `reads`."""
+        return await _run(self._searchers, partial(as_refusal, question, self._recommender, *arguments))
 
     def _is_quick(self, options: Body) -> bool:
         return options.keys() <= _PLAIN_OPTIONS and (options.get("k") or self._slate_size) <= _QUICK_K
 
-    async def check_feedback(self, events: list[Body]) -> None:
-        await _run(self._searchers, partial(self._state.check_feedback, events))
+    async def check(self, kind: str, events: list[Body]) -> None:
+        """Raise what a write of feedback or of events would be refused for, and learn nothing."""
+        check = self._learning.check_feedback if kind == "feedback" else self._learning.check_events
+        await _run(self._searchers, partial(as_refusal, check, events))
+
+    # The writer's thread answers these three, as that thread changes what they read.
 
     async def parcel(self, start: int, delivered: int) -> Parcel:
-        """Feedback for the other parts. The writer's thread fetches it, as that thread adds to it."""
-        return await _run(self._writer, partial(self._state.exchange.parcel, start, delivered))
+        """Feedback for the other parts."""
+        return await _run(self._writer, partial(self._learning.exchange.parcel, start, delivered))
 
-    async def change_catalogue(self, change: Body) -> None:
+    async def letters(self) -> list[Letter]:
+        return await _run(self._writer, lambda: self._learning.logins.letters[:_LETTERS_AT_ONCE])
+
+    async def export_user(self, user: Id) -> Body:
+        return await _run(self._writer, partial(as_refusal, self._state.readers.export, user))
+
+    async def _settle(self) -> None:
+        first, due = (
+            await _run(self._writer, self._learning.joiner.first_arrival),
+            time.time() - self._schedule.join_window,
+        )
+        if first is not None and first <= due:
+            await self.write("settle", due)
+
+    async def change_catalogue(self, change: Body) -> Body:
         async with self._catalogue:
-            await self.write("catalogue", change)
+            return await self.write("catalogue", change)
 
     async def write(self, kind: str, body: Any) -> Any:
         done = asyncio.get_running_loop().create_future()
@@ -178,13 +200,13 @@ class Part:
 
     async def refit(self) -> None:
         async with self._catalogue:
-            self._state.unfitted = 0
+            self._learning.unfitted = 0
             await _run_as_daemon(self._recommender.refit)
             self._refits += 1
         await self.snapshot()
 
     async def _refit_if_new(self) -> None:
-        if self._state.unfitted:
+        if self._learning.unfitted:
             await self.refit()
 
     async def status(self) -> dict[str, int]:
@@ -196,6 +218,9 @@ class Part:
             "writable": self._writable,
             "journal_bytes": self._journal.size,
             "queued_writes": len(self._waiting),
+            "waiting_events": len(self._learning.joiner),
+            "joined": self._learning.joiner.n_learned,
+            "joined_clicks": self._learning.joiner.n_clicked,
             "snapshots": self._snapshots,
             "refits": self._refits,
         }

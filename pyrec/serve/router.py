@@ -4,16 +4,22 @@ import asyncio
 import json
 import logging
 import secrets
+import time
 from bisect import bisect_right
-from collections.abc import Awaitable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import starmap
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pyrec.base.files import replacing, sync_folder
 from pyrec.recommender import Id
+from pyrec.serve import reads
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder, user_hash
+from pyrec.serve.learning import Tally
 from pyrec.serve.part import Part
+from pyrec.serve.post import Post
 from pyrec.serve.relay import start_relay
 from pyrec.serve.state import Body
 
@@ -24,26 +30,33 @@ T = TypeVar("T")
 class Router:
     """Sends a user's calls to their part, and everything else to all parts."""
 
-    def __init__(self, places: Sequence[Place], parts: Sequence[Part]) -> None:
+    def __init__(self, places: Sequence[Place], parts: Sequence[Part], expire_after: float | None = None) -> None:
+        self.expire_after = expire_after
         self._parts, self._starts = parts, [place.low for place in places]
         self._pending_file = state_folder(places[0].model) / "change.json"
         self._pending = _read_change(self._pending_file)  # a catalogue change that some part may lack
         self._changing = asyncio.Lock()
+        self._post = Post(parts, self._part_at)
 
     async def start(self) -> None:
         await _all(part.start() for part in self._parts)
         status = await self._parts[0].status()
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
         await self._catch_up()
-        self._background = [asyncio.create_task(self._keep_catching_up()), *start_relay(self._starts, self._parts)]
+        jobs = [self._keep_catching_up(), self._keep_expiring(), *map(self._post.keep_delivering, self._parts)]
+        self._background = [*map(asyncio.create_task, jobs), *start_relay(self._starts, self._parts)]
 
     async def close(self) -> None:
         for task in self._background:
             task.cancel()
         await _all(part.close() for part in self._parts)
 
-    def part_of(self, user: Id) -> Part:
-        return self._parts[0] if len(self._parts) == 1 else self._parts[bisect_right(self._starts, user_hash(user)) - 1]
+    def part_of(self, user: Id | None) -> Part:
+        """Any part can answer for no user."""
+        return self._parts[0] if len(self._parts) == 1 or user is None else self._part_at(user_hash(user))
+
+    def _part_at(self, hashed: int) -> Part:
+        return self._parts[bisect_right(self._starts, hashed) - 1]
 
     def _rows_by_part(self, users: Iterable[Id]) -> dict[Part, list[int]]:
         rows: dict[Part, list[int]] = {}
@@ -54,23 +67,46 @@ class Router:
     async def recommend_many(self, users: list[Id], options: Body) -> list[list[Id]]:
         if len(self._parts) == 1:
             return await self._parts[0].recommend_many(users, options)
-        groups = self._rows_by_part(users)
-        answers = await _all(part.recommend_many([users[r] for r in rows], options) for part, rows in groups.items())
-        slates: dict[int, list[Id]] = {}
-        for rows, answer in zip(groups.values(), answers, strict=True):
-            slates.update(zip(rows, answer, strict=True))
-        return [slates[row] for row in range(len(users))]
+        return await self._for_each(users, lambda part, rows: part.recommend_many([users[r] for r in rows], options))
 
-    async def feedback(self, events: list[Body]) -> tuple[int, int]:
-        """How many events were new, and how many of those had a click."""
+    async def details(self, users: list[Id], lists: list[list[Id]], wanted: list[str], now: float) -> list[Body]:
+        def ask(part: Part, rows: list[int]) -> Awaitable[list[Body]]:
+            return part.read(reads.details, [users[r] for r in rows], [lists[r] for r in rows], wanted, now)
+
+        return await self._for_each(users, ask)
+
+    async def _for_each(self, users: list[Id], ask: Callable[[Part, list[int]], Awaitable[list[T]]]) -> list[T]:
+        """Asks each part about its rows, and gives the answers in the users' order."""
+        groups = self._rows_by_part(users)
+        answers: dict[int, T] = {}
+        for rows, answer in zip(groups.values(), await _all(starmap(ask, groups.items())), strict=True):
+            answers.update(zip(rows, answer, strict=True))
+        return [answers[row] for row in range(len(users))]
+
+    async def learn(self, kind: str, events: list[Body]) -> list[Tally]:
+        """`kind` is feedback or events. Returns a tally for each part that had some."""
         groups = self._rows_by_part(event["user_id"] for event in events)
         if len(groups) == 1:
-            return await next(iter(groups)).write("feedback", events)
-        await self._parts[0].check_feedback(events)  # so that no part takes its share of a bad batch
-        counts = await _all(part.write("feedback", [events[row] for row in rows]) for part, rows in groups.items())
-        return sum(new for new, _ in counts), sum(clicks for _, clicks in counts)
+            return [await self._teach(next(iter(groups)), kind, events)]
+        await self._parts[0].check(kind, events)  # so that no part takes its share of a bad batch
+        return await _all(self._teach(part, kind, [events[row] for row in rows]) for part, rows in groups.items())
 
-    async def change_catalogue(self, change: Body) -> None:
+    async def _teach(self, part: Part, kind: str, events: list[Body]) -> Tally:
+        tally = await part.write(kind, events)
+        if tally.has_letters:
+            with suppress(Refusal):  # they are kept, and will be tried again
+                await self._post.deliver(part)
+        return tally
+
+    async def merge_users(self, body: Body) -> Body:
+        reply = await (part := self.part_of(body["user_id"])).write("hand_over", body)
+        try:
+            await self._post.deliver(part)
+        except (Unavailable, DiskFailure) as failure:
+            raise Unavailable(f"{failure}; the merge is kept, and will be finished") from None
+        return reply
+
+    async def change_catalogue(self, change: Body) -> Body:
         change = {**change, "change_id": secrets.token_hex(16)}
         if len(self._parts) == 1:
             return await self._parts[0].change_catalogue(change)
@@ -84,14 +120,14 @@ class Router:
                 raise DiskFailure(f"the disk refused the write: {error.strerror}") from None
             self._pending = change
             try:
-                await self._deliver(change)
+                return await self._deliver(change)
             except (Unavailable, DiskFailure) as failure:
                 raise Unavailable(f"{failure}; the change is kept, and will reach every shard") from None
 
-    async def _deliver(self, change: Body) -> None:
+    async def _deliver(self, change: Body) -> Body:
         """The parts' catalogues are alike, so all take the change or all refuse it."""
         results = await asyncio.gather(*(part.change_catalogue(change) for part in self._parts), return_exceptions=True)
-        failures = [result for result in results if result is not None]
+        failures = [result for result in results if isinstance(result, BaseException)]
         if interruptions := [failure for failure in failures if type(failure) is not Refusal]:
             raise interruptions[0]
         self._pending_file.unlink(missing_ok=True)
@@ -99,6 +135,7 @@ class Router:
         self._pending = None
         if failures:
             raise failures[0]
+        return cast(Body, results[0])
 
     async def _catch_up(self) -> None:
         try:
@@ -112,6 +149,14 @@ class Router:
             await asyncio.sleep(1)
             async with self._changing:
                 await self._catch_up()
+
+    async def _keep_expiring(self) -> None:
+        while self.expire_after:
+            oldest = time.time() - self.expire_after
+            with suppress(Refusal):  # the next turn may succeed
+                if await self._parts[0].read(reads.has_items_before, oldest):
+                    await self.change_catalogue({"older_than": oldest})
+            await asyncio.sleep(min(max(self.expire_after / 100, 0.1), 60))
 
     async def snapshot(self) -> None:
         await _all(part.snapshot() for part in self._parts)

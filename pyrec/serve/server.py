@@ -39,6 +39,8 @@ def serve(
     host: str,
     port: int,
     schedule: Schedule,
+    settings: dict[str, float],
+    expire_after: float | None,
     shards: int | None,
     ray_address: str | None,
     encoder_dir: Path | None,
@@ -66,11 +68,11 @@ def serve(
         if is_first:
             stack.enter_context(_claim(model))
         if shards:
-            places, parts = ray_parts(ray, model, shards, schedule)
+            places, parts = ray_parts(ray, model, shards, schedule, settings)
         else:
             places = layout.arrange(model, 1)
-            parts = [Part(place, schedule) for place in places]
-        router = Router(places, parts)
+            parts = [Part(place, schedule, settings) for place in places]
+        router = Router(places, parts, expire_after)
         config = uvicorn.Config(
             create_app(router, token, encoder_dir),
             http="httptools",

@@ -24,9 +24,9 @@ _GROUPED = ("recommend", "recommend_many", "write")  # a message to an actor cos
 class Shard:
     """The actor. Ray makes a new one when it dies, which restores itself from the disk at its first call."""
 
-    def __init__(self, places: list[Place], schedule: Schedule) -> None:
+    def __init__(self, places: list[Place], schedule: Schedule, settings: dict[str, float]) -> None:
         sys.setswitchinterval(0.0005)
-        self._places, self._schedule = places, schedule
+        self._places, self._schedule, self._settings = places, schedule, settings
         self._parts: dict[int, Part] = {}
 
     async def call(self, method: str, calls: list[_Call]) -> list[Any]:
@@ -34,7 +34,7 @@ class Shard:
         try:
             for place in self._places:
                 if place.low not in self._parts:
-                    self._parts[place.low] = Part(place, self._schedule)
+                    self._parts[place.low] = Part(place, self._schedule, self._settings)
                     await self._parts[place.low].start()
         except (ValueError, OSError, RuntimeError) as error:
             return [Unavailable(str(error))] * len(calls)
@@ -96,14 +96,16 @@ class _RemotePart:
         return partial(self._link.call, self._place, method)
 
 
-def ray_parts(ray: Any, model: Path, shards: int, schedule: Schedule) -> tuple[list[Place], list[Part]]:
+def ray_parts(
+    ray: Any, model: Path, shards: int, schedule: Schedule, settings: dict[str, float]
+) -> tuple[list[Place], list[Part]]:
     if shards > 1 and len(uncut := arrange(model, 1)) == 1:
         Part(uncut[0], schedule).unlock()  # opening checks the file, and marks it as the one that is to be cut
     places, starts = arrange(model, shards), shard_starts(shards)
     owners = {place: bisect_right(starts, place.low) - 1 for place in places}
     actor_class = ray.remote(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD")(Shard)
     links = [
-        _Link(number, actor_class.remote([place for place in places if owners[place] == number], schedule))
+        _Link(number, actor_class.remote([place for place in places if owners[place] == number], schedule, settings))
         for number in range(shards)
     ]
     return places, [cast(Part, _RemotePart(links[owners[place]], place)) for place in places]

@@ -194,9 +194,9 @@ def test_overload_gets_503_and_spares_the_other_routes():
     class StuckRouter:
         released = asyncio.Event()
 
-        async def feedback(self, events):
+        async def learn(self, kind, events):
             await self.released.wait()
-            return 1, 0
+            return []
 
         async def recommend_many(self, users, options):
             return []

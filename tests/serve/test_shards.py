@@ -56,7 +56,8 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     assert server.ok("/feedback/batch", events=CLICKS)["counted"] == 20
     server.ok("/items", items=[{"item_id": "new", "vector": [1] * 8}])
     server.ok("/items/remove", item_ids=["7"])
-    assert server.post("/items/remove", item_ids=["7"])[0] == 422
+    server.ok("/items/remove", item_ids=["7"])
+    assert server.post("/items/remove", item_ids=[3, "never"])[0] == 422
     check(server, ["new"])
 
     shards = [holder_of(state_folder(model) / f"{low}.lock", server) for low in ("00000000", "80000000")]
@@ -65,6 +66,11 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     assert server.post("/items", items=[{"item_id": "late", "vector": [-1] * 8}])[0] in (200, 503)
     server.until(lambda: server.health()["ready"] and not (state_folder(model) / "change.json").exists())
     check(server, ["new", "late"])
+    visitor, user = 7, next(name for name in "abcdefgh" if user_hash(name) >= HASHES // 2 > user_hash(7))
+    assert server.ok("/similar", item_id=1, user_id=visitor, include=["tags"])["tags"]
+    server.ok("/users/merge", user_id=visitor, into=user)
+    assert server.ok("/users/export", user_id=user)["clicked"] == [7]
+    server.ok("/users/merge", user_id=user, into=visitor)
     server.ok("/refit")
     assert server.metric("pyrec_refits_total") == 2
     server.kill()

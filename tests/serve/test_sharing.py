@@ -70,11 +70,11 @@ def test_each_event_counts_once_on_every_part_through_kills_and_cuts(model, witn
 
     async def shared_and_then_not():
         await first.router.start()
-        await first.router.feedback(clicks(0, 40))
+        await first.router.learn("feedback", clicks(0, 40))
         await first.settle()
         for task in first.router._background:
             task.cancel()
-        await first.router.feedback(clicks(40, 40))
+        await first.router.learn("feedback", clicks(40, 40))
         if snapshot:
             await first.router.snapshot()
 
@@ -83,7 +83,7 @@ def test_each_event_counts_once_on_every_part_through_kills_and_cuts(model, witn
 
     async def after_the_cut():
         await second.router.start()
-        await second.router.feedback(clicks(80, 40))
+        await second.router.learn("feedback", clicks(80, 40))
         await second.settle()
 
     second.run(after_the_cut)
@@ -104,7 +104,7 @@ def test_a_part_that_is_down_holds_up_no_other_and_catches_up(model, witnessed):
     async def job():
         down.write = down.parcel = refuse
         await service.router.start()
-        await service.router.feedback(events)
+        await service.router.learn("feedback", events)
         while any(witnessed(part) != service.strangers(part, users) for part in live):
             await asyncio.sleep(0.001)
         assert not witnessed(down)
@@ -122,9 +122,9 @@ def test_trends_on_every_part_are_those_of_one_model(model):
 
     async def job():
         await service.router.start()
-        await service.router.feedback(events)
+        await service.router.learn("feedback", events)
         for _ in range(5):  # duplicates would put the last item first
-            await service.router.feedback(events[-2:])
+            await service.router.learn("feedback", events[-2:])
         await service.settle()
 
     service.run(job)

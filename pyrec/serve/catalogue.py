@@ -1,0 +1,47 @@
+"""The service's changes to a recommender's catalogue. Each is taken whole, or raises and changes nothing."""
+
+from typing import Any
+
+import numpy as np
+
+from pyrec.core.arguments import as_vectors
+from pyrec.recommender import Recommender
+
+Body = dict[str, Any]
+
+
+def change(recommender: Recommender, change: Body) -> Body:
+    """Returns what the reply should add."""
+    if "add" in change:
+        _add(recommender, change["add"])
+    elif "update" in change:
+        recommender._update_items(*_labelled(recommender, change["update"]))
+    elif "older_than" in change:
+        return {"removed": recommender.remove_older_than(change["older_than"])}
+    elif "withdraw" in change:
+        return _withdraw(recommender, change["withdraw"], change["skip_unknown"])
+    else:  # in format 1, an item that had gone already was an error
+        recommender.remove_items(change["remove"])
+    return {}
+
+
+def _add(recommender: Recommender, items: list[Body]) -> None:
+    ids, tags, times = _labelled(recommender, items)
+    recommender._add_items(ids, as_vectors([item["vector"] for item in items]), tags, times)
+    recommender._set_fingerprints(ids, [item.get("fingerprint", 0) for item in items])
+
+
+def _labelled(recommender: Recommender, items: list[Body]) -> tuple[list[Any], Any, Any]:
+    """Ids, tags and times. An item keeps what it is not given. Times go unchecked, as format 1 took milliseconds."""
+    ids = [item["item_id"] for item in items]
+    rows = [(item, facts or (None, None)) for item, facts in zip(items, recommender._item_facts(ids), strict=True)]
+    tags = [item.get("tags", facts[0]) for item, facts in rows]
+    times = np.array([item.get("time", facts[1]) for item, facts in rows], np.float64)
+    return ids, tags, times if any("time" in item for item in items) else None
+
+
+def _withdraw(recommender: Recommender, ids: list[Any], skip_unknown: bool) -> Body:
+    absent = recommender._unknown_items(ids, True)
+    passed_over = set(absent) if skip_unknown else set(absent) - set(recommender._unknown_items(absent, False))
+    recommender.remove_items([item for item in ids if item not in passed_over])
+    return {"unknown": absent} if skip_unknown else {}

@@ -1,0 +1,153 @@
+"""Joins browsers' views, clicks and reading times into feedback, whatever their order and however often they come.
+
+A slate is learned from once: at its first click, or as a miss when its view has waited long enough. Any other click
+on it counts as one from outside. Reading time adds to the weight of the reader's click on that article.
+"""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from pyrec.recommender import Id
+from pyrec.serve.feedback import Event
+from pyrec.serve.ledger import Ledger, mark_of
+
+MOST_WAITING = 1_000_000  # items in the slates that wait; past it, the oldest are settled early
+READING_STEPS = (30, 60, 120, 240)  # seconds
+STEP_WEIGHT = 0.5  # that each adds to a click's 1
+_OVERHEAD = 5  # of what waits, in items
+
+
+class Waiting(NamedTuple):
+    """A view with no click so far, or a reading time with none."""
+
+    arrived: float
+    event: Event
+
+
+class Joiner:
+    """An event has `type`, `user_id` and `now`, and as it needs them, `item_id`, `seconds`, `event_id` and `ticket`.
+
+    That is a slate's number, time and items. `life_of` tells a user from an erased one who had the same id.
+    """
+
+    def __init__(self, ledger: Ledger, life_of: Callable[[Id], int], stored: list[Any]) -> None:
+        self._ledger, self._life_of = ledger, life_of
+        self._waiting: OrderedDict[int, Waiting] = OrderedDict()
+        self._by_user: dict[Id, dict[int, None]] = {}
+        self._size = 0
+        self.n_learned = self.n_clicked = 0  # slates, and clicks from outside
+        for mark, arrived, event in stored:
+            self._wait(mark, event, arrived)
+
+    def stored(self) -> list[Any]:
+        return [(mark, *waiting) for mark, waiting in self._waiting.items()]
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    def first_arrival(self) -> float | None:
+        return next(iter(self._waiting.values())).arrived if self._waiting else None
+
+    def users(self) -> list[Id]:
+        return list(self._by_user)
+
+    def waiting_for(self, user: Id) -> list[Event]:
+        return [self._waiting[mark].event for mark in self._by_user.get(user, ())]
+
+    def forget(self, user: Id) -> None:
+        for mark in list(self._by_user.get(user, ())):
+            self._release(mark)
+
+    def take(self, event: Event, arrived: float) -> list[Event] | None:
+        """The feedback that follows from an event, or None if it says nothing new."""
+        match event["type"]:
+            case "view":
+                mark = _slate_mark(event)
+                return None if mark in self._ledger else self._wait(mark, event, arrived)
+            case "click":
+                return self._click(event)
+        return self._read(event, arrived)
+
+    def settle(self, arrived_by: float) -> Iterator[Event]:
+        """The feedback of what has waited since then, and of what there is no room for."""
+        while (first := self.first_arrival()) is not None and (first <= arrived_by or self._size > MOST_WAITING):
+            event = self._release(mark := next(iter(self._waiting)))
+            if event["type"] == "view":
+                self._ledger.add(mark)
+                self.n_learned += 1
+                yield _feedback(event, event["ticket"][2], [])
+            else:  # the click was lost on its way
+                yield from self._click({**event, "event_id": None}) or ()
+
+    def _click(self, event: Event) -> list[Event] | None:
+        item, article = event["item_id"], self._article_mark(event)
+        if event.get("ticket"):
+            own = mark_of(_slate_mark(event), item)
+        else:
+            own = article if event.get("event_id") is None else mark_of(article, "click", event["event_id"])
+        if own in self._ledger:
+            return None
+        weight = 1.0
+        if self._ledger.add(article):
+            weight += STEP_WEIGHT * sum(mark_of(article, step) in self._ledger for step in READING_STEPS)
+        self._ledger.add(own)
+        if article in self._waiting:
+            self._release(article)
+        is_first = False
+        if event.get("ticket"):
+            if is_first := self._ledger.add(slate := _slate_mark(event)):
+                self.n_learned += 1
+            self.n_clicked += self._ledger.add(slate ^ 1)
+            if slate in self._waiting:
+                self._release(slate)
+        else:
+            self.n_learned += 1
+            self.n_clicked += 1
+        return [_feedback(event, event["ticket"][2] if is_first else None, [item], weight)]
+
+    def _read(self, event: Event, arrived: float) -> list[Event] | None:
+        article = self._article_mark(event)
+        steps = [step for step in (0, *READING_STEPS) if event["seconds"] >= step]
+        new_steps = [step for step in steps if self._ledger.add(mark_of(article, step))]
+        if article in self._ledger:
+            weight = STEP_WEIGHT * sum(step > 0 for step in new_steps)
+            more = [_feedback(event, None, [event["item_id"]], weight)] if weight else []
+            return more if new_steps else None
+        if event.get("ticket"):
+            return self._click(event)
+        self._wait(article, event, arrived)
+        return [] if new_steps else None
+
+    def _article_mark(self, event: Event) -> int:
+        return mark_of("article", event["user_id"], self._life_of(event["user_id"]), event["item_id"])
+
+    def _wait(self, mark: int, event: Event, arrived: float) -> list[Event] | None:
+        if mark in self._waiting:
+            return None
+        self._waiting[mark] = Waiting(arrived, event)
+        self._by_user.setdefault(event["user_id"], {})[mark] = None
+        self._size += _size_of(event)
+        return []
+
+    def _release(self, mark: int) -> Event:
+        event = self._waiting.pop(mark).event
+        del self._by_user[event["user_id"]][mark]
+        if not self._by_user[event["user_id"]]:
+            del self._by_user[event["user_id"]]
+        self._size -= _size_of(event)
+        return event
+
+
+def _slate_mark(event: Event) -> int:
+    return mark_of("slate", *event["ticket"][:2])
+
+
+def _size_of(event: Event) -> int:
+    return _OVERHEAD + (len(event["ticket"][2]) if event.get("ticket") else 0)
+
+
+def _feedback(event: Event, slate: list[Id] | None, clicked: list[Id], weight: float = 1.0) -> Event:
+    served = event["ticket"][1] if event.get("ticket") else None
+    joined = {"slate": slate, "clicked": clicked, "weight": weight, "served": served}
+    return {"user_id": event["user_id"], "now": event["now"], **joined}

@@ -1,0 +1,106 @@
+"""A part's learning from feedback and events: what is new, whose it is, and what the other parts are owed."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from pyrec.recommender import Id, Recommender
+from pyrec.serve import feedback
+from pyrec.serve.exchange import Exchange, Parcel
+from pyrec.serve.feedback import Event
+from pyrec.serve.joining import Joiner
+from pyrec.serve.ledger import Ledger
+from pyrec.serve.logins import Logins
+
+
+class Tally(NamedTuple):
+    counted: int
+    clicked: int  # of those
+    dropped: int  # of erased users
+    unknown: list[Id]
+    has_letters: bool
+
+
+class Learning:
+    def __init__(self, recommender: Recommender, source: int, has_peers: bool, stored: dict[str, Any]) -> None:
+        self._recommender, self.source, self.has_peers = recommender, source, has_peers
+        self.unfitted: int = stored.get("unfitted", 0)  # writes of evidence since the last refit
+        self.ledger = Ledger(stored.get("events", ""))
+        self.exchange = Exchange(source, stored.get("exchange", {}))
+        self.joiner = Joiner(self.ledger, recommender._erasures, stored.get("waiting", []))
+        self.logins = Logins(stored.get("logins", {}))
+
+    def stored(self) -> dict[str, Any]:
+        return {
+            "unfitted": self.unfitted,
+            "events": self.ledger.stored(),
+            "exchange": self.exchange.stored(),
+            "waiting": self.joiner.stored(),
+            "logins": self.logins.stored(),
+        }
+
+    def become(self, source: int, is_foreign: Callable[[Id], bool]) -> None:
+        """After a cut, which leaves this part only some of the users."""
+        self.source, self.has_peers = source, True
+        self.exchange.become(source)
+        for user in filter(is_foreign, {*self.joiner.users(), *self.logins.users()}):
+            self.joiner.forget(user)
+            self.logins.forget(user)
+
+    def is_erased(self, user: Id) -> bool:
+        return self._recommender._erasures(user) > 0 and not self._recommender.has_user(user)
+
+    def check_feedback(self, events: list[Event]) -> None:
+        feedback.check(self._recommender, events)
+
+    def check_events(self, events: list[Event]) -> None:
+        self.check_feedback(list(map(_outside_click, events)))
+
+    def take_feedback(self, events: list[Event]) -> Tally:
+        self.check_feedback(events)
+        living = [event for event in events if not self.is_erased(event["user_id"])]
+        fresh = [part for event in living if (part := feedback.unseen_part(event, self.ledger))]
+        self.learn(fresh)
+        clicked = sum(bool(feedback.clicks_of(event)) for event in fresh)
+        return self._tally(len(fresh), clicked, len(events) - len(living), events)
+
+    def take_events(self, events: list[Event]) -> Tally:
+        self.check_events(events)
+        living = [event for event in events if not self.is_erased(event["user_id"])]
+        outcomes = [self.joiner.take(event, event["arrived"]) for event in living]
+        self.learn([*(joined for outcome in outcomes for joined in outcome or ()), *self.joiner.settle(-math.inf)])
+        counted = sum(outcome is not None for outcome in outcomes)
+        return self._tally(counted, 0, len(events) - len(living), list(map(_outside_click, events)))
+
+    def settle(self, arrived_by: float) -> None:
+        self.learn(list(self.joiner.settle(arrived_by)))
+
+    def witness(self, parcels: list[Parcel]) -> None:
+        feedback.witness(self._recommender, [seen for parcel in parcels for seen in self.exchange.receive(parcel)])
+
+    def learn(self, events: list[Event]) -> None:
+        own = []
+        for event in events:
+            if (to := self.logins.forwarding_hash(event)) is None:
+                own.append(event)
+            else:
+                self.logins.post(
+                    self.source,
+                    to,
+                    event["user_id"],
+                    {"feedback": event, "version": self._recommender._catalogue_version()},
+                )
+        sightings = feedback.learn(self._recommender, own)
+        if self.has_peers:
+            self.exchange.owe(sightings)
+        self.unfitted += len(own)
+
+    def _tally(self, counted: int, clicked: int, dropped: int, events: list[Event]) -> Tally:
+        unknown = feedback.unknown_items(self._recommender, events)
+        return Tally(counted, clicked, dropped, unknown, bool(self.logins.letters))
+
+
+def _outside_click(event: Event) -> Event:
+    """What must be checked of an event. The items of a slate were in the catalogue when it was served."""
+    clicked = None if event.get("ticket") else event["item_id"]
+    return {"user_id": event["user_id"], "clicked": clicked, "skip_unknown": event.get("skip_unknown")}

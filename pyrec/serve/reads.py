@@ -1,0 +1,73 @@
+"""What a part answers from its recommender without writing. Each may run beside any write."""
+
+import math
+from contextlib import suppress
+from typing import Any
+
+from pyrec.recommender import Id, Recommender
+
+Body = dict[str, Any]
+LISTED_AT_ONCE = 1000
+
+
+def slates(recommender: Recommender, users: list[Id], options: Body, threads: int | None) -> list[list[Id]]:
+    rows = recommender.recommend_many(users, threads=threads, **options).tolist()
+    return [row[: row.index(-1)] if row and row[-1] == -1 else row for row in rows]
+
+
+def look_up(recommender: Recommender, kind: str, subject: list[Any], options: Body) -> list[tuple[Id, float]]:
+    """`kind` is similar, search or trending."""
+    return getattr(recommender, kind)(*subject, with_scores=True, **options)
+
+
+def details(
+    recommender: Recommender, users: list[Id], lists: list[list[Id]], wanted: list[str], now: float
+) -> list[Body]:
+    """For each list, the wanted ones of its items' scores, tags and times. What has just been removed has none."""
+    found = []
+    for user, items in zip(users, lists, strict=True):
+        facts = [fact or ([], None, 0) for fact in recommender._item_facts(items)]
+        columns: Body = {"tags": [fact[0] for fact in facts], "times": [fact[1] for fact in facts]}
+        if "scores" in wanted:
+            columns["scores"] = [None] * len(items)
+            with suppress(ValueError):
+                columns["scores"] = list(map(_finite, recommender.score(user, items, now).tolist()))
+        found.append({name: column for name, column in columns.items() if name in wanted})
+    return found
+
+
+def explanation(recommender: Recommender, user: Id, item: Id, now: float) -> Body:
+    terms = recommender.explain(user, item, now)
+    is_barred = terms.pop("barred", None) is not None
+    return {"score": None if is_barred else sum(terms.values()), "terms": terms, "barred": is_barred}
+
+
+def items(recommender: Recommender, ids: list[Id], skip_unknown: bool, with_vectors: bool) -> Body:
+    unknown = recommender._unknown_items(ids, True) if skip_unknown else []
+    skipped = set(unknown)
+    found = [recommender.get_item(item) for item in ids if item not in skipped]
+    for item in () if with_vectors else found:
+        del item["vector"]
+    return {"items": found, "unknown": unknown} if skip_unknown else {"items": found}
+
+
+def item_page(recommender: Recommender, start: int) -> Body:
+    ids, extent = recommender._item_page(start, LISTED_AT_ONCE)
+    listed = [
+        {"item_id": item, "tags": facts[0], "time": facts[1], "fingerprint": f"{facts[2]:016x}" if facts[2] else None}
+        for item, facts in zip(ids, recommender._item_facts(ids), strict=True)
+        if facts
+    ]
+    return {"items": listed, "next": start + LISTED_AT_ONCE if start + LISTED_AT_ONCE < extent else None}
+
+
+def has_times(recommender: Recommender) -> bool:
+    return recommender._has_times()
+
+
+def has_items_before(recommender: Recommender, time: float) -> bool:
+    return bool(recommender._items_before(time))
+
+
+def _finite(score: float) -> float | None:
+    return score if math.isfinite(score) else None

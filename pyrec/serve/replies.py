@@ -1,0 +1,102 @@
+"""The JSON of replies, for OpenAPI."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+Id = int | str
+
+
+class Listing(TypedDict):
+    """`cursor` asks for the next page, and is null after a short one."""
+
+    items: list[Id]
+    cursor: str | None
+    scores: NotRequired[list[float | None]]
+    tags: NotRequired[list[list[str]]]
+    times: NotRequired[list[float | None]]
+    warning: NotRequired[str]
+
+
+class Slate(Listing):
+    slate_id: str
+
+
+class Slates(TypedDict):
+    slates: list[list[Id]]
+    slate_ids: NotRequired[list[str]]
+    cursors: NotRequired[list[str | None]]
+    scores: NotRequired[list[list[float | None]]]
+    tags: NotRequired[list[list[list[str]]]]
+    times: NotRequired[list[list[float | None]]]
+    warning: NotRequired[str]
+
+
+class Explanation(TypedDict):
+    score: float | None
+    terms: dict[str, float]
+    barred: bool
+
+
+class Done(TypedDict):
+    ok: bool
+
+
+class Skipped(Done):
+    unknown: NotRequired[list[Id]]
+
+
+class Counted(Skipped):
+    counted: int
+    duplicates: int
+    dropped: NotRequired[int]
+
+
+class Merged(Done):
+    merged: bool
+
+
+class Removed(Skipped):
+    removed: NotRequired[list[Id]]
+
+
+class Export(TypedDict, total=False):
+    user_id: Id
+    history: list[Id]
+    clicked: list[Id]
+    shown: list[Id]
+    blocked: dict[str, list[Id]]
+    events: list[dict[str, Any]]
+    tastes: list[dict[str, Any]]
+    last_active: float | None
+    waiting: list[dict[str, Any]]
+
+
+class Item(TypedDict):
+    item_id: Id
+    tags: list[str]
+    time: float | None
+    vector: NotRequired[list[float]]
+    fingerprint: NotRequired[str | None]
+
+
+class Items(TypedDict):
+    items: list[Item]
+    unknown: NotRequired[list[Id]]
+
+
+class ItemList(TypedDict):
+    items: list[Item]
+    next: int | None
+    expires_before: float | None
+
+
+class Health(TypedDict):
+    ready: bool
+    writable: bool
+    users: int
+    items: int
+
+
+class Failure(TypedDict):
+    error: str

@@ -1,0 +1,79 @@
+"""The routes that teach the model."""
+
+import time
+
+from pyrec.serve import bodies, replies, tickets
+from pyrec.serve.errors import Refusal
+from pyrec.serve.feedback import fault_of
+from pyrec.serve.learning import Tally
+from pyrec.serve.metrics import Metrics
+from pyrec.serve.router import Router
+from pyrec.serve.routes.operation import DONE, Body, Operation, dated
+
+
+class EventRoutes:
+    def __init__(self, router: Router, metrics: Metrics) -> None:
+        self._router, self._metrics = router, metrics
+
+    def operations(self) -> list[Operation]:
+        return [
+            Operation("/feedback", self.feedback, bodies.Feedback, replies.Counted, 1024),
+            Operation("/events", self.events, bodies.Events, replies.Counted, 1024),
+            Operation("/feedback/batch", self.feedback_batch, bodies.FeedbackBatch, replies.Counted, 64),
+        ]
+
+    async def feedback(self, body: Body) -> Body:
+        """Learn from a slate and its clicks, or from a click alone. Replies once that is durable."""
+        return await self.feedback_batch({"events": [body]})
+
+    async def feedback_batch(self, body: Body) -> Body:
+        """Learn from several events. If one is bad, none counts."""
+        events = body["events"]
+        for row, event in enumerate(events):
+            if fault := fault_of(event):
+                raise Refusal(f"events[{row}]: {fault}" if len(events) > 1 else fault)
+            dated(event)
+        reply, tallies = await self._learn("feedback", events, body)
+        self._metrics.feedback += reply["counted"]
+        self._metrics.clicks += sum(tally.clicked for tally in tallies)
+        return reply
+
+    async def events(self, body: Body) -> Body:
+        """Take views, clicks and reading times, in any order, and join them. If one is bad, none counts."""
+        arrived = time.time()
+        events = [_resolved(event, arrived, f"events[{row}]") for row, event in enumerate(body["events"])]
+        return (await self._learn("events", events, body))[0]
+
+    async def _learn(self, kind: str, events: list[Body], body: Body) -> tuple[Body, list[Tally]]:
+        for event in events if body.get("skip_unknown") else ():
+            event["skip_unknown"] = True
+        tallies = await self._router.learn(kind, events)
+        counted, dropped = sum(tally.counted for tally in tallies), sum(tally.dropped for tally in tallies)
+        reply = {**DONE, "counted": counted, "duplicates": len(events) - counted - dropped}
+        if dropped:
+            reply["dropped"] = dropped
+        if body.get("skip_unknown") or any(event.get("skip_unknown") for event in events):
+            reply["unknown"] = list(dict.fromkeys(item for tally in tallies for item in tally.unknown))
+        return reply, tallies
+
+
+def _resolved(given: Body, arrived: float, place: str) -> Body:
+    """An event as the joiner takes it."""
+    event = {"now": arrived, **{name: value for name, value in given.items() if value is not None}, "arrived": arrived}
+    needed = {"view": ["slate_id"], "click": ["item_id"], "read": ["item_id", "seconds"]}[event["type"]]
+    for name in needed:
+        if name not in event:
+            raise Refusal(f"{place}: a {event['type']} needs {name}")
+    if "slate_id" not in event:
+        if "user_id" not in event:
+            raise Refusal(f"{place}: give slate_id, or user_id for an item that was in no slate")
+        if event["item_id"] == -1:
+            raise Refusal(f"{place}: -1 is no item")
+        return event
+    ticket = tickets.read(event.pop("slate_id"), f"{place}.slate_id")
+    if ticket.user is None:
+        raise Refusal(f"{place}.slate_id: it is a cursor; a click on such a list needs only user_id")
+    if event["type"] != "view" and (item := event["item_id"]) not in ticket.items:
+        twins = [f", which has {other!r}" for other in ticket.items if str(other) == str(item)]
+        raise Refusal(f"{place}: the item {item!r} is not in the slate{''.join(twins)}")
+    return {**event, "user_id": ticket.user, "ticket": (ticket.number, ticket.served, ticket.items)}

@@ -1,0 +1,59 @@
+"""The routes for the catalogue."""
+
+import time
+
+from pyrec.core.fingerprints import fingerprint
+from pyrec.serve import bodies, reads, replies
+from pyrec.serve.errors import Refusal
+from pyrec.serve.router import Router
+from pyrec.serve.routes.operation import DONE, Body, Operation
+from pyrec.serve.texts import Texts, check_source
+
+
+class ItemRoutes:
+    def __init__(self, router: Router, texts: Texts) -> None:
+        self._router, self._texts = router, texts
+
+    def operations(self) -> list[Operation]:
+        return [
+            Operation("/items", self.add_items, bodies.NewItems, replies.Done, 64),
+            Operation("/items/update", self.update_items, bodies.NewLabels, replies.Done, 64),
+            Operation("/items/remove", self.remove_items, bodies.Removal, replies.Removed, 64),
+            Operation("/items/get", self.get_items, bodies.ItemIds, replies.Items, 1024),
+            Operation("/items/list", self.list_items, bodies.ItemPage, replies.ItemList, 64),
+        ]
+
+    async def add_items(self, body: Body) -> Body:
+        """Add items as vectors or as text, or replace existing ones."""
+        for row, item in enumerate(body["items"]):
+            check_source(item, self._router.dimension, f"items[{row}]")
+            item["fingerprint"] = fingerprint(item["text"] if "text" in item else item["vector"])
+        if written := [item for item in body["items"] if "text" in item]:
+            vectors = await self._texts.items([item.pop("text") for item in written])
+            for item, vector in zip(written, vectors, strict=True):
+                item["vector"] = vector
+        return DONE | await self._router.change_catalogue({"add": body["items"]})
+
+    async def update_items(self, body: Body) -> Body:
+        """Change items' tags or times. If one is unknown, none is changed."""
+        return DONE | await self._router.change_catalogue({"update": body["items"]})
+
+    async def remove_items(self, body: Body) -> Body:
+        """Remove items by id or by time. It is safe to retry. If an id was never known, none is removed."""
+        if ("item_ids" in body) == ("older_than" in body):
+            raise Refusal("give either item_ids or older_than")
+        if "older_than" in body:
+            return DONE | await self._router.change_catalogue({"older_than": body["older_than"]})
+        change = {"withdraw": body["item_ids"], "skip_unknown": body.get("skip_unknown", False)}
+        return DONE | await self._router.change_catalogue(change)
+
+    async def get_items(self, body: Body) -> Body:
+        """Items' tags and times, and if asked, their vectors."""
+        switches = body.get("skip_unknown", False), bool(body.get("include"))
+        return await self._router.part_of(None).read(reads.items, body["item_ids"], *switches)
+
+    async def list_items(self, body: Body) -> Body:
+        """The whole catalogue, a page at a time. `next` is the next page's `start`."""
+        page = await self._router.part_of(None).read(reads.item_page, body.get("start", 0))
+        age = self._router.expire_after
+        return {**page, "expires_before": time.time() - age if age else None}

@@ -1,0 +1,52 @@
+"""The routes that look after the service."""
+
+from starlette.responses import JSONResponse, Response
+
+from pyrec.serve import replies
+from pyrec.serve.metrics import Metrics
+from pyrec.serve.router import Router
+from pyrec.serve.routes.operation import DONE, Body, Operation
+
+
+class UpkeepRoutes:
+    def __init__(self, router: Router, metrics: Metrics) -> None:
+        self._router, self._metrics = router, metrics
+
+    def operations(self) -> list[Operation]:
+        return [
+            Operation("/ping", self.ping, None, replies.Done, 1024, "GET"),
+            Operation("/snapshot", self.snapshot, None, replies.Done, 4),
+            Operation("/refit", self.refit, None, replies.Done, 1),
+            Operation("/health", self.health, None, replies.Health, 64, "GET", is_public=True),
+            Operation("/metrics", self.metrics, None, None, 64, "GET"),
+        ]
+
+    async def snapshot(self, _: None) -> Body:
+        """Save the model and empty the journal now."""
+        await self._router.snapshot()
+        return DONE
+
+    async def refit(self, _: None) -> Body:
+        """Refit the shared model now, and save it."""
+        await self._router.refit()
+        return DONE
+
+    async def ping(self, _: None) -> Body:
+        """Do nothing: shows that the process is alive."""
+        return DONE
+
+    async def health(self, _: None) -> Response:
+        """Readiness: 200 if every shard serves slates, and otherwise 503."""
+        statuses = await self._router.statuses()
+        live = [status for status in statuses if status]
+        health: replies.Health = {
+            "ready": all(statuses),
+            "writable": all(status and status["writable"] for status in statuses),
+            "users": sum(status["users"] for status in live),
+            "items": max((status["items"] for status in live), default=0),
+        }
+        return JSONResponse(health, 200 if health["ready"] else 503)
+
+    async def metrics(self, _: None) -> Response:
+        """Latency, click rate and sizes, for Prometheus."""
+        return Response(self._metrics.render(await self._router.statuses()), media_type=Metrics.MEDIA_TYPE)

@@ -1,0 +1,44 @@
+"""The vectors of the items and queries in requests, which may come as text."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from pyrec.serve.errors import Refusal, Unavailable, as_refusal
+from pyrec.text import encoder
+
+
+def check_source(body: dict[str, Any], dimension: int, place: str) -> None:
+    """Of an item or a query."""
+    if ("vector" in body) == ("text" in body):
+        raise Refusal(f"{place}: give either a vector or a text")
+    if "text" in body and not body["text"].strip():
+        raise Refusal(f"{place}: the text is empty")
+    given, size = ("vector has", len(body["vector"])) if "vector" in body else ("text gives", encoder.DIMENSION)
+    if size != dimension:
+        raise Refusal(f"{place}: the {given} {size} dimensions, but the catalogue has {dimension}")
+
+
+class Texts:
+    """The encoder is loaded at the first text. A query has a thread of its own, so it waits for no batch of items."""
+
+    def __init__(self, encoder_dir: Path | None) -> None:
+        self._encoder_dir, self._loading = encoder_dir, Lock()
+        self._encoder: encoder.Encoder | None = None
+        self._for_items, self._for_queries = (ThreadPoolExecutor(1, "pyrec-encoder") for _ in range(2))
+
+    async def items(self, texts: list[str]) -> list[list[float]]:
+        return await asyncio.get_running_loop().run_in_executor(self._for_items, self._encode, texts)
+
+    async def query(self, text: str) -> list[float]:
+        return (await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode, [text]))[0]
+
+    def _encode(self, texts: list[str]) -> list[list[float]]:
+        with self._loading:
+            try:
+                self._encoder = self._encoder or encoder.Encoder(self._encoder_dir)
+            except (ValueError, OSError, RuntimeError) as error:
+                raise Unavailable(f"cannot load the text encoder: {error}") from None
+        return as_refusal(self._encoder.encode, texts).tolist()

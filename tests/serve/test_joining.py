@@ -1,0 +1,66 @@
+"""Whatever the order of a browser's events, and however often they come, the same is learned."""
+
+import math
+import random
+from collections import Counter
+
+import pytest
+
+from pyrec.serve import joining
+from pyrec.serve.joining import Joiner
+from pyrec.serve.ledger import Ledger
+
+
+def joiner():
+    return Joiner(Ledger(""), lambda user: 0, [])
+
+
+def event(kind, number=None, **facts):
+    ticket = {} if number is None else {"ticket": (number, 5.0, [10 * number + place for place in range(3)])}
+    return {"type": kind, "user_id": "ann", "now": 9.0, **ticket, **facts}
+
+
+def learned(joiner, events):
+    joined = [feedback for one in events for feedback in joiner.take(one, 0) or ()]
+    return [*joined, *joiner.settle(math.inf)]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_order_and_repeats_change_nothing(seed):
+    chance, events, weights = random.Random(seed), [], {}
+    for number in range(1, 6):
+        events.append(event("view", number))
+        for item in chance.sample(range(10 * number, 10 * number + 3), chance.randrange(3)):
+            seconds = chance.choice([0, 29, 30, 100, 1000])
+            weights[item] = {0: 1, 29: 1, 30: 1.5, 100: 2, 1000: 3}[seconds]
+            events.append(event("click", number, item_id=item))
+            for part in (seconds / 2, seconds):
+                events.append(event("read", chance.choice([number, None]), item_id=item, seconds=part))
+    events += [event("click", item_id=99), event("read", item_id=98, seconds=60)]
+    weights |= {99: 1, 98: 2}
+    events += chance.choices(events, k=len(events))
+    chance.shuffle(events)
+
+    feedback, found = learned(joiner(), events), Counter()
+    for one in feedback:
+        found.update(dict.fromkeys(one["clicked"], one["weight"]))
+    assert found == weights
+    slates = {one["slate"][0] // 10: one["clicked"] for one in feedback if one["slate"]}
+    assert sum(bool(one["slate"]) for one in feedback) == len(slates) == 5
+    assert {number for number, clicked in slates.items() if clicked} == {item // 10 for item in weights} - {9}
+
+
+def test_a_click_after_the_miss_still_counts():
+    own = joiner()
+    assert [one["clicked"] for one in learned(own, [event("view", 1)])] == [[]]
+    late = learned(own, [event("click", 1, item_id=11), event("view", 1)])
+    assert [(one["slate"], one["clicked"]) for one in late] == [(None, [11])]
+
+
+def test_what_waits_is_bounded_and_the_oldest_are_settled(monkeypatch):
+    monkeypatch.setattr(joining, "MOST_WAITING", 80)
+    own, missed = joiner(), []
+    for number in range(100):
+        own.take(event("view", number), number)
+        missed += [one["slate"][0] // 10 for one in own.settle(-math.inf)]
+    assert (len(own), missed) == (10, list(range(90)))

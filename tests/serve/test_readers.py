@@ -1,0 +1,63 @@
+"""Blocks, logins and erasure. A service that has been cut serves its parts without Ray too."""
+
+import pytest
+
+from pyrec.serve.layout import HASHES, arrange, state_folder, user_hash
+from pyrec.serve.part import Part, Schedule
+
+LOW, HIGH = ([name for name in "abcdefghijklmnop" if (user_hash(name) >= HASHES // 2) == half] for half in (0, 1))
+
+
+@pytest.fixture
+def cut_model(model):
+    state_folder(model).mkdir()
+    Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
+    arrange(model, 2)
+    return model
+
+
+def test_no_option_overrides_a_block(server):
+    server.ok("/users/block", user_id="picky", items=[2], tags="odd")
+    forced = {"user_id": "picky", "k": 100, "pins": {0: 2, 1: 3}, "boost": {"odd": 100}}
+    for path, subject in ("/recommend", {}), ("/similar", {"item_id": "7"}), ("/search", {"vector": [1] * 8}):
+        assert set(server.ok(path, **subject, **forced)["items"]) - {"7"} == set(range(0, 58, 2)) - {2}
+    assert server.ok("/explain", user_id="picky", item_id=2)["barred"]
+    server.ok("/users/unblock", user_id="picky", tags=["odd"])
+    assert server.eligible("picky") & {2, 3} == {3}
+
+
+def test_a_login_moves_all_of_a_visitor_and_their_late_click_through_a_kill(cut_model, start):
+    server, logins, slates = start(cut_model), {LOW[0]: LOW[1], LOW[2]: HIGH[0]}, {}
+    for visitor, user in logins.items():
+        server.ok("/users", user_id=user, history=[1])
+        server.ok("/feedback", user_id=visitor, slate=[2, 3], clicked=2)
+        server.ok("/users/block", user_id=visitor, items=[4])
+        slates[visitor] = server.ok("/recommend", user_id=visitor, pins={0: 5})["slate_id"]
+        assert [server.ok("/users/merge", user_id=visitor, into=user)["merged"] for _ in range(2)] == [True, False]
+    server.kill()
+
+    server = start(cut_model)
+    for visitor, user in logins.items():
+        server.ok("/events", events=[{"type": "click", "slate_id": slates[visitor], "item_id": 5}])
+        assert server.eligible(user) & set(range(7)) == {0, 3, 6}
+        assert server.post("/users/export", user_id=visitor)[0] == 404
+    assert server.health()["users"] == 2
+
+
+def test_late_feedback_does_not_bring_back_an_erased_reader_but_adding_them_does(cut_model, start):
+    server, user = start(cut_model), "private-name"
+    server.ok("/feedback", user_id=user, slate=[1], clicked=1)
+    view = {"type": "view", "slate_id": server.ok("/recommend", user_id=user, pins={0: 2})["slate_id"]}
+    server.ok("/events", events=[view])
+    server.ok("/users/remove", user_id=user)
+    server.stop()
+    assert not any(user.encode() in path.read_bytes() for path in cut_model.parent.rglob("*") if path.is_file())
+
+    server = start(cut_model, "--join-window", "0")
+    assert server.ok("/events", events=[view, {**view, "type": "click", "item_id": 2}])["dropped"] == 2
+    assert server.ok("/feedback", user_id=user, clicked=3)["dropped"] == 1
+    assert server.post("/users/history", user_id=user, history=[3])[0] == 409
+    assert server.health()["users"] == 0
+    server.ok("/users", user_id=user)
+    server.ok("/events", events=[{"type": "click", "user_id": user, "item_id": 4}])
+    assert server.eligible(user) & {1, 2, 3, 4} == {1, 2, 3}
