@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from itertools import repeat
 from typing import Any
 
 from pyrec.recommender import Id
@@ -57,7 +58,7 @@ class SlateRoutes:
         self._metrics.slates += len(slates)
         reply: Body = {"slates": slates}
         if cursors is not None or "slate_ids" in wanted:
-            issued = [tickets.issue(user, served, *page) for user, *page in zip(users, slates, earlier, strict=True)]
+            issued = list(map(tickets.issue, users, repeat(served), slates, earlier))
             pages = zip(issued, slates, strict=True)
             reply |= {"slate_ids": issued, "cursors": [t if self._is_full(items, body) else None for t, items in pages]}
         if names := [name for name in _DETAILS if name in wanted]:
