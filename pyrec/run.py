@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import build, contest, embed, graph, gym, replay, serve
+from pyrec.commands import build, contest, embed, graph, gym, replay, serve, sync
 
 __all__ = ["main"]
 
@@ -36,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         ("replay", replay.replay_arguments, replay.replay),
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),
+        ("sync", sync.sync_arguments, sync.sync),
         ("gym", gym.gym_arguments, gym.gym),
         ("graph", graph.graph_arguments, graph.graph),
         ("label", graph.label_arguments, graph.label),

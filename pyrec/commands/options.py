@@ -20,10 +20,24 @@ def catalogue_arguments(command: argparse.ArgumentParser, *, short_time_flags: b
     prefixes = ("--item-", "--") if short_time_flags else ("--item-",)
     time_column, time_format = ([prefix + name for prefix in prefixes] for name in ("time-column", "time-format"))
     add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
-    add("--tag-column", metavar="NAME", help="the articles' column of tags, such as sections")
+    add(
+        "--tag-column",
+        action="append",
+        metavar="NAME",
+        help='a column of tags; repeat it for several. "author:" starts the tags of the column author with author:',
+    )
     add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds of publication")
     add(*time_format, metavar="FORMAT", help=f"of the articles' dates, {TIME_FORMAT_HELP}")
     text_arguments(command)
+
+
+def served_catalogue_arguments(command: argparse.ArgumentParser) -> None:
+    """For `build` and `sync`, which must read a file alike, and which find tags and times without flags."""
+    add = command.add_argument
+    add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines or Parquet file")
+    catalogue_arguments(command, short_time_flags=True)
+    add("--no-tags", dest="tag_column", action="store_const", const=[], help="look for no column of tags")
+    add("--no-times", dest="item_time_column", action="store_const", const="", help="look for no column of times")
 
 
 def catalogue_source(arguments: argparse.Namespace) -> "CatalogueSource":

@@ -33,7 +33,7 @@ def replay_files(
     skip_unknown: bool = False,
     id_column: str | None = None,
     text_columns: Sequence[str] | None = None,
-    tag_column: str | None = None,
+    tag_column: str | Sequence[str] | None = None,
     item_time_column: str | None = None,
     item_time_format: str | None = None,
     model_dir: File | None = None,

@@ -53,8 +53,23 @@ def expected_names(id_column: str | None, text_columns: Sequence[str] | None) ->
     return [*_id_names(id_column), *_text_names(text_columns)]
 
 
+def id_column_in(table: Table, id_column: str | None) -> str:
+    return table.column(*_id_names(id_column))
+
+
+def text_columns_in(table: Table, id_column: str | None, text_columns: Sequence[str] | None) -> list[str]:
+    """There are none only in a table of ids alone."""
+    names = _text_names(text_columns)
+    if text_columns:
+        return [table.column(name) for name in names]
+    if list(table.frame.columns) == [table.find(*_id_names(id_column))]:
+        return []
+    found = (table.find(*HEADLINE_NAMES), table.find(*DESCRIPTION_NAMES))
+    return [column for column in found if column] or [table.column(*names)]
+
+
 def article_ids(table: Table, id_column: str | None) -> list[Id]:
-    column = table.column(*_id_names(id_column))
+    column = id_column_in(table, id_column)
     ids = unique_ids(table, column)
     if -1 in ids:
         raise table.error(ids.index(-1), f"{column} -1 is reserved to mean no click")
@@ -62,14 +77,9 @@ def article_ids(table: Table, id_column: str | None) -> list[Id]:
 
 
 def article_texts(table: Table, id_column: str | None, text_columns: Sequence[str] | None) -> list[str]:
-    names = _text_names(text_columns)
-    if text_columns:
-        columns = [table.column(name) for name in names]
-    elif list(table.frame.columns) == [table.find(*_id_names(id_column))]:
+    columns = text_columns_in(table, id_column, text_columns)
+    if not columns:
         return [""] * len(table.frame)
-    else:
-        found = (table.find(*HEADLINE_NAMES), table.find(*DESCRIPTION_NAMES))
-        columns = [column for column in found if column] or [table.column(*names)]
     parts = [[_text(table, column, row, cell) for row, cell in enumerate(table.frame[column])] for column in columns]
     return [" ".join(row) for row in zip(*parts, strict=True)]
 

@@ -9,10 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.base.files import File
-from pyrec.tables.articles import article_ids, article_texts, check_some_text, expected_names
+from pyrec.core.fingerprints import fingerprint
+from pyrec.tables.articles import (
+    article_ids,
+    article_texts,
+    check_some_text,
+    expected_names,
+    id_column_in,
+    text_columns_in,
+)
 from pyrec.tables.formats import read_table
 from pyrec.tables.ids import Id
-from pyrec.tables.item_labels import item_tags, item_times
+from pyrec.tables.item_labels import Labels, count_future
 from pyrec.tables.table import Table
 from pyrec.tables.vectors import read_vectors
 
@@ -25,13 +33,14 @@ class CatalogueSource:
 
     `articles` is a table, whose text is encoded unless `vectors` names a .npy file with a row for each article.
     Or it is itself a .npy file, and the items are its row numbers.
+    A column of tags or times that is None may be looked for; one that is empty never is.
     """
 
     articles: File
     vectors: File | None = None
     id_column: str | None = None
     text_columns: Sequence[str] | None = None
-    tag_column: str | None = None
+    tag_column: str | Sequence[str] | None = None
     item_time_column: str | None = None
     item_time_format: str | None = None
     model_dir: File | None = None
@@ -41,6 +50,11 @@ class CatalogueSource:
     def files(self) -> list[File | None]:
         """The inputs, for `check_outputs`."""
         return [self.articles, self.vectors]
+
+    @property
+    def tag_columns(self) -> list[str]:
+        names = [self.tag_column] if isinstance(self.tag_column, str) else self.tag_column or ()
+        return [name for name in names if name]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +66,28 @@ class Catalogue:
     texts: list[str] | None = None  # None where vectors are given
     tags: list[list[str]] | None = None
     times: list[float | None] | None = None
+    notes: Sequence[str] = ()  # for the user: what was read from where
+
+    def fingerprints(self) -> list[int]:
+        """Of each item's text, or of its vector where vectors are given. Nothing is encoded."""
+        return list(map(fingerprint, self.vectors() if self.texts is None else map(sendable_text, self.texts)))
 
 
-def load_catalogue(source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS) -> Catalogue:
-    """Read and check everything, and encode nothing yet. `if_no_text` is the advice that ends that error."""
+def sendable_text(text: str) -> str:
+    """Half of an emoji, left where a text was cut short, cannot be sent as UTF-8."""
+    return text.encode(errors="ignore").decode()
+
+
+def load_catalogue(source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, find_labels: bool = False) -> Catalogue:
+    """Read and check everything, and encode nothing yet. `if_no_text` is the advice that ends that error.
+
+    With `find_labels`, tags and times that `source` does not name are looked for under their usual names.
+    """
     if Path(source.articles).suffix.lower() != ".npy":
-        return catalogue_in(read_article_table(source), source, if_no_text=if_no_text)
-    needs = {"--vectors": source.vectors, "a tag column": source.tag_column, "a time column": source.item_time_column}
+        return catalogue_in(read_article_table(source), source, if_no_text=if_no_text, find_labels=find_labels)
+    needs = {"--vectors": source.vectors, "a tag column": source.tag_columns, "a time column": source.item_time_column}
     for option, value in needs.items():
-        if value is not None:
+        if value:
             raise ValueError(f"{source.articles} holds vectors already; with {option}, name a table of articles")
     rows = read_vectors(source.articles)
     return Catalogue(list(range(len(rows))), lambda: rows)
@@ -68,21 +95,19 @@ def load_catalogue(source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS) 
 
 def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> Table:
     """For a caller that also wants a column of its own, which has one of `other_names`."""
-    labels = filter(None, (source.tag_column, source.item_time_column))
+    labels = filter(None, (*(name.removesuffix(":") for name in source.tag_columns), source.item_time_column))
     return read_table(source.articles, [*expected_names(source.id_column, source.text_columns), *labels, *other_names])
 
 
-def catalogue_in(table: Table, source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS) -> Catalogue:
+def catalogue_in(
+    table: Table, source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, find_labels: bool = False
+) -> Catalogue:
     """As `load_catalogue`, from the result of `read_article_table`."""
     ids = article_ids(table, source.id_column)
-    tags = times = None
-    if source.tag_column:
-        tags = item_tags(table, table.column(source.tag_column))
-    if source.item_time_column:
-        times = item_times(table, table.column(source.item_time_column), source.item_time_format)
+    labels = _labels(table, source, find_labels)
     if source.vectors is not None:
         rows = read_vectors(source.vectors, ids)
-        return Catalogue(ids, lambda: rows, None, tags, times)
+        return Catalogue(ids, lambda: rows, None, labels.tags, labels.times, _notes(table, source, labels))
 
     texts = article_texts(table, source.id_column, source.text_columns)
     check_some_text(texts, source.articles, if_no_text)
@@ -93,4 +118,30 @@ def catalogue_in(table: Table, source: CatalogueSource, *, if_no_text: str = _GI
 
         return cached_vectors(texts, model_dir=source.model_dir, progress=source.progress)
 
-    return Catalogue(ids, encoded, texts, tags, times)
+    return Catalogue(ids, encoded, texts, labels.tags, labels.times, _notes(table, source, labels))
+
+
+def _labels(table: Table, source: CatalogueSource, find: bool) -> Labels:
+    labels = Labels()
+    for name in source.tag_columns:
+        labels.read_tags(table, name)
+    if find and source.tag_column is None:
+        labels.find_tags(table)
+    if source.item_time_column:
+        labels.read_times(table, source.item_time_column, source.item_time_format)
+    elif find and source.item_time_column is None:
+        labels.find_times(table, source.item_time_format)
+    return labels
+
+
+def _notes(table: Table, source: CatalogueSource, labels: Labels) -> list[str]:
+    if source.vectors is None:
+        content = f"text: {', '.join(text_columns_in(table, source.id_column, source.text_columns))}"
+    else:
+        content = f"vectors: {source.vectors}"
+    tags, times = ", ".join(labels.tag_columns) or "none", labels.time_column or "none"
+    notes = [f"Ids: {id_column_in(table, source.id_column)}; {content}; tags: {tags}; times: {times}."]
+    notes += [f"Passed over the column {reason}" for reason in labels.passed_over]
+    if held := count_future(labels.times or ()):
+        notes.append(f"Articles dated in the future, and held until then: {held:,}.")
+    return notes

@@ -1,35 +1,118 @@
 """Read the tags and times that filters go by, from columns of a table of articles."""
 
-import re
-from dataclasses import replace
-from typing import Any
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
-from pyrec.tables.ids import quoted_members
+from pyrec.core.arguments import PAST_SECONDS
 from pyrec.tables.table import Table, is_missing, shown
-from pyrec.tables.times import time_keys
+from pyrec.tables.tags import tags_in
+from pyrec.tables.times import EPOCH_SECONDS, is_number, time_keys
+
+# The broadest come first, because the model learns from an item's first few tags.
+TAG_NAMES = (
+    "category",
+    "categories",
+    "section",
+    "sections",
+    "subcategory",
+    "subsection",
+    "topic",
+    "topics",
+    "tags",
+    "tag",
+)
+TIME_NAMES = (
+    *("published_at", "published", "published_date", "published_time", "publish_date", "publish_time", "pub_date"),
+    *("publication_date", "date_published", "date", "datetime", "created_at", "timestamp", "time"),
+)
+MAX_TAGS = 256  # on one item
+MAX_TAG_BYTES = 1024
 
 
-def item_tags(table: Table, column: str) -> list[list[str]]:
-    """A cell is a list, a list of strings as JSON or Python prints it, or tags with | between them."""
+@dataclass
+class Labels:
+    """Each article's tags and time, and the columns that they came from."""
 
-    def members(row: int, cell: object) -> list[Any]:
-        if isinstance(cell, list):
-            return cell
-        text = "" if is_missing(cell) else str(cell).strip()
-        if not re.match(r"""\[\s*(['"]|]$)""", text):
-            return text.split("|")
-        try:
-            return quoted_members(text[1:].removesuffix("]"))
-        except (ValueError, SyntaxError):
-            raise table.error(row, f"{column} {shown.repr(cell)} is not a list of tags such as ['a', 'b']") from None
+    tags: list[list[str]] | None = None
+    times: list[float | None] | None = None
+    tag_columns: list[str] = field(default_factory=list)
+    time_column: str | None = None
+    passed_over: list[str] = field(default_factory=list)  # why each column that was found is not used
 
-    lists = (members(row, cell) for row, cell in enumerate(table.frame[column]))
-    return [[str(tag).strip() for tag in tags if not is_missing(tag)] for tags in lists]
+    def read_tags(self, table: Table, name: str) -> None:
+        """Add a column's tags. A name such as "author:" reads the column author, and starts its tags with the name."""
+        is_family = name.endswith(":") and not table.find(name)
+        column, prefix = (table.column(name[:-1]), name) if is_family else (table.column(name), "")
+        tags = []
+        for row, cell in enumerate(table.frame[column]):
+            earlier = self.tags[row] if self.tags else []
+            try:
+                tags.append(_within_limits([*earlier, *(prefix + tag for tag in tags_in(cell))]))
+            except ValueError as error:
+                raise table.error(row, f"{column} {error}") from None
+        self.tags = tags
+        self.tag_columns.append(f"{column}:" if is_family else column)
+
+    def read_times(self, table: Table, name: str, time_format: str | None) -> None:
+        column = table.column(name)
+        self.times, self.time_column = _item_times(table, column, time_format), column
+
+    def find_tags(self, table: Table) -> None:
+        """Read every column with a usual name that can be read."""
+        for column in filter(None, map(table.find, TAG_NAMES)):
+            try:
+                self.read_tags(table, column)
+            except ValueError as error:
+                self.passed_over.append(f"{column} ({error}). Once that is mended, --tag-column {column} reads it.")
+
+    def find_times(self, table: Table, time_format: str | None) -> None:
+        """Read the first column with a usual name that holds times of publication."""
+        for column in filter(None, map(table.find, TIME_NAMES)):
+            try:
+                times = _item_times(table, column, time_format)
+            except ValueError as error:
+                self.passed_over.append(f"{column} ({error}). With that settled, --time-column {column} reads it.")
+                continue
+            if doubt := _doubt(times, counted=time_format is None and any(map(is_number, table.frame[column]))):
+                self.passed_over.append(f"{column} ({doubt}). To read it all the same, give --time-column {column}.")
+                continue
+            self.times, self.time_column = times, column
+            return
 
 
-def item_times(table: Table, column: str, time_format: str | None) -> list[float | None]:
+def count_future(times: Sequence[float | None]) -> int:
+    now = time.time()
+    return sum(moment is not None and moment > now for moment in times)
+
+
+def _within_limits(tags: list[str]) -> list[str]:
+    tags = list(dict.fromkeys(tags))
+    if len(tags) > MAX_TAGS:
+        raise ValueError(f"gives the article more than {MAX_TAGS} tags")
+    for tag in tags:
+        if len(tag.encode()) > MAX_TAG_BYTES:
+            raise ValueError(f"{shown.repr(tag)} is longer than a tag's {MAX_TAG_BYTES:,} bytes")
+    return tags
+
+
+def _item_times(table: Table, column: str, time_format: str | None) -> list[float | None]:
     rows = [row for row, cell in enumerate(table.frame[column]) if not is_missing(cell)]
     lines = None if table.lines is None else [table.lines[row] for row in rows]
     dated = replace(table, frame=table.frame.iloc[rows], lines=lines)
-    times = dict(zip(rows, time_keys(dated, column, time_format, absolute=True) if rows else (), strict=True))
+    keys = time_keys(dated, column, time_format, absolute=True) if rows else ()
+    # A date such as 9999-12-31, which stands for "not yet", would pass for milliseconds.
+    times = {row: min(key, PAST_SECONDS - 1) for row, key in zip(rows, keys, strict=True)}
     return [times.get(row) for row in range(len(table.frame))]
+
+
+def _doubt(times: list[float | None], *, counted: bool) -> str | None:
+    """Why a column that nobody named may hold something else: a year, a flag, or the day of a coming event."""
+    given = [moment for moment in times if moment is not None]
+    if not given:
+        return "it is empty"
+    if counted and 2 * sum(EPOCH_SECONDS[0] <= moment < EPOCH_SECONDS[1] for moment in given) <= len(given):
+        return "its numbers do not look like seconds since the epoch"
+    if 2 * count_future(given) > len(times):
+        return "most articles would be dated in the future, and held back"
+    return None

@@ -9,19 +9,19 @@ from datetime import UTC, date, datetime
 from itertools import pairwise
 from typing import Any
 
+from pyrec.core.arguments import IN_MILLISECONDS, PAST_SECONDS
 from pyrec.tables.table import Table, is_missing, shown
 
 GUESSED_CELLS = 20
+EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
 
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ROUNDED = re.compile(r"[0-9](\.[0-9]{1,5})?E\+[0-9]+")
-# Other ways to count time. As seconds since the epoch, they would fall in 1970 or after the year 5000.
+# Other ways to count time. As seconds since the epoch, they would fall in 1970.
 _NOT_SECONDS = (
     (30_000, 60_000, "looks like a spreadsheet's count of days; format the column as dates"),
     (1900_01_01, 2100_01_01, 'looks like a date; give --time-format "%Y%m%d"'),
-    (1e11, math.inf, "is too large for seconds since the epoch; give seconds or dates"),
 )
-_EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
 _ADVICE = 'give the format with --time-format, such as "%d/%m/%Y %H:%M"'
 
 
@@ -38,6 +38,8 @@ def time_keys(table: Table, column: str, time_format: str | None = None, *, abso
     for row, cell in enumerate(cells):
         if is_missing(cell):
             raise table.error(row, f"{column} is missing")
+        if absolute and time_format is None and (_number(cell) or 0) >= PAST_SECONDS:
+            raise error(row, f"is too large for seconds: it {IN_MILLISECONDS}")
     if time_format is not None:
         dates = _dates(cells, time_format)
         if len(dates) < len(cells):
@@ -73,16 +75,20 @@ def clock_times(table: Table, column: str, time_format: str | None, keys: Sequen
     """The column's `time_keys` as seconds since the epoch, or None if they give only an order."""
     if time_format is not None:
         return keys
-    if _number(str(table.frame[column].iat[0]).strip()) is None:
+    if not is_number(table.frame[column].iat[0]):
         try:
             return time_keys(table, column, absolute=True)
         except ValueError:  # the day and the month could be either way round
             return None
     middle = statistics.median_low(keys)
     for per_second in (1, 10**3, 10**6, 10**9):
-        if _EPOCH_SECONDS[0] <= middle / per_second < _EPOCH_SECONDS[1]:
+        if EPOCH_SECONDS[0] <= middle / per_second < EPOCH_SECONDS[1]:
             return [key / per_second for key in keys]
     return None
+
+
+def is_number(cell: Any) -> bool:
+    return _number(str(cell).strip()) is not None
 
 
 def _number(cell: Any) -> float | None:

@@ -75,3 +75,36 @@ def test_mistakes_are_named(build, tmp_path, options, cause, capsys):
     assert build(*options) == 1
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "news.pyrec").exists()
+
+
+def test_columns_are_found_and_reported(build, capsys):
+    np.save("vectors.npy", np.eye(3))
+    assert build("--vectors", "vectors.npy") == 0
+    assert "Ids: id; vectors: vectors.npy; tags: section; times: date." in capsys.readouterr().out
+    item = Recommender.load("news.pyrec").get_item("a")
+    assert (sorted(item["tags"]), item["time"]) == (["live", "sport"], 1714521600)
+
+    assert build("--vectors", "vectors.npy", "--no-tags", "--no-times") == 0
+    item = Recommender.load("news.pyrec").get_item("a")
+    assert (item["tags"], item["time"]) == ([], None)
+
+
+def test_several_columns_of_tags(build):
+    np.save("vectors.npy", np.eye(3))
+    assert build("--vectors", "vectors.npy", "--tag-column", "section", "--tag-column", "id:") == 0
+    assert sorted(Recommender.load("news.pyrec").get_item("b")["tags"]) == ["id:b", "money"]
+
+
+@pytest.mark.parametrize(("options", "shown"), [((), 2), (("--keep-copies",), 3)])
+def test_copies_are_hidden_unless_kept(build, options, shown):
+    np.save("vectors.npy", np.eye(8)[[0, 0, 1]])
+    assert build("--vectors", "vectors.npy", *options) == 0
+    assert len(Recommender.load("news.pyrec").recommend("ann")) == shown
+
+
+@pytest.mark.parametrize("options", [(), ("--time-column", "date")])
+def test_a_date_that_stands_for_not_yet_is_held(build, tmp_path, options):
+    (tmp_path / "articles.csv").write_text("id,date\na,2024-05-01\nb,9999-12-31\nc,\n")
+    np.save("vectors.npy", np.eye(3))
+    assert build("--vectors", "vectors.npy", *options) == 0
+    assert sorted(Recommender.load("news.pyrec").recommend("ann", now=1714694400)) == ["a", "c"]

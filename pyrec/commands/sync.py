@@ -1,0 +1,25 @@
+"""`pyrec sync`."""
+
+import argparse
+import os
+
+from pyrec.commands.options import catalogue_source, say, served_catalogue_arguments
+
+
+def sync_arguments(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("--url", required=True, help="of the server, such as http://localhost:8000; its token is read from PYREC_TOKEN")
+    add("--dry-run", action="store_true", help="count the changes, and make none")
+    add("--keep-missing", action="store_true", help="keep the server's items that the file lacks")
+    served_catalogue_arguments(command)
+
+
+def sync(arguments: argparse.Namespace) -> None:
+    """Bring a running server's catalogue in line with a file."""
+    from pyrec.serve.client import Client
+    from pyrec.serve.sync import sync_file
+
+    client = Client(arguments.url, os.environ.get("PYREC_TOKEN", ""))
+    options = {name: getattr(arguments, name) for name in ("dry_run", "keep_missing")}
+    changes = sync_file(catalogue_source(arguments), client, announce=say, **options)
+    say(f"{'A dry run, which changed nothing' if arguments.dry_run else 'Synced'}: {changes}.")

@@ -1,0 +1,147 @@
+"""Bring a running server's catalogue in line with a file, sending only what differs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from tqdm import tqdm
+
+from pyrec.serve.client import MAX_ROW_BYTES, Client, as_json, batches
+from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, sendable_text
+from pyrec.tables.ids import Id
+
+__all__: list[str] = []
+
+TEXTS_A_REQUEST = 128  # so that each is encoded in seconds
+VECTORS_A_REQUEST = 1_000
+ROWS_A_REQUEST = 10_000
+
+Item = dict[str, Any]
+
+
+@dataclass
+class Changes:
+    """Rows of the file, but for `removed`."""
+
+    added: list[int] = field(default_factory=list)
+    replaced: list[int] = field(default_factory=list)
+    relabelled: list[int] = field(default_factory=list)
+    removed: list[Id] = field(default_factory=list)
+    unchanged: int = 0
+    expired: int = 0
+    textless: int = 0
+
+    def __str__(self) -> str:
+        counts = (
+            f"{len(self.added):,} added, {len(self.replaced):,} replaced, {len(self.relabelled):,} relabelled, "
+            f"{len(self.removed):,} removed, {self.unchanged:,} unchanged"
+        )
+        skipped = {"as expired": self.expired, "for having no text": self.textless}
+        return counts + "".join(f", {count:,} skipped {why}" for why, count in skipped.items() if count)
+
+
+def sync_file(
+    source: CatalogueSource, client: Client, *, dry_run: bool, keep_missing: bool, announce: Callable[[str], None]
+) -> Changes:
+    catalogue = load_catalogue(source, find_labels=True)
+    for note in catalogue.notes:
+        announce(note)
+    served, expires_before = _served_items(client)
+    listed = set(catalogue.ids)
+    missing = [item for item in served if item not in listed]
+    _check_id_types([item for item in catalogue.ids if item not in served], missing)
+
+    changes = _compare(catalogue, served, expires_before)
+    if not keep_missing:
+        changes.removed += missing
+    if catalogue.texts is not None:
+        _check_sizes(catalogue, changes.added + changes.replaced)
+    if not dry_run:
+        _send(client, catalogue, changes, source.progress)
+    return changes
+
+
+def _served_items(client: Client) -> tuple[dict[Id, Item], float]:
+    """The server's items by id, and the time before which it expires them."""
+    served: dict[Id, Item] = {}
+    start = 0
+    while True:
+        page = client.post("/items/list", {"start": start})
+        try:
+            served |= {item["item_id"]: item for item in page["items"]}
+            start, expires_before = page["next"], page["expires_before"]
+        except (KeyError, TypeError):
+            raise RuntimeError("the answer from --url is not a list of items; is it a pyrec server?") from None
+        if start is None:
+            return served, -math.inf if expires_before is None else expires_before
+
+
+def _check_id_types(only_in_file: list[Id], only_served: list[Id]) -> None:
+    """Otherwise every item would be replaced by a twin, and lose what was learned about it."""
+    spellings = {str(item): item for item in only_served}
+    for item in only_in_file:
+        if (twin := spellings.get(str(item))) is not None:
+            raise ValueError(
+                f"the file has the id {item!r} where the server has {twin!r}: they differ only in type, so nothing was "
+                "changed. A CSV column is read as integers only if all of its ids are; JSON and Parquet keep each type"
+            )
+
+
+def _compare(catalogue: Catalogue, served: dict[Id, Item], expires_before: float) -> Changes:
+    changes = Changes()
+    for row, (item, digest) in enumerate(zip(catalogue.ids, catalogue.fingerprints(), strict=True)):
+        known = served.get(item)
+        time = catalogue.times[row] if catalogue.times else None
+        # The server refuses an empty text.
+        sendable = catalogue.texts is None or bool(sendable_text(catalogue.texts[row]).strip())
+        if time is not None and time < expires_before:
+            if known is None:
+                changes.expired += 1
+            else:
+                changes.removed.append(item)
+        elif known is None and not sendable:
+            changes.textless += 1
+        elif known is None:
+            changes.added.append(row)
+        elif sendable and known["fingerprint"] != f"{digest:016x}":
+            changes.replaced.append(row)
+        elif (catalogue.times and time != known["time"]) or (
+            catalogue.tags and set(catalogue.tags[row]) != set(known["tags"])
+        ):
+            changes.relabelled.append(row)
+        else:
+            changes.unchanged += 1
+    return changes
+
+
+def _check_sizes(catalogue: Catalogue, rows: list[int]) -> None:
+    for row in rows:
+        if len(as_json(_whole_item(catalogue, row))) > MAX_ROW_BYTES:
+            raise ValueError(f"the text of item {catalogue.ids[row]!r} does not fit in a request of 4 MiB; shorten it")
+
+
+def _send(client: Client, catalogue: Catalogue, changes: Changes, progress: bool) -> None:
+    """Removals come last, so that a sync that stops halfway leaves slates full."""
+    rows = changes.added + changes.replaced
+    most = VECTORS_A_REQUEST if catalogue.texts is None else TEXTS_A_REQUEST
+    with tqdm(total=len(rows), desc="Sending", unit=" articles", disable=not (progress and rows)) as bar:
+        for batch in batches((_whole_item(catalogue, row) for row in rows), most):
+            client.post("/items", {"items": batch})
+            bar.update(len(batch))
+    for batch in batches((_labelled_item(catalogue, row) for row in changes.relabelled), ROWS_A_REQUEST):
+        client.post("/items/update", {"items": batch})
+    for batch in batches(changes.removed, ROWS_A_REQUEST):
+        client.post("/items/remove", {"item_ids": batch})
+
+
+def _labelled_item(catalogue: Catalogue, row: int) -> Item:
+    """A label that the file has no column for is left out, so the server keeps its own."""
+    columns = {"item_id": catalogue.ids, "tags": catalogue.tags, "time": catalogue.times}
+    return {name: column[row] for name, column in columns.items() if column is not None}
+
+
+def _whole_item(catalogue: Catalogue, row: int) -> Item:
+    if catalogue.texts is None:
+        return _labelled_item(catalogue, row) | {"vector": catalogue.vectors()[row].tolist()}
+    return _labelled_item(catalogue, row) | {"text": sendable_text(catalogue.texts[row])}
