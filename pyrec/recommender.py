@@ -113,7 +113,8 @@ class Recommender(_pyrec.Engine):
     def remove_user(self, user: Id, *, for_good: bool = False) -> None:
         """Forget a user and their log. Waits for a running save, copy, catalogue change or the end of a refit.
 
-        With ``for_good``, later updates for the id are dropped, until it is added again on purpose.
+        A later update starts them afresh. With ``for_good`` it is dropped, until ``add_user`` or ``merge_users`` adds
+        them again; the user then need not be known, since their first feedback may be on its way.
         """
         self._remove_user(user, bool(for_good))
 

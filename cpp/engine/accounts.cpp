@@ -35,7 +35,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
 }
 
 template <class Action>
-void Accounts::change(const Id& id, Action action) {
+void Accounts::change(const Id& id, Action action, bool revives) {
   while (true) {
     std::shared_lock shared(state_.lock);
     if (StoredUser* user = state_.users.find(id)) {
@@ -43,18 +43,22 @@ void Accounts::change(const Id& id, Action action) {
       action(*user);
       return user->pools.clear();
     }
+    const uint32_t times_erased = state_.users.erasures.count(id);
+    if (times_erased && !revives) throw BadInput("user " + id.quoted() + " was erased; add_user adds them again");
     StoredUser user = state_.blank_user(id);
     action(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
-    if (user.space_version == state_.space_version && !state_.users.find(id))
+    if (user.space_version == state_.space_version && !state_.users.find(id) &&
+        state_.users.erasures.count(id) == times_erased)
       return state_.users.insert(id, std::move(user));
   }
 }
 
 void Accounts::join(StoredUser& user, const StoredUser& other) const {
-  if (user.history.size() + other.history.size() > kMaxHistory) user.log.mark_incomplete();
+  const bool is_cut = user.history.size() + other.history.size() > kMaxHistory;
   Learner(state_.model, user).absorb(other);
+  if (is_cut) user.log.mark_incomplete();
   user.log.append(other.log);
   user.last_active = std::max(user.last_active, other.last_active);
 }
@@ -94,7 +98,7 @@ void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
 void Accounts::remove(const Id& id, bool for_good) {
   const std::lock_guard changing(state_.changing);
   const std::unique_lock exclusive(state_.lock);
-  state_.users.remove(id);
+  if (!for_good || state_.users.find(id)) state_.users.remove(id);
   for_good ? state_.users.erasures.add(id) : state_.users.erasures.clear(id);
 }
 
@@ -116,7 +120,7 @@ std::string Accounts::pack(const Id& id) const {
 
 void Accounts::absorb(const Id& id, const std::string& packed) {
   const Catalogue& catalogue = state_.model.catalogue;
-  change(id, [&](StoredUser& user) {
+  const auto add_other = [&](StoredUser& user) {
     std::istringstream in(packed);
     Archive archive(in);
     StoredUser other = state_.blank_user(id);
@@ -125,7 +129,8 @@ void Accounts::absorb(const Id& id, const std::string& packed) {
     archive.require(other.catalogue_version <= catalogue.version(), "a user is ahead of the catalogue");
     const UserLock up_to_date(state_, other);
     join(user, other);
-  });
+  };
+  change(id, add_other, true);
 }
 
 std::vector<float> Accounts::plain_query(const int16_t* query) const {

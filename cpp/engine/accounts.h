@@ -31,11 +31,11 @@ class Accounts {
   explicit Accounts(State& state) : state_(state) {}
 
   void add(const Id& user, std::span<const Id> history, bool skips_unknown = false);
-  // These two create an unknown user.
+  // These two create an unknown user, and refuse an erased one.
   void add_history(const Id& user, std::span<const Id> items, bool skips_unknown = false);
   void block(const Id& user, std::span<const Id> items, const Tags& tags);
   void unblock(const Id& user, std::span<const Id> items, Tags tags);
-  // `for_good` keeps updates from creating the user again.
+  // `for_good` keeps updates from creating the user, who need not be known yet.
   void remove(const Id& user, bool for_good = false);
   uint32_t erasures(const Id& user) const;
 
@@ -53,7 +53,7 @@ class Accounts {
   void join(StoredUser& user, const StoredUser& other) const;
   // Calls action(user) with the user locked. A new one is added only if that does not throw.
   template <class Action>
-  void change(const Id& id, Action action);
+  void change(const Id& id, Action action, bool revives = false);
 
   State& state_;
 };

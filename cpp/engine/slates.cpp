@@ -1,6 +1,7 @@
 #include "engine/slates.h"
 
 #include "engine/sources.h"
+#include "policy/interests.h"
 #include "policy/selection.h"
 #include "search/sample.h"
 
@@ -19,7 +20,9 @@ class SlateMaker {
         user_(user),
         request_(request),
         constraints_(constraints),
-        slate_(slate) {}
+        slate_(slate) {
+    if (request.diversity > 0) interests_.emplace(state.model.catalogue, user, scorer_);
+  }
 
   size_t exact() const {
     return is_edited() ? choose(scored(all_items(scorer_.codes(), constraints_), {})) : sources(constraints_).scan({});
@@ -48,6 +51,7 @@ class SlateMaker {
 
   size_t choose(std::vector<Candidate> options) const {
     const float penalty = request_.exact && request_.diversity == 0 ? 0 : variety_penalty(scorer_, request_.diversity);
+    if (interests_) interests_->lift(options, request_.diversity);
     return pick(std::move(options), scorer_.codes(), penalty, constraints_, slate_);
   }
 
@@ -64,10 +68,15 @@ class SlateMaker {
   size_t edited() const {
     std::vector<Slot> slots;
     const size_t n_unedited = gather(constraints_, kBarred, slots);
+    if (const auto both = request_.boosts.overlap(state_.model.catalogue.labels())) {
+      const Constraints first = constraints_.narrowed(both->first, both->lowered, constraints_.quota());
+      gather(first.narrowed(both->others, {}, first.quota()), kBarred, slots);
+    }
     for (const Boosts::Tier& tier : request_.boosts.tiers()) {
       const float rivals = nth_best(scored(slots, {}), slate_.size()) - tier.most_bonus;
       gather(constraints_.narrowed(tier.needed, tier.barred, constraints_.quota()), rivals, slots);
     }
+    if (interests_) interests_->add_items(constraints_, slots), drop_repeats(slots);
     const Noise noise(settings_, user_.random);
     const size_t n = choose(scored(slots, noise));
     // In another order, items with several capped tags may leave no room for the rest.
@@ -95,6 +104,7 @@ class SlateMaker {
   const Request& request_;
   const Constraints& constraints_;
   std::span<Slot> slate_;
+  std::optional<Interests> interests_;
 };
 
 }  // namespace

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "index/tag_set.h"
+
 namespace pyrec {
 namespace {
 
 constexpr float kTierWidth = 1;    // logits: tags that are boosted about alike share a search
 constexpr size_t kMostRaised = 2;  // tiers; with the lowered and the whole, they fit a user's pools
+constexpr size_t kSampled = 96;    // items of a tag, to tell whether it meets others
 
 }  // namespace
 
@@ -41,6 +44,27 @@ std::vector<Boosts::Tier> Boosts::tiers() const {
   }
   if (!lowered.empty()) tiers.push_back({{}, std::move(lowered), 0});
   return tiers;
+}
+
+std::optional<Boosts::Overlap> Boosts::overlap(const Labels& labels) const {
+  if (logits_.size() < 2) return {};
+  const auto& [first, most] = *std::ranges::max_element(logits_, {}, [](const auto& boost) { return boost.second; });
+  const TaggedItems* items = labels.tagged(first);
+  if (most < 0 || !items) return {};
+  Overlap overlap{{first}, {}, {}};
+  for (const auto& [tag, logit] : logits_)
+    if (tag != first) (logit > 0 ? overlap.others : overlap.lowered).push_back(tag);
+  const std::span<const Slot> slots = items->slots();
+  const auto meets = [&](const Tags& tags) {
+    const TagSet set(labels, tags);
+    for (size_t i = 0; set.most_items() && i < std::min(kSampled, slots.size()); ++i)
+      if (set.holds(slots[slots.size() <= kSampled ? i : below(mix(i) >> 32, slots.size())])) return true;
+    return false;
+  };
+  if (!meets(overlap.others)) overlap.others.clear();
+  if (!meets(overlap.lowered)) overlap.lowered.clear();
+  if (overlap.others.empty() && overlap.lowered.empty()) return {};
+  return overlap;
 }
 
 }  // namespace pyrec

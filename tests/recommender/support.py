@@ -79,17 +79,17 @@ def add_readers(rec, count, seed=0):
 
 def check_items(rec, items):
     """The catalogue is exactly `items`, each a dict of an id, its tags and its time."""
+    times = {item["id"]: item["time"] for item in items if item["time"] is not None}
+    now = max(times.values()) + 1
 
     def passing(**filters):
-        return set(rec.recommend("stranger", rec.n_items, **filters))
+        return set(rec.recommend("stranger", rec.n_items, now=now, **filters))
 
     assert set(rec.item_ids) == {item["id"] for item in items}
     for tag in {tag for item in items for tag in item["tags"]}:
         assert passing(tags=tag) == {item["id"] for item in items if tag in item["tags"]}
-    times = {item["id"]: item["time"] for item in items if item["time"] is not None}
-    now = max(times.values()) + 1
     for oldest in (time + offset for time in times.values() for offset in (-0.25, 0.25)):
-        assert passing(max_age=now - oldest, now=now) == {item for item, time in times.items() if time >= oldest}
+        assert passing(max_age=now - oldest) == {item for item, time in times.items() if time >= oldest}
 
 
 def state(rec):

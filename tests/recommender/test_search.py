@@ -114,7 +114,7 @@ def test_a_filter_follows_the_clock_and_changes_to_the_catalogue():
     for _ in range(60):
         now = 3000 + rng.integers(-200, 200)
         slate = rec.recommend("ann", tags="a", max_age=800, now=now)
-        shares.append(found(rec, "ann", slate, tagged & (times >= now - 800)))
+        shares.append(found(rec, "ann", slate, tagged & (times >= now - 800) & (times <= now)))
         changed = [slate[0], slate[1], *rec.recommend("ann", 1, tags="b", exact=True)]
         tagged[changed], times[changed] = [False, True, True], [2900, 0, 2900]
         rec.add_items(changed, vectors[changed], tags=np.where(tagged[changed], "a", "b"), times=times[changed])
