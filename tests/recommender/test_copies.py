@@ -68,6 +68,13 @@ def test_a_copy_that_arrives_after_the_reading_is_hidden():
     assert "copy" in rec.recommend("bob", STORIES)
 
 
+def test_a_block_covers_the_items_copies_while_it_lasts(rec):
+    rec.block("ann", [7])
+    assert 7 not in stories(rec.recommend("ann", len(VECTORS)))
+    rec.unblock("ann", [7])
+    assert 7 in stories(rec.recommend("ann", len(VECTORS)))
+
+
 def test_copies_show_by_default():
     rec = Recommender(np.vstack([ORIGINALS[:50], ORIGINALS[:1]]))
     rec.add_user("ann", [0])

@@ -45,7 +45,6 @@ def test_a_refitted_model_keeps_what_it_learned(suffix, read, saved_again):
     assert type(rec) is Recommender
     assert {name: getattr(rec, name) for name in facts["properties"]} == facts["properties"]
     check_items(rec, facts["items"])
-    all_published = max(item["time"] or 0 for item in facts["items"])
     for user, stored in zip(rec.user_ids, facts["users"], strict=True):
         np.testing.assert_allclose(rec.user_vector(user), stored["vector"], atol=1e-3)
         np.testing.assert_allclose(rec.score(user), stored["scores"], atol=1e-3)
