@@ -24,7 +24,7 @@ struct FieldRecorder : std::streambuf {
 
 Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
   const World world(n_items + 1, 5);
-  const auto engine = world.engine(n_items, repeat);
+  const auto engine = world.engine(n_items, repeat, refitted || has_clock);
   const Id named(std::string_view("named"));
   Random random(n_items);
   engine->set_setting("effort", 0.2);  // a pool smaller than the catalogue, so that the graph is searched
@@ -39,6 +39,11 @@ Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = fal
     const std::vector<Id> slate = id_range(5 + i / 20, 1 + i % 3);
     engine->update({10 + i % 20, slate, slate[0], i < 59 ? 60.0 * static_cast<double>(i) : 1e7, 0.5f});
   }
+  engine->add_items(world.rows(0, 2), id_range(100, 2), {});  // copies
+  engine->set_fingerprints(id_range(100, 2), std::vector<uint64_t>{1, 2});
+  engine->accounts().block(named, id_range(3, 5), {"3", "no item's"});
+  engine->accounts().remove(9, true);
+  if (has_clock) engine->set_setting("session_gap", 600);
   if (refitted) refit(*engine, random);
   Request paged;
   paged.excluded = id_range(10, 12);
@@ -110,12 +115,20 @@ void serve(Engine& engine, const Id& user, Random& random) {
   request.exact = random.below(4) == 0;
   if (random.below(3) == 0) request.excluded = id_range(8 + random.below(4), 12);
   if (random.below(3) == 0) request.filter = {{Tags{"1", "2"}}, 3}, request.caps = {{"", 2}};
+  if (random.below(4) == 0) request.boosts.add("1", 4), request.boosts.add("2", 0.5);
+  if (random.below(4) == 0) request.diversity = 0.5f;
   const IdList slate = engine.recommend(user, request);
   for (const Id& item : ids_of(slate))
     if (!engine.has_item(item)) throw std::logic_error("a slate holds an item that is not in the catalogue");
   if (!distinct(numbers_of(slate))) throw std::logic_error("a slate holds an item twice");
   engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem, request.now});
-  if (slate.size()) engine.explain(user, slate[0], request.now);
+  if (slate.size()) {
+    engine.explain(user, slate[0], request.now);
+    engine.item_facts(ids_of(slate));
+    engine.item_vector(slate[0]);
+    engine.similar(slate[0], user, request);
+  }
+  engine.search(std::vector<float>(engine.dimension(), 1), user, request);
   const IdList trending = engine.trending({}, request).ids;
   for (const Id& item : ids_of(trending))
     if (!engine.has_item(item)) throw std::logic_error("a trending item is not in the catalogue");
@@ -129,13 +142,17 @@ void exercise(Engine& engine, Random& random) {
     for (const Id& user : users) {
       for (int i = 0; i < 3; ++i) serve(engine, user, random);
       engine.score(user, std::nullopt);
+      if (!engine.has_user(user)) continue;  // a damaged id may be an erased one
       engine.user_vector(user);
+      engine.accounts().facts(user);
       if (random.below(2)) engine.start_session(user);
     }
   };
   serve_all();
   if (items.size()) engine.remove_items(std::vector{items[random.below(items.size())]});
   World(4, engine.dimension()).add(engine, 0, 4);
+  engine.accounts().absorb(users.back(), engine.accounts().pack(users[random.below(users.size())]));
+  engine.accounts().add_history(users.back(), id_range(0, 4));
   serve_all();
   if (random.below(4) == 0) {
     refit(engine, random);

@@ -137,5 +137,65 @@ TEST(every_method_runs_beside_every_other) {
   CHECK(engine->recommend(1, exactly(1000)).size() == 450);
 }
 
+TEST(blocks_and_erasures_hold_beside_logins_and_catalogue_changes) {
+  const World world(300, 16);
+  const auto engine = world.engine(200, Repeat::kLearn, true);
+  const std::vector<Id> lasting = id_range(0, 200);
+  const Id member(1), visitor(2), erased(3);
+  engine->set_setting("session_gap", 100);
+  engine->accounts().block(member, id_range(0, 10), {"1"});
+
+  const Job serve = [&](Random& random) {
+    Request request;
+    request.k = 5;
+    request.boosts.add("1", 100);
+    request.boosts.add("2", 3);
+    request.pins = {{0, lasting[random.below(20)]}};
+    request.diversity = static_cast<float>(random.below(2)) / 2;
+    for (const IdList& list :
+         {engine->recommend(member, request), engine->similar(lasting[random.below(200)], member, request).ids,
+          engine->search({world.rows(random.below(300), 1)[0], 16}, member, request).ids}) {
+      CHECK(list.size() == 5 && distinct(numbers_of(list)));
+      for (const int64_t item : numbers_of(list)) CHECK(item >= 200 || (item >= 10 && item % World::kTopics != 1));
+    }
+    engine->trending(member, request);
+  };
+  const Job give_feedback = [&](Random& random) {
+    const auto shown = std::span(lasting).subspan(random.below(195), 5);
+    const double now = 1000 + static_cast<double>(random.below(500));
+    engine->update({member, shown, shown[0], now});
+    engine->update({erased, shown, shown[0], now});
+    engine->update_many(std::vector<Response>{{erased, shown, kNoItem, now}}, 2);
+  };
+  const Job log_in = [&](Random& random) {
+    const auto some = std::span(lasting).subspan(20 + random.below(170), 3);
+    engine->accounts().add_history(visitor, some);
+    engine->accounts().block(visitor, some.first(1), {"7"});
+    engine->accounts().absorb(member, engine->accounts().pack(visitor));
+    engine->accounts().remove(visitor);
+    engine->accounts().unblock(member, some, {"7"});
+    CHECK(engine->accounts().facts(member).blocked_items.size() == 10);
+  };
+  const Job erase = [&](Random&) {
+    engine->accounts().remove(erased, true);
+    CHECK(!engine->has_user(erased) && !loaded(saved(*engine))->has_user(erased));
+    engine->accounts().add(erased, {});
+  };
+
+  beside({serve, serve, give_feedback, log_in, erase}, [&] {
+    Random random(3);
+    for (size_t round = 0; round < 10; ++round) {
+      const std::vector<Id> copies = id_range(200 + 5 * round, 5);
+      engine->add_items(world.rows(5 * round, 5), copies, {});
+      engine->relabel_items(copies, {std::vector<Tags>(5, {"2"}), std::vector<double>(5, -1)});
+      engine->set_fingerprints(copies, std::vector<uint64_t>(5, round + 1));
+      CHECK(engine->item_facts(copies)[4]->fingerprint == round + 1 && engine->item_vector(copies[0]).size() == 16);
+      if (round % 2) engine->remove_items(ids_of(engine->items_before(0)));
+      if (round % 4 == 1) refit(*engine, random);
+    }
+  });
+  CHECK(engine->n_items() == 200);
+}
+
 }  // namespace
 }  // namespace pyrec::test

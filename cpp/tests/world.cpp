@@ -28,7 +28,7 @@ World::World(size_t n, size_t dimension) : dimension(dimension) {
   }
 }
 
-std::unique_ptr<Engine> World::engine(size_t count, Repeat repeat) const {
+std::unique_ptr<Engine> World::engine(size_t count, Repeat repeat, bool hides_copies) const {
   const Matrix matrix = rows(0, count);
   const size_t degree = std::min<size_t>(count, 12);
   std::vector<uint32_t> links;
@@ -39,7 +39,9 @@ std::unique_ptr<Engine> World::engine(size_t count, Repeat repeat) const {
     std::partial_sort(others.begin(), others.begin() + degree, others.end());
     for (size_t i = 0; i < degree; ++i) links.push_back(others[i].second);
   }
-  return std::make_unique<Engine>(Catalogue(matrix, id_range(0, count), labels_of(0, count), links), 5, repeat, 0);
+  Catalogue catalogue(matrix, id_range(0, count), labels_of(0, count), links);
+  if (hides_copies) catalogue.find_copies();
+  return std::make_unique<Engine>(std::move(catalogue), 5, repeat, 0);
 }
 
 void World::add(Engine& engine, size_t first, size_t count) const {

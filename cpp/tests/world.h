@@ -15,7 +15,7 @@ struct World {
   World(size_t n, size_t dimension);
   Matrix rows(size_t first, size_t count) const { return {&vectors[first * dimension], count, dimension}; }
   // An engine of the first `count` items, from exact nearest neighbours.
-  std::unique_ptr<Engine> engine(size_t count, Repeat repeat = Repeat::kNever) const;
+  std::unique_ptr<Engine> engine(size_t count, Repeat repeat = Repeat::kNever, bool hides_copies = false) const;
   void add(Engine& engine, size_t first, size_t count) const;
 
   size_t dimension;
