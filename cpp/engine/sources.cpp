@@ -171,8 +171,7 @@ size_t Sources::from_pool(PoolKeeper keeper, const ItemFilter* filter, size_t de
       if (kept.size() == n) return n;
       if (is_plain()) std::ranges::fill(bonuses, 0);
       masked = true;
-      for (uint32_t i = 0; i < pool.size(); ++i)
-        if (!quota.has_room(pool.slots[i]) && std::ranges::find(kept, i) == kept.end()) bonuses[i] = kBarred;
+      bar_refused(catalogue_.labels(), quota, pool.slots, kept, picks[kept.size()], bonuses);
     }
   };
   size_t n = choose();

@@ -41,15 +41,22 @@ std::vector<Neighbour> nearest_to(const int16_t* query, const Codes& codes, cons
       n += seen.add(slot) & (slot != skipped);
     }
     codes.sign_sums(coarse, {fresh, n}, sums);
+    const float least = floor();
     for (size_t i = 0; i < n; ++i) {
-      if (coarse.slope() * static_cast<float>(sums[i]) + coarse.offset() + margin < floor()) continue;
-      if (codes.live(fresh[i])) codes.fetch(fresh[promising++] = fresh[i]);
+      fresh[promising] = fresh[i];
+      promising += coarse.slope() * static_cast<float>(sums[i]) + coarse.offset() + margin >= least;
     }
+    for (const Slot slot : std::span(fresh, promising)) codes.fetch(slot);
     for (const Slot slot : std::span(fresh, promising)) {
       const float cosine = codes.cosine(query, slot);
-      if (cosine <= floor() || std::ranges::count(best, slot, &Neighbour::slot)) continue;
+      if (cosine <= floor() || !codes.live(slot)) continue;
+      auto place = best.end();
+      while (place != best.begin() && place[-1].cosine < cosine) --place;
+      bool is_listed = false;
+      for (auto tie = place; tie != best.begin() && (--tie)->cosine == cosine;) is_listed |= tie->slot == slot;
+      if (is_listed) continue;
       graph.fetch(slot);
-      best.insert(std::ranges::upper_bound(best, cosine, std::greater{}, &Neighbour::cosine), {cosine, slot});
+      best.insert(place, {cosine, slot});
       if (best.size() > breadth) best.pop_back();
     }
   };

@@ -1,6 +1,7 @@
 // The items nearest to a query or to an item, among those that pass a filter.
 #pragma once
 
+#include "index/beam.h"
 #include "index/item_filter.h"
 
 namespace pyrec {
@@ -20,15 +21,18 @@ class Probe {
   std::vector<Slot> around(const ItemFilter& filter, size_t n, float effort) const;
 
  private:
-  float radius_of_query() const;
+  void aim();
   std::vector<Slot> starts() const;
+  void sweep(const ItemFilter& filter, size_t n, float effort, std::vector<Neighbour>& best) const;
   std::vector<Slot> scan(const ItemFilter& filter, size_t n) const;
 
   const Catalogue& catalogue_;
   const Codes& codes_;
   std::vector<int16_t> query_;
+  std::vector<int16_t> guide_;  // what a search goes by
   Slot item_ = kNoSlot;
   float radius_ = 1;
+  float shared_ = 0;  // the squared length of the centre: the more, the rougher the guide
 };
 
 }  // namespace pyrec

@@ -100,4 +100,23 @@ size_t within_quota(std::span<const Slot> slots, std::span<const uint32_t> picks
                              picks.begin());
 }
 
+// A full tag's own list of items is quicker to ask than each item's tags, which lie all over memory.
+void bar_refused(const Labels& labels, const Quota& quota, std::span<const Slot> slots, std::span<const uint32_t> kept,
+                 uint32_t refused, std::span<float> bonuses) {
+  const auto bar_if = [&](auto is_refused) {
+    for (uint32_t i = 0; i < slots.size(); ++i)
+      if (bonuses[i] != kBarred && is_refused(slots[i]) && std::ranges::find(kept, i) == kept.end())
+        bonuses[i] = kBarred;
+  };
+  for (const std::string& tag : quota.full_tags()) {
+    const TaggedItems& items = *labels.tagged(tag);
+    const uint64_t hint = Labels::hint_of(tag);
+    bar_if([&](Slot slot) {
+      return items.has_bits() ? items.bit(slot)
+                              : labels.hint(slot) & hint && std::ranges::binary_search(items.slots(), slot);
+    });
+  }
+  if (bonuses[refused] != kBarred) bar_if([&](Slot slot) { return !quota.has_room(slot); });
+}
+
 }  // namespace pyrec

@@ -43,4 +43,8 @@ void place_last(std::span<const Candidate> options, const Constraints& constrain
 // `picks` are indices of `slots`. Returns how many of them, from the first, keep to the quota, which takes those.
 size_t within_quota(std::span<const Slot> slots, std::span<const uint32_t> picks, Quota& quota);
 
+// After that: bars the pick that was `refused`, and the other slots but the `kept` that would be refused like it.
+void bar_refused(const Labels& labels, const Quota& quota, std::span<const Slot> slots, std::span<const uint32_t> kept,
+                 uint32_t refused, std::span<float> bonuses);
+
 }  // namespace pyrec

@@ -20,6 +20,7 @@ constexpr float kFilterPower = 0.7f;    // of the share that passes, by which a 
 constexpr float kSpareCells = 1.5f;     // times those scanned are ranked exactly
 constexpr float kLikelySpreads = 3.3f;  // stands in for the bar before there is one
 constexpr float kBroadShare = 0.25f;    // of the catalogue: too many items to scan one by one
+constexpr float kGatherCost = 5;        // items scanned in cells, in the time of one that is listed
 constexpr size_t kFartherCells = 3;     // times as many are ranked when the nearest are barred
 
 }  // namespace
@@ -102,7 +103,7 @@ bool SignScan::may_fit(size_t cell) const {
   return false;
 }
 
-// Returns false if the filter makes the cells a poor guide.
+// Returns false if the filter makes the cells a poor guide, or a slow one.
 bool SignScan::scan_cells() {
   const Cells& cells = space_.cells;
   const float share = filter_ ? filter_->share() : 1;
@@ -110,6 +111,7 @@ bool SignScan::scan_cells() {
   // The same bits on every machine, which pow does not promise.
   const float widening = 1 / halved(kFilterPower * log_one_plus(1 / share - 1) * std::numbers::log2e_v<float>);
   float budget = std::max(kSweptCells * per_cell, kFewestSwept) * care_ * widening;
+  if (share < kBroadShare && kGatherCost * static_cast<float>(filter_->most_fitting()) < budget) return false;
   const ScanQuery query(scorer_.query(taste_), space_.codes.width());
   const float cosine = bar_ == kBarred ? kLikelySpreads * space_.spread : scorer_.cosine_for(taste_, bar_);
   const auto n_cells = static_cast<size_t>(std::min(kSpareCells * budget / per_cell, 1e6f)) + 1;

@@ -11,6 +11,7 @@ constexpr float kBroadShare = 0.25f;  // of the catalogue: with fewer passing, t
 // A sweep is due when a taste's staleness times its dryness reaches this. Staleness is how far the taste has moved,
 // plus so many times the fall in the cosine that an item needs.
 constexpr float kStale = 0.21f, kFallWeight = 3;
+constexpr float kLagWeight = 6;          // times the cosine by which the whole pool trails the bar comes off it
 constexpr float kUnwalkedStale = 0.75f;  // times that, where no walk follows the taste between sweeps
 constexpr float kFloorMargin = 0.02f;    // a cosine: with many tastes, candidates this near the floor come and go
 
@@ -132,10 +133,14 @@ bool Sweep::run_if_dry(size_t k, float bar) {
   }
   if (pool_.used_up && run_ahead_of_pages(k, bar)) return true;
   const float stale = staleness_allowed();
+  // The best that fit may lie far below their rivals, as when a boost is on a subject that this user never reads.
+  const float behind = filter_ && pool_.size() ? bar - std::ranges::max(pool_.scores) : 0;
+  const float lag = behind > 0 ? behind / scorer_.tastes().sharpness() : 0;
   uint32_t due = 0;
   for (size_t taste = 0; taste < n_tastes; ++taste) {
     const Swept& swept = pool_.swept[taste];
-    const float staleness = swept.moved + kFallWeight * std::max(swept.down_to - scorer_.cosine_for(taste, bar), 0.0f);
+    const float staleness = swept.moved + kFallWeight * std::max(swept.down_to - scorer_.cosine_for(taste, bar), 0.0f) -
+                            (swept.ever ? kLagWeight * lag : 0);
     due |= uint32_t{bar == kBarred || (staleness >= stale && (is_whole_ || staleness * dryness(taste, bar) >= stale))}
            << taste;
   }

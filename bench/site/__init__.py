@@ -1,0 +1,1 @@
+"""What a news site asks for around the feed."""
