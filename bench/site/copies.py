@@ -13,7 +13,7 @@ from bench.workload import Vectors, score_blocks
 from pyrec import Recommender
 
 # Labels by rule: the least share of their words that two texts have in common.
-KINDS = {"word for word": 0.9, "lightly reworded": 0.6, "partly shared": 0.3, "written apart": 0.0}
+KINDS = {"word for word": 1.0, "lightly reworded": 0.6, "partly shared": 0.3, "written apart": 0.0}
 _ONE_SUBJECT = 0.6  # a cosine
 
 

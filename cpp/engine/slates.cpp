@@ -21,7 +21,7 @@ class SlateMaker {
         request_(request),
         constraints_(constraints),
         slate_(slate) {
-    if (request.diversity > 0) interests_.emplace(state.model.catalogue, user, scorer_);
+    if (request.diversity > 0) interests_.emplace(state.model.catalogue, user, scorer_, slate.size());
   }
 
   size_t exact() const {

@@ -9,8 +9,8 @@
 namespace pyrec {
 namespace {
 
-// Cosines. Rewordings of a news story lie above the first, and two reports on one subject seldom reach it.
-constexpr float kCopy = 0.87f, kVerbatim = 0.999f;
+// Cosines. Most rewordings of a news story lie above the first, and two reports on one subject seldom reach it.
+constexpr float kCopy = 0.85f, kVerbatim = 0.999f;
 // With few dimensions, unrelated items come that near by chance. A copy must lie this many deviations beyond chance.
 constexpr float kBeyondChance = 8;
 constexpr size_t kBreadth = 16;

@@ -12,7 +12,7 @@ namespace pyrec {
 // A view, made for each slate.
 class Interests {
  public:
-  Interests(const Catalogue& catalogue, const User& user, const Scorer& scorer);
+  Interests(const Catalogue& catalogue, const User& user, const Scorer& scorer, size_t n_places);
 
   // Adds good items of each interest.
   void add_items(const ItemFilter& filter, std::vector<Slot>& slots) const;
@@ -22,6 +22,7 @@ class Interests {
  private:
   const int16_t* query(size_t interest) const { return &queries_[interest * codes_.width()]; }
   void group(std::span<const Slot> clicks);
+  void merge_down_to(size_t most);
   void aim(size_t interest);
 
   const Catalogue& catalogue_;
@@ -29,6 +30,7 @@ class Interests {
   const Scorer& scorer_;
   std::vector<std::vector<Slot>> members_;
   std::vector<int16_t> queries_;  // a unit vector for each interest, end to end
+  std::vector<float> lengths_;    // of the mean of each one's clicks
   std::vector<float> biases_;
 };
 
