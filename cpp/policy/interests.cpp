@@ -44,7 +44,7 @@ Interests::Interests(const Catalogue& catalogue, const User& user, const Scorer&
   std::erase_if(clicks, [this](Slot slot) { return !codes_.live(slot); });
   if (clicks.empty()) return;
   group(clicks);
-  merge_down_to(std::max(n_places - (size_t)tune("S", 0), kFewestInterests));
+  merge_down_to(std::max(n_places, kFewestInterests));
   const float total = static_cast<float>(clicks.size()) + kPriorClicks * static_cast<float>(members_.size());
   // Tastes' biases drift together, so these are set against the highest.
   float highest_taste = kBarred;
