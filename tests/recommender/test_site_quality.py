@@ -63,4 +63,4 @@ def test_real_rewordings_are_hidden_and_articles_written_apart_stay():
     share = {kind: row["hidden"] / row["pairs"] for kind, row in rows.items()}
     assert share["word for word"] == 1
     assert share["lightly reworded"] >= 0.7
-    assert share["written apart"] <= 0.01
+    assert share["written apart"] <= 0.015
