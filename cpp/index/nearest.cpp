@@ -7,9 +7,10 @@ namespace {
 
 // Items that a walk keeps: for each one wanted, and for e times the catalogue.
 constexpr float kBreadthForAnItem = 1.2f, kBreadthForItems = 3.5f;
-constexpr float kLean = 0.4f;  // about 1 less the cosine of a near item
+constexpr float kBreadthFromLinks = 1.5f;  // in place of the second, since an item's own links are a close start
+constexpr float kLean = 0.4f;              // about 1 less the cosine of a near item
 // Items that are only as near as chance brings some are no neighbours of each other, so a walk misses them. Cells are
-// swept unless the n-th lies this many spreads beyond that.
+// swept unless the n-th lies beyond that: for a query that has no links of its own, by this many spreads.
 constexpr float kBeyondChance = 1, kBestByChance = 10;     // the second counts items
 constexpr float kSweptReach = 2;                           // deviations by which an estimate in a cell may fall short
 constexpr size_t kFirstCells = 12, kMoreCells = 4;         // are ranked, and then so many times as many
@@ -70,7 +71,8 @@ std::vector<Slot> Probe::starts() const {
 }
 
 std::vector<Slot> Probe::around(const ItemFilter& filter, size_t n, float effort) const {
-  const float spare = kBreadthForItems * log_one_plus(static_cast<float>(codes_.size()) / kScannedItems);
+  const float spare = (item_ == kNoSlot ? kBreadthForItems : kBreadthFromLinks) *
+                      log_one_plus(static_cast<float>(codes_.size()) / kScannedItems);
   const float wanted = (1 + shared_) * (effort * spare + kBreadthForAnItem * static_cast<float>(n)) + 1;
   const float breadth = wanted / filter.share() + static_cast<float>(filter.excluded().size());
   if (breadth <= kWidestWalk * std::max(effort, 1.0f) && filter.most_fitting() > kScannedItems) {
@@ -92,7 +94,7 @@ void Probe::sweep(const ItemFilter& filter, size_t n, float effort, std::vector<
   const Cells& cells = catalogue_.space().cells;
   const float care = std::sqrt(std::sqrt(effort)), spread = catalogue_.space().spread * care;
   const float chance = std::sqrt(2 * log_one_plus(static_cast<float>(codes_.size()) / kBestByChance)) * spread;
-  if (best[n - 1].cosine > chance + kBeyondChance * spread) return;
+  if (best[n - 1].cosine > chance + (item_ == kNoSlot ? kBeyondChance * spread : 0)) return;
   const ScanQuery query(guide_.data(), codes_.width());
   const auto look_in = [&](const Cells::Prospect& prospect, size_t first, std::span<const Slot> members) {
     float cosines[kSweptTogether], variances[kSweptTogether];
