@@ -65,7 +65,7 @@ def _race(own: Lookup, indexes: list[Any], peer: Callable[[Any, Any], list[int]]
                 if point[0] >= RECALL:
                     break
     curves = [[point for (which, _), point in least.items() if which == i] for i in range(len(indexes))]
-    reached = [spent for curve in curves if (spent := time_at(curve, RECALL))]
+    reached = [needed for curve in curves if (needed := time_at(curve, RECALL))]
     return {"recall": truth.recall(own_answers), "time": min(own_times), "hnswlib": min(reached, default=None)}
 
 
