@@ -135,7 +135,7 @@ bool Sweep::run_if_dry(size_t k, float bar) {
   const float stale = staleness_allowed();
   // The best that fit may lie far below their rivals, as when a boost is on a subject that this user never reads.
   const float behind = filter_ && pool_.size() ? bar - std::ranges::max(pool_.scores) : 0;
-  const float lag = behind > 0 ? behind / scorer_.tastes().sharpness() : 0;
+  const float lag = behind > 0 ? scorer_.cosine_for(0, bar) - scorer_.cosine_for(0, bar - behind) : 0;
   uint32_t due = 0;
   for (size_t taste = 0; taste < n_tastes; ++taste) {
     const Swept& swept = pool_.swept[taste];
