@@ -108,4 +108,6 @@ def _setting(arguments: argparse.Namespace) -> "Setting":
         arguments.data, arguments.env, arguments.world, model_dir=arguments.model_dir, progress=arguments.progress
     )
     say(f"Using {setting.description}.")
+    for note in setting.dataset.notes:
+        say(note)
     return setting

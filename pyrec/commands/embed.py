@@ -22,5 +22,7 @@ def embed(arguments: argparse.Namespace) -> None:
         id_column=arguments.id_column,
         text_columns=arguments.text_columns,
         progress=arguments.progress,
+        columns=arguments.article_columns,
+        announce=say,
     )
     say(f"Wrote {arguments.output}: {counts.encoded:,} articles encoded, {counts.reused:,} reused.")

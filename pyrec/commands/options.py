@@ -14,7 +14,9 @@ say = partial(print, flush=True)
 TIME_FORMAT_HELP = 'as for strptime, such as "%%d/%%m/%%Y %%H:%%M"'
 
 
-def catalogue_arguments(command: argparse.ArgumentParser, *, short_time_flags: bool = False) -> None:
+def catalogue_arguments(
+    command: argparse.ArgumentParser, *, short_time_flags: bool = False, beside_log: bool = False
+) -> None:
     """A flag for each field of `CatalogueSource` but `articles`. Beside a log, --time-column is the log's."""
     add = command.add_argument
     prefixes = ("--item-", "--") if short_time_flags else ("--item-",)
@@ -28,7 +30,7 @@ def catalogue_arguments(command: argparse.ArgumentParser, *, short_time_flags: b
     )
     add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds of publication")
     add(*time_format, metavar="FORMAT", help=f"of the articles' dates, {TIME_FORMAT_HELP}")
-    text_arguments(command)
+    text_arguments(command, beside_log=beside_log)
 
 
 def served_catalogue_arguments(command: argparse.ArgumentParser) -> None:
@@ -46,7 +48,9 @@ def catalogue_source(arguments: argparse.Namespace) -> "CatalogueSource":
     return CatalogueSource(**{field.name: getattr(arguments, field.name) for field in fields(CatalogueSource)})
 
 
-def text_arguments(command: argparse.ArgumentParser) -> None:
+def text_arguments(command: argparse.ArgumentParser, *, beside_log: bool = False) -> None:
+    flags = ["--article-columns"] if beside_log else ["--article-columns", "--columns"]
+    command.add_argument(*flags, type=names, metavar="A,B,C", help="name the columns of articles that have no header")
     command.add_argument("--id-column", metavar="NAME", help="the articles' column of ids")
     command.add_argument(
         "--text-column",
@@ -59,9 +63,15 @@ def text_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def encoder_argument(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "--encoder-dir", dest="model_dir", type=path, metavar="FOLDER", help="a local copy of the text encoder"
-    )
+    add = partial(command.add_mutually_exclusive_group().add_argument, dest="model_dir")
+    add("--encoder", type=encoder, metavar="NAME", help="a text encoder on the Hugging Face Hub, or its folder")
+    add("--encoder-dir", type=path, metavar="FOLDER", help="a local copy of the text encoder")
+
+
+def encoder(text: str) -> Path:
+    from pyrec.text.encoder_files import as_model_dir
+
+    return path(text and str(as_model_dir(text)))
 
 
 def integer_from(least: int) -> Callable[[str], int]:
@@ -71,6 +81,10 @@ def integer_from(least: int) -> Callable[[str], int]:
         return int(text)
 
     return integer
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
 
 
 def path(text: str) -> Path:

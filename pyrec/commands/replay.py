@@ -2,7 +2,7 @@
 
 import argparse
 
-from pyrec.commands.options import TIME_FORMAT_HELP, catalogue_arguments, integer_from, path, say
+from pyrec.commands.options import TIME_FORMAT_HELP, catalogue_arguments, integer_from, names, path, say
 
 
 def replay_arguments(command: argparse.ArgumentParser) -> None:
@@ -20,15 +20,20 @@ def replay_arguments(command: argparse.ArgumentParser) -> None:
     add("--item-column", metavar="NAME", help="the log's column of clicked items")
     add("--time-column", metavar="NAME", help="the log's column of numbers or dates")
     add("--slate-column", metavar="NAME", help="the log's column of the items shown")
+    add("--outcome-column", metavar="NAME", help="the log's column that says whether a row is a click")
+    add("--no-outcome", dest="outcome_column", action="store_const", const="", help="take every row for a click")
+    add("--click-value", dest="click_values", action="append", metavar="VALUE", help="a click's outcome; repeatable")
+    add("--columns", type=names, metavar="A,B,C", help="name the columns of a log that has no header")
+    add("--history-columns", type=names, metavar="A,B", help="the same for --users")
     add("--time-format", metavar="FORMAT", help=f"of the log's dates, {TIME_FORMAT_HELP}")
     add("--skip-unknown", action="store_true", help="leave out items that are not in the catalogue")
-    catalogue_arguments(command)
+    catalogue_arguments(command, beside_log=True)
 
 
 def replay(arguments: argparse.Namespace) -> None:
     """Show how pyrec would have done on a log of clicks, beside three baselines."""
     from pyrec.replay import replay_files
 
-    say(replay_files(**{name: value for name, value in vars(arguments).items() if name != "run"}))
+    say(replay_files(**{name: value for name, value in vars(arguments).items() if name != "run"}, announce=say))
     for saved in filter(None, (arguments.model, arguments.plot)):
         say(f"Saved {saved}.")

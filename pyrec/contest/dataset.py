@@ -6,11 +6,15 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.contest.protocols import SLATE_SIZE, UserId
+
+if TYPE_CHECKING:
+    from pyrec.tables.catalogue import CatalogueSource
 
 Vectors = NDArray[np.float32]
 _HASHED_ROWS = 4096
@@ -25,6 +29,8 @@ class Dataset:
     vectors: Callable[[], Vectors]
     fingerprint: str  # of the catalogue; the same on every machine and for any order of the rows
     files: Sequence[Path] = ()  # where it is read from
+    source: "CatalogueSource | None" = None
+    notes: Sequence[str] = ()  # for the user: which columns were taken for what
 
 
 def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool = True) -> Dataset:
@@ -42,17 +48,18 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
     ids = catalogue.ids
     if len(ids) < SLATE_SIZE:
         raise ValueError(f"{item_file} has {len(ids)} articles, and a slate needs {SLATE_SIZE}")
-    histories = read_users(user_file, item_ids=ids)
+    notes = list(catalogue.notes)
+    histories = read_users(user_file, item_ids=ids, announce=notes.append)
 
     order = sorted(range(len(ids)), key=lambda row: (isinstance(ids[row], str), ids[row]))
     digest = hashlib.sha256(json.dumps([ids[row] for row in order]).encode())
     if catalogue.texts is not None:
         # The encoder's last bits differ between processors; the texts do not.
         digest.update(json.dumps([catalogue.texts[row] for row in order]).encode())
-        return Dataset(ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files)
+        return Dataset(ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files, notes)
 
     stored = np.load(vector_file, mmap_mode="r")  # saved models know these values, and the loader may rescale rows
     with np.errstate(over="ignore"):
         for start in range(0, len(order), _HASHED_ROWS):
             digest.update(stored[order[start : start + _HASHED_ROWS]].astype("<f4").tobytes())
-    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files)
+    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files, notes)

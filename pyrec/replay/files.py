@@ -1,6 +1,6 @@
 """`pyrec replay`, from files to files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -38,6 +38,12 @@ def replay_files(
     item_time_format: str | None = None,
     model_dir: File | None = None,
     progress: bool = False,
+    outcome_column: str | None = None,
+    click_values: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    article_columns: Sequence[str] | None = None,
+    history_columns: Sequence[str] | None = None,
+    announce: Callable[[str], None] = lambda note: None,
 ) -> ReplayResult:
     """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
 
@@ -45,11 +51,14 @@ def replay_files(
     Or it is itself a .npy file, and the items are its row numbers.
     `users` is a table of histories from before the log.
     `time_column` and `time_format` are the log's; `item_time_column` and `item_time_format` are the articles'.
+    `columns`, `article_columns` and `history_columns` name those of a `log`, `items` and `users` with no header.
+    `announce` is told which columns were taken for what.
     """
     check_options(k, every)
     source = CatalogueSource(
         items, vectors, id_column, text_columns, tag_column, item_time_column, item_time_format, model_dir, progress
     )
+    source = replace(source, article_columns=article_columns)
     check_outputs([model, plot], [log, users, *source.files])
     if plot is not None:
         check_plot(plot)
@@ -64,8 +73,16 @@ def replay_files(
         time_format=time_format,
         skip_unknown=skip_unknown,
         several_clicks=True,
+        outcome_column=outcome_column,
+        click_values=click_values,
+        columns=columns,
     )
-    histories = None if users is None else _spelled_as_in(timed.events, read_users(users, item_ids=catalogue.ids))
+    for note in (*catalogue.notes, *timed.notes):
+        announce(note)
+    histories = timed.histories
+    if users is not None:
+        listed = read_users(users, item_ids=catalogue.ids, columns=history_columns, announce=announce)
+        histories = histories | _spelled_as_in(timed.events, listed)
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
 
@@ -83,6 +100,7 @@ def replay_files(
         seed=seed,
         progress=progress,
     )
+    result.recommender.metadata.update(source.encoder_note())
     if model is not None:
         result.recommender.refit()
         result.recommender.save(model)

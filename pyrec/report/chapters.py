@@ -123,7 +123,7 @@ progress={bool(plan.progress)})
         print(plan.cost(len(setting.dataset.histories)))
     """)
     setting = notebook.variables["setting"]
-    say(f"Using {setting.description}.")
+    say("\n".join([f"Using {setting.description}.", *setting.dataset.notes]))
     say(plan.cost(len(setting.dataset.histories)))
 
     notebook.write(_MODELS)

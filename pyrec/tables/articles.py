@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from pyrec.tables.formats import read_table
-from pyrec.tables.ids import Id, unique_ids
+from pyrec.tables.formats import open_table
+from pyrec.tables.ids import Id, unique_ids, without_repeats
 from pyrec.tables.table import Table, is_missing, shown
 
 if TYPE_CHECKING:
@@ -29,23 +29,52 @@ class Articles:
 
 
 def read_articles(
-    path: str | os.PathLike[str], *, id_column: str | None = None, text_columns: Sequence[str] | None = None
+    path: str | os.PathLike[str],
+    *,
+    id_column: str | None = None,
+    text_columns: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Articles:
-    """Read articles. A text is the headline, a space and the description, or `text_columns` joined by spaces."""
-    table = read_table(path, expected_names(id_column, text_columns))
+    """Read articles. A text is the headline, a space and the description, or `text_columns` joined by spaces.
+
+    `columns` names those of a file that has no header.
+    """
+    table = open_articles(path, id_column, text_columns, columns)
     texts = article_texts(table, id_column, text_columns)
-    return Articles(article_ids(table, id_column), texts, table.frame)
+    return Articles(article_ids(table, id_column), texts, table.whole().frame.reset_index(drop=True))
 
 
 def read_texts(
-    path: str | os.PathLike[str], *, id_column: str | None = None, text_columns: Sequence[str] | None = None
+    path: str | os.PathLike[str],
+    *,
+    id_column: str | None = None,
+    text_columns: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+    announce: Callable[[str], None] | None = None,
 ) -> list[str]:
-    """The texts of `read_articles`, from a file that need not have ids. Any that it has are checked."""
-    table = read_table(path, expected_names(id_column, text_columns))
+    """The texts of `read_articles`, from a file that need not have ids. Any that it has are checked.
+
+    `announce` is told which columns were taken.
+    """
+    table = open_articles(path, id_column, text_columns, columns)
     texts = article_texts(table, id_column, text_columns)
     if id_column is not None or table.find(*ID_NAMES):
         article_ids(table, id_column)
+    if announce:
+        taken = ", ".join(text_columns_in(table, id_column, text_columns))
+        announce("\n".join([f"Ids: {table.find(*_id_names(id_column)) or 'none'}; text: {taken}.", *table.notes()]))
     return texts
+
+
+def open_articles(
+    path: str | os.PathLike[str],
+    id_column: str | None,
+    text_columns: Sequence[str] | None,
+    columns: Sequence[str] | None,
+    other_names: Sequence[str] = (),
+) -> Table:
+    table = open_table(path, [*expected_names(id_column, text_columns), *other_names], columns)
+    return without_repeats(table, table.find(*_id_names(id_column)))
 
 
 def expected_names(id_column: str | None, text_columns: Sequence[str] | None) -> list[str]:
@@ -62,7 +91,7 @@ def text_columns_in(table: Table, id_column: str | None, text_columns: Sequence[
     names = _text_names(text_columns)
     if text_columns:
         return [table.column(name) for name in names]
-    if list(table.frame.columns) == [table.find(*_id_names(id_column))]:
+    if table.names == [table.find(*_id_names(id_column))]:
         return []
     found = (table.find(*HEADLINE_NAMES), table.find(*DESCRIPTION_NAMES))
     return [column for column in found if column] or [table.column(*names)]

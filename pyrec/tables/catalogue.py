@@ -14,11 +14,10 @@ from pyrec.tables.articles import (
     article_ids,
     article_texts,
     check_some_text,
-    expected_names,
     id_column_in,
+    open_articles,
     text_columns_in,
 )
-from pyrec.tables.formats import read_table
 from pyrec.tables.ids import Id
 from pyrec.tables.item_labels import Labels, count_future
 from pyrec.tables.table import Table
@@ -45,11 +44,19 @@ class CatalogueSource:
     item_time_format: str | None = None
     model_dir: File | None = None
     progress: bool = False
+    article_columns: Sequence[str] | None = None  # of a table with no header
 
     @property
     def files(self) -> list[File | None]:
         """The inputs, for `check_outputs`."""
         return [self.articles, self.vectors]
+
+    def encoder_note(self) -> dict[str, str]:
+        """For the metadata of a model of this catalogue. Given vectors have an encoder only if one is named."""
+        from pyrec.text.record import note_of
+
+        is_text = self.vectors is None and Path(self.articles).suffix.lower() != ".npy"
+        return note_of(self.model_dir) if is_text or self.model_dir else {}
 
     @property
     def tag_columns(self) -> list[str]:
@@ -96,7 +103,8 @@ def load_catalogue(source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, 
 def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> Table:
     """For a caller that also wants a column of its own, which has one of `other_names`."""
     labels = filter(None, (*(name.removesuffix(":") for name in source.tag_columns), source.item_time_column))
-    return read_table(source.articles, [*expected_names(source.id_column, source.text_columns), *labels, *other_names])
+    names = [*labels, *other_names]
+    return open_articles(source.articles, source.id_column, source.text_columns, source.article_columns, names)
 
 
 def catalogue_in(
@@ -106,7 +114,7 @@ def catalogue_in(
     ids = article_ids(table, source.id_column)
     labels = _labels(table, source, find_labels)
     if source.vectors is not None:
-        rows = read_vectors(source.vectors, ids)
+        rows = read_vectors(source.vectors, ids, table.frame.index.tolist(), table.repeated_rows)
         return Catalogue(ids, lambda: rows, None, labels.tags, labels.times, _notes(table, source, labels))
 
     texts = article_texts(table, source.id_column, source.text_columns)
@@ -141,6 +149,7 @@ def _notes(table: Table, source: CatalogueSource, labels: Labels) -> list[str]:
         content = f"vectors: {source.vectors}"
     tags, times = ", ".join(labels.tag_columns) or "none", labels.time_column or "none"
     notes = [f"Ids: {id_column_in(table, source.id_column)}; {content}; tags: {tags}; times: {times}."]
+    notes += table.notes()
     notes += [f"Passed over the column {reason}" for reason in labels.passed_over]
     if held := count_future(labels.times or ()):
         notes.append(f"Articles dated in the future, and held until then: {held:,}.")

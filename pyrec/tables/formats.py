@@ -7,52 +7,88 @@ import os
 import re
 import zlib
 from array import array
-from collections.abc import Collection, Generator, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from pyrec.base.extras import require
+from pyrec.tables.feeds import is_xml, read_feed
+from pyrec.tables.layouts import FLAGGED_MOVIES, find_layout, with_genres
+from pyrec.tables.parquet import open_parquet
+from pyrec.tables.quoting import has_quoting
 from pyrec.tables.table import Table, column_key, column_name, is_missing, shown
 
 MAX_TEXT_BYTES = 2**32
 MAX_COLUMNS = 4096
 HEADER_SEARCH_LINES = 50
-DELIMITERS = ",\t;|"
+DELIMITERS = (",", "\t", ";", "|", "::")
 
 _UNDECODED = re.compile("[\0\udc80-\udcff]")
+_AS_LATIN = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _JSON_SPACE = re.compile(r"[ \t\r\n]*")
 
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 
-def read_table(path: str | os.PathLike[str], expected: Collection[str] = ()) -> Table:
+def read_table(
+    path: str | os.PathLike[str], expected: Collection[str] = (), *, columns: Sequence[str] | None = None
+) -> Table:
     """Read JSON lines, a JSON array or delimited text (all may be gzipped), or Parquet.
 
     `expected` holds names that the header may have, to tell it from titles and notes above it.
     Column names are normalised, and blank lines dropped. A file with no rows is an error.
+    `columns` names those of delimited text that has no header.
     """
+    return open_table(path, expected, columns).whole()
+
+
+def open_table(path: str | os.PathLike[str], expected: Collection[str], columns: Sequence[str] | None = None) -> Table:
+    """As `read_table`, but a column of Parquet is read only once `find` or `column` has found it."""
     path = Path(path)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: workbooks are not read; save the sheet as CSV UTF-8")
-    table = _read_parquet(path) if suffix in (".parquet", ".pq") else _read_text(path, suffix, expected)
-    if table.frame.empty:
+    if suffix in (".parquet", ".pq"):
+        table = open_parquet(path)
+    else:
+        table = read_feed(path) if is_xml(path, suffix) else _read_text(path, suffix, expected, columns)
+    if columns and table.typed:
+        raise ValueError(f"{path}: the file names its own columns; only delimited text with no header takes names")
+    if not len(table.frame):
         raise ValueError(f"{path}: the file has no rows")
     return table
 
 
-def _read_text(path: Path, suffix: str, expected: Collection[str]) -> Table:
+def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequence[str] | None) -> Table:
     with closing(_lines(path)) as rest:
         head = list(islice(rest, HEADER_SEARCH_LINES))
         opening = next((line.lstrip()[0] for line in head if line.strip()), "")
-        lines = chain(head, rest)
+        layout = None if columns else find_layout(head)
+        lines = _decoded(path, chain(head, rest), latin=bool(layout and layout.latin))
         if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and opening in ("[", "{")):
             records = _json_array(path, "".join(lines)) if opening == "[" else _json_lines(path, lines)
             return _collect(path, records, typed=True)
-        return _collect(path, _delimited(path, lines, *_find_header(head, expected)), typed=False)
+        # The csv module has no limit but this global one, whose default is less than a long article.
+        csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
+        if layout:
+            records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=True)
+            if layout is FLAGGED_MOVIES:
+                records = ((line, with_genres(movie)) for line, movie in records)
+            return replace(_collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
+        skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
+        return _collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+
+
+def _decoded(path: Path, lines: Iterable[str], *, latin: bool) -> Iterator[str]:
+    for number, raw in enumerate(lines, 1):
+        line = raw.translate(_AS_LATIN) if latin else raw
+        if ("\0" in line or not line.isascii()) and (bad := _UNDECODED.search(line)):
+            byte = "a NUL byte" if bad[0] == "\0" else f"byte {ord(bad[0]) & 0xFF:#x}"
+            raise ValueError(f"{path}, line {number}: {byte} is not UTF-8 text; save the file as UTF-8")
+        yield line
 
 
 def _lines(path: Path) -> Generator[str]:
@@ -62,15 +98,12 @@ def _lines(path: Path) -> Generator[str]:
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     # Bad bytes are let through the decoder so that their line can be named.
     with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
-        room, number = MAX_TEXT_BYTES, 0
+        room = MAX_TEXT_BYTES
         try:
             while line := file.readline(room + 1):
-                room, number = room - len(line), number + 1
+                room -= len(line)
                 if room < 0:
                     raise too_large
-                if ("\0" in line or not line.isascii()) and (bad := _UNDECODED.search(line)):
-                    byte = "a NUL byte" if bad[0] == "\0" else f"byte {ord(bad[0]) & 0xFF:#x}"
-                    raise ValueError(f"{path}, line {number}: {byte} is not UTF-8 text; save the file as UTF-8")
                 yield line
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path}: damaged gzip file ({error})") from None
@@ -174,12 +207,10 @@ def _json_array(path: Path, text: str) -> Records:
 def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     """The line index and delimiter that give the most expected names, or else the first row of several cells."""
     keys = set(map(column_key, expected))
-    # The csv module has no limit but this global one, whose default is less than a long article.
-    csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
 
     def merit(candidate: tuple[int, str]) -> tuple[int, int, int, int]:
         index, delimiter = candidate
-        row = next(csv.reader([head[index]], delimiter=delimiter, skipinitialspace=True), [])
+        row = _cells(head[index], delimiter)
         cells = [column_key(cell) for cell in row[:MAX_COLUMNS] if cell.strip()]
         return len(keys.intersection(cells)), min(len(cells), 2), -index, len(cells)
 
@@ -187,9 +218,37 @@ def _find_header(head: list[str], expected: Collection[str]) -> tuple[int, str]:
     return max(candidates, key=merit, default=(0, ","))
 
 
-def _delimited(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> Records:
-    rows = _rows(path, lines, skip, delimiter)
-    line, header = next(rows, (1, []))
+def _cells(line: str, delimiter: str) -> list[str]:
+    if delimiter == "::":
+        return line.split(delimiter)
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _find_delimiter(path: Path, head: list[str], columns: Sequence[str]) -> str:
+    """The one that cuts the most lines into a cell for each column."""
+    fits = {
+        mark: sum(len(columns) in (len(_cells(line, mark)), line.count(mark) + 1) for line in head if line.strip())
+        for mark in ("\t", "::", *DELIMITERS)
+    }
+    if head and not any(fits.values()):
+        raise ValueError(f"{path}: {len(columns)} column(s) are named, but its lines do not have that many cells")
+    return max(fits, key=fits.__getitem__)
+
+
+def _delimited(
+    path: Path, lines: Iterable[str], skip: int, delimiter: str, columns: Sequence[str] | None, *, plain: bool = False
+) -> Records:
+    """With `plain`, quotation marks are text, unless a spreadsheet has saved the file with its own."""
+    lines = islice(lines, skip, None)
+    if delimiter == "\t":
+        lines = list(lines)
+        width = len(columns or "".join(lines[:1]).split("\t"))
+        plain = (plain and not any('\t"[' in line for line in lines)) or not has_quoting(lines, width)
+    if plain or delimiter == "::":
+        rows: Iterator[tuple[int, list[str]]] = enumerate((_split(text, delimiter) for text in lines), skip + 1)
+    else:
+        rows = _rows(path, lines, skip, delimiter)
+    line, header = (1, list(columns)) if columns else next(rows, (1, []))
     names = [name if name.strip() else f"unnamed_{index}" for index, name in enumerate(header)]
     if len(names) > MAX_COLUMNS:
         raise ValueError(f"{path}, line {line}: more than {MAX_COLUMNS} columns")
@@ -210,9 +269,13 @@ def _delimited(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> R
         yield line, dict(zip(names, row, strict=False))
 
 
+def _split(line: str, delimiter: str) -> list[str]:
+    return [cell.lstrip(" ") for cell in line.removesuffix("\n").split(delimiter)]
+
+
 def _rows(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     """Each row with the line it starts on, which pandas cannot give once a cell holds a line break."""
-    reader = csv.reader(islice(lines, skip, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = skip + 1
     try:
         for row in reader:
@@ -223,18 +286,3 @@ def _rows(path: Path, lines: Iterable[str], skip: int, delimiter: str) -> Iterat
             f"{path}, line {line}: unbalanced quotes ({error}); "
             'put a cell that starts with " in quotes, and double the quotes inside it'
         ) from None
-
-
-def _read_parquet(path: Path) -> Table:
-    import pandas as pd
-
-    arrow, parquet = require("pyarrow", "parquet"), require("pyarrow.parquet", "parquet")
-    with path.open("rb") as file:
-        try:
-            source = parquet.ParquetFile(file).read()
-        except (arrow.ArrowException, OSError) as error:
-            raise ValueError(f"{path}: not a readable Parquet file ({error})") from None
-    if len(set(map(column_key, source.column_names))) < source.num_columns:
-        raise ValueError(f"{path}: two columns have the same name among {', '.join(source.column_names)}")
-    columns = {column_name(name): pd.Series(source[name].to_pylist(), dtype=object) for name in source.column_names}
-    return Table(path, pd.DataFrame(columns), None, typed=True)

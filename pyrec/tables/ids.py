@@ -4,7 +4,10 @@ import ast
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from pyrec.tables.table import Table, is_missing, shown
 
@@ -21,6 +24,30 @@ def id_column(table: Table, column: str) -> list[Id]:
     """The id in every row of `column`."""
     cells = table.frame[column].tolist()
     return parse_ids(table, column, cells, range(len(cells)), typed=table.typed)
+
+
+def without_repeats(table: Table, column: str | None) -> Table:
+    """Drop each row that is a copy of an earlier one. `column` has the ids, if there are any."""
+    if column is None:
+        return table
+    ids = id_column(table, column)
+    if len(set(ids)) == len(ids):
+        return table
+    table = table.whole()
+    others = table.frame.drop(columns=column).to_numpy()
+    first_rows: dict[Id, int] = {}
+    kept = []
+    for row, value in enumerate(ids):
+        first = first_rows.setdefault(value, row)
+        if first == row or not all(map(_same, others[first], others[row])):
+            kept.append(row)
+    return replace(table.take(kept), repeated_rows=len(ids) - len(kept))
+
+
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, str) and isinstance(other, str):
+        return one.strip() == other.strip()
+    return bool(one == other) or (is_missing(one) and is_missing(other))
 
 
 def unique_ids(table: Table, column: str) -> list[Id]:
@@ -81,6 +108,10 @@ def _checked(table: Table, column: str, row: int, cell: Any) -> Id:
         raise table.error(row, f"{column} is missing")
     if isinstance(cell, str) or (type(cell) is int and cell in INT64):
         return cell
+    if isinstance(cell, UUID):
+        return str(cell)
+    if isinstance(cell, Decimal) and cell.is_finite() and cell == int(cell):
+        return int(cell) if int(cell) in INT64 else str(int(cell))
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:  # a larger float has lost digits
         return int(cell)
     raise table.error(row, f"{column} {shown.repr(cell)} is not a 64-bit integer or a string")

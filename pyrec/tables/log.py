@@ -1,27 +1,30 @@
 """Read a timed log of clicks, with or without the slates that were shown."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass, field, replace
+from itertools import compress, groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pyrec.tables.formats import read_table
+from pyrec.tables.formats import open_table
 from pyrec.tables.ids import Id, id_column, id_lists, parse_ids
+from pyrec.tables.outcomes import CLICK_NAMES, COUNT_NAMES, Outcomes, read_outcomes
 from pyrec.tables.table import Table, is_missing, shown
-from pyrec.tables.times import clock_times, time_keys
+from pyrec.tables.times import clock_times, join_date_and_time, time_keys
 
 USER_NAMES = ("user_id", "user", "reader_id", "customer_id", "visitor_id", "uid", "session_id")
 ITEM_NAMES = (
+    "article_ids_clicked",  # beside it, article_id is the page that showed the slate
     *("item_id", "article_id", "news_id", "movie_id", "product_id", "item", "article", "movie", "product"),
     *("clicked_id", "clicked_item", "clicked", "click"),
+    *("clicks", "clicked_ids", "clicked_items", "clicked_item_ids", "clicked_articles", "item_ids", "items"),
 )
-TIME_NAMES = ("timestamp", "time", "datetime", "event_time", "created_at", "ts", "date")
-SLATE_NAMES = ("slate", "shown", "impressions")
-OUTCOME_NAMES = ("clicked", "click", "is_click", "is_clicked")
-_OUTCOMES = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
+TIME_NAMES = ("timestamp", "time", "datetime", "event_time", "created_at", "ts", "date", "impression_time")
+SLATE_NAMES = ("slate", "shown", "impressions", "shown_items", "shown_ids", "article_ids_inview")
+ANSWER_SECONDS = 30 * 60  # how long after a slate a click can still be a choice from it
 
 
 class Event(NamedTuple):
@@ -45,6 +48,8 @@ class Log:
     events: list[Event]  # oldest first
     skipped_rows: int  # left out for their unknown items
     times: list[float] | None = None  # each event's seconds since the epoch; None if the file gives only an order
+    histories: dict[Id, list[Id]] = field(default_factory=dict)  # what users had clicked before their first row
+    notes: Sequence[str] = ()  # for the user: what was read from where
 
 
 def read_log(
@@ -58,53 +63,93 @@ def read_log(
     time_format: str | None = None,
     skip_unknown: bool = False,
     several_clicks: bool = False,
+    outcome_column: str | None = None,
+    click_values: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> Log:
     """Read events in order of time, ties in file order, with items as `item_ids` has them.
 
     An unknown item is an error. With `skip_unknown` its click is left out, and so is its place in a slate.
     With `several_clicks`, an event's item is a tuple if it has more than one. Without, the rest become events alone.
+    An empty `outcome_column` means that there is none. `click_values` are the outcomes that count as clicks.
+    `columns` names those of a file that has no header.
     """
     given = (user_column, item_column, time_column, slate_column)
     usual = (USER_NAMES, ITEM_NAMES, TIME_NAMES, SLATE_NAMES)
     names = [choices if name is None else (name,) for name, choices in zip(given, usual, strict=True)]
-    table = read_table(path, [name for choices in names for name in choices])
-    user, item, time = (table.column(*choices) for choices in names[:3])
+    table = open_table(path, [name for choices in names for name in choices], columns)
+    user, time = table.column(*names[0]), table.column(*names[2])
     slate = table.find(*SLATE_NAMES) if slate_column is None else table.column(slate_column)
-    columns = [user, item, time, slate]
-    if twice := next((column for column in columns if columns.count(column) > 1), None):
+    item = table.column(item_column) if item_column else _item_column(table, slate, outcome_column)
+    taken = [column for column in (user, item, time, slate) if column]
+    if twice := next((column for column in taken if taken.count(column) > 1), None):
         raise ValueError(f"{table.path}: the column {twice!r} can be only one of user, item, time and slate")
-    outcome = next((found for name in OUTCOME_NAMES if (found := table.find(name)) not in [*columns, None]), None)
+    outcomes = read_outcomes(table, outcome_column, click_values or (), taken)
+    time_format = time_format or table.time_format
     if time_column is None and time == "time" and table.find("date"):
-        time = _join_date_and_clock(table)
+        time, time_format = join_date_and_time(table, time_format)
 
     users, times = id_column(table, user), time_keys(table, time, time_format)
     catalogue = _Catalogue(table, item_ids, skip_unknown)
-    items = _clicks(table, item, catalogue)
-    slates = id_lists(table, slate) if slate else [[]] * len(users)
     events: dict[int, Event] = {}
-    for row, (clicked, members) in enumerate(zip(items, slates, strict=True)):
-        if outcome and not _was_clicked(table, outcome, row):
-            clicked, members = [], members or clicked
+    for row, (clicked, members) in enumerate(_choices(table, item, slate, outcomes, catalogue)):
         if not clicked and not members:
-            raise table.error(row, f"{item} is missing" + (f", and so is {slate}" if slate else ""))
+            if item and str(table.frame[item].iat[row]).strip() == "[]":
+                events[row] = Event(users[row], None)  # a visit with no click, which teaches nothing
+                continue
+            raise table.error(row, f"{item or slate} is missing" + (f", and so is {slate}" if item and slate else ""))
         if event := catalogue.event(row, users[row], clicked, members):
             events[row] = event
-    if not events:
+    rows = sorted((row for row, event in events.items() if event.clicks or event.slate), key=times.__getitem__)
+    if not rows:
         raise ValueError(f"{table.path}: none of its items is in the catalogue")
 
-    rows = sorted(events, key=times.__getitem__)
+    seconds = clock_times(table, time, time_format, times)
     ordered = [(row, events[row]) for row in rows]
-    if outcome and not slate:
-        moments = (list(tied) for _, tied in groupby(rows, key=times.__getitem__))
-        ordered = [(tied[0], event) for tied in moments for event in _gather_slates(events[row] for row in tied)]
+    if outcomes and outcomes.are_events:
+        showings = [(row, event) for row, event in ordered if not event.clicks]
+        clicks = [(row, event) for row, event in ordered if event.clicks]
+        both = [*(showings if slate else _slates_by_moment(showings, times)), *clicks]
+        ordered = _join_clicks_to_slates(sorted(both, key=lambda entry: times[entry[0]]), seconds)
+    elif outcomes and not slate and not any(isinstance(entry, list) for entry in outcomes.clicked):
+        ordered = _slates_by_moment(ordered, times)
     if not several_clicks:
         ordered = [(row, single) for row, event in ordered for single in _with_one_click(event)]
-    seconds = clock_times(table, time, time_format, times)
+
+    history, histories, passed_over = table.find("history"), {}, []
+    try:
+        histories = _histories(table, history, users, times, catalogue) if history else {}
+    except ValueError as error:
+        if table.layout or not item:
+            raise
+        history, passed_over = None, [f"Passed over the column history ({error})."]
+    outcome = outcomes.column if outcomes else "none" if item else f"the -1 and -0 in {slate}"
+    roles = f"items: {item or slate}; times: {time}; slates: {slate or 'none'}; outcomes: {outcome}"
     return Log(
         [event for _, event in ordered],
         len(users) - len(events),
         None if seconds is None else [seconds[row] for row, _ in ordered],
+        histories,
+        [f"Log users: {user}; {roles}; histories: {history or 'none'}.", *table.notes(), *passed_over],
     )
+
+
+def _item_column(table: Table, slate: str | None, outcome_column: str | None) -> str | None:
+    """None where the slates' marks, or a list of outcomes beside each, say what was clicked."""
+    outcome = table.column(outcome_column) if outcome_column else None
+    item = next((found for name in ITEM_NAMES if (found := table.find(name)) not in (None, outcome)), None)
+    if item is None and slate:
+        if outcome or table.find("labels", "label") or any(map(_is_marked, table.frame[slate])):
+            return None
+        raise ValueError(f"{table.path}: {slate} has no marks such as N1-1 and N2-0, and no column has the clicks")
+    is_doubtful = item and not slate and item == table.find(*CLICK_NAMES, *COUNT_NAMES)
+    if is_doubtful and {str(cell).strip() for cell in table.frame[item]} == {"0", "1"}:
+        raise ValueError(f"{table.path}: {item} looks like an outcome; name the column of items with --item-column")
+    return item or table.column(*ITEM_NAMES)
+
+
+def _is_marked(cell: Any) -> bool:
+    return isinstance(cell, str) and all(member[-2:] in ("-0", "-1") for member in cell.split() or [""])
 
 
 class _Catalogue:
@@ -118,7 +163,7 @@ class _Catalogue:
         return item in self._known
 
     def event(self, row: int, user: Id, clicked: list[Id], members: list[Id]) -> Event | None:
-        items, slate = list(dict.fromkeys(self._find_all(row, clicked))), self._find_all(row, members)
+        items, slate = list(dict.fromkeys(self.find_all(row, clicked))), self.find_all(row, members)
         if not (items if clicked else slate):
             return None
         if len(set(slate)) < len(slate):
@@ -129,7 +174,7 @@ class _Catalogue:
                 raise self._table.error(row, problem)
         return Event.of(user, items, slate)
 
-    def _find_all(self, row: int, items: list[Id]) -> list[Id]:
+    def find_all(self, row: int, items: list[Id]) -> list[Id]:
         return [match for item in items if item not in (-1, "-1") and (match := self._find(row, item)) != -1]
 
     def _find(self, row: int, item: Id) -> Id:
@@ -141,14 +186,58 @@ class _Catalogue:
         return match
 
 
+def _choices(
+    table: Table, item: str | None, slate: str | None, outcomes: Outcomes | None, catalogue: _Catalogue
+) -> Iterator[tuple[list[Id], list[Id]]]:
+    """What was clicked in each row, and what was shown."""
+    nothing: list[list[Id]] = [[]] * len(table.frame)
+    if slate and not item and not outcomes:
+        yield from (_marked_slate(table, slate, row, cell) for row, cell in enumerate(table.frame[slate]))
+        return
+    items = _clicks(table, item, catalogue) if item else nothing
+    for row, (clicked, members) in enumerate(zip(items, id_lists(table, slate) if slate else nothing, strict=True)):
+        outcome, offered = outcomes.clicked[row] if outcomes else True, members or clicked
+        if isinstance(outcome, list) or (outcome and not item):
+            flags = outcome if isinstance(outcome, list) else [outcome]
+            if len(flags) != len(offered):
+                raise table.error(row, f"there are {len(flags)} outcome(s) for {len(offered)} items")
+            yield list(compress(offered, flags)), offered
+        else:
+            yield (clicked, members) if outcome else ([], offered)
+
+
+def _marked_slate(table: Table, column: str, row: int, cell: Any) -> tuple[list[Id], list[Id]]:
+    """As MIND writes one: "N1-1 N2-0" showed both, and N1 was clicked."""
+    if not _is_marked(cell):
+        raise table.error(row, f"{column} {shown.repr(cell)} is not a list of marked ids such as N1-1 N2-0")
+    members = cell.split()
+    clicked: list[Id] = [member[:-2] for member in members if member[-1] == "1"]
+    return clicked, list(dict.fromkeys(member[:-2] for member in members))
+
+
+def _histories(
+    table: Table, column: str, users: list[Id], times: Sequence[float], catalogue: _Catalogue
+) -> dict[Id, list[Id]]:
+    """From each user's earliest row, since a later one may hold clicks that are still to be predicted."""
+    first_rows: dict[Id, int] = {}
+    for row in sorted(range(len(users)), key=times.__getitem__):
+        first_rows.setdefault(users[row], row)
+    lists = id_lists(table.take(list(first_rows.values())), column)
+    found = {user: catalogue.find_all(row, items) for (user, row), items in zip(first_rows.items(), lists, strict=True)}
+    return {user: items for user, items in found.items() if items}
+
+
 def _clicks(table: Table, column: str, catalogue: _Catalogue) -> list[list[Id]]:
-    """The items in every row; none for an empty cell or -1. Text is a list only in brackets, as ids may hold spaces."""
+    """The items in every row; none for an empty cell or -1. Text that is an id is never a list."""
     cells: list[Any] = table.frame[column].tolist()
 
     def is_list(cell: Any) -> bool:
-        return isinstance(cell, list) or (
-            isinstance(cell, str) and cell.startswith("[") and cell.endswith("]") and cell not in catalogue
-        )
+        if not isinstance(cell, str) or cell.strip() in catalogue:
+            return isinstance(cell, list)
+        if cell.startswith("[") and cell.endswith("]"):
+            return True
+        members = re.split(r"\s*[;|]\s*|,\s+|\s+", cell.strip())  # 1,234 may be one number
+        return len(members) > 1 and (column.endswith("s") or all(member in catalogue for member in members))
 
     lists: list[list[Id]] = [[]] * len(cells)
     if any(listed := list(map(is_list, cells))):
@@ -162,22 +251,38 @@ def _clicks(table: Table, column: str, catalogue: _Catalogue) -> list[list[Id]]:
     ]
 
 
-def _join_date_and_clock(table: Table) -> str:
-    """The column to sort by where there is both a date and a time, which may be a mere time of day."""
-    clocks = [str(cell).strip() for cell in table.frame["time"]]
-    if ":" not in clocks[0][:3]:
-        return "time"
-    days = table.frame[table.column("date")]
-    padded = (clock.zfill(len(clock) + (clock.find(":") == 1)) for clock in clocks)
-    table.frame["date and time"] = [f"{str(day).strip()} {clock}" for day, clock in zip(days, padded, strict=True)]
-    return "date and time"
+def _slates_by_moment(ordered: list[tuple[int, Event]], times: Sequence[float]) -> list[tuple[int, Event]]:
+    moments = (list(tied) for _, tied in groupby(ordered, key=lambda entry: times[entry[0]]))
+    return [(tied[0][0], event) for tied in moments for event in _gather_slates(event for _, event in tied)]
 
 
-def _was_clicked(table: Table, column: str, row: int) -> bool:
-    cell = table.frame[column].iat[row]
-    if (outcome := _OUTCOMES.get(str(cell).strip().lower())) is None:
-        raise table.error(row, f"{column} {shown.repr(cell)} is not 1, 0, true or false")
-    return outcome
+def _join_clicks_to_slates(
+    ordered: list[tuple[int, Event]], seconds: Sequence[float] | None
+) -> list[tuple[int, Event]]:
+    """A click joins the last slate that showed its item to its user, and the first to do so gives it its time."""
+    joined = dict(enumerate(ordered))
+    last_shown: dict[tuple[Id, Id], int] = {}
+    moved: dict[int, int] = {}
+    for place, (row, event) in enumerate(ordered):
+        if not event.clicks:
+            last_shown.update(((event.user, item), place) for item in event.slate)
+            continue
+        showing = last_shown.pop((event.user, event.clicks[0]), None)
+        if showing is None or (seconds and seconds[row] - seconds[ordered[showing][0]] > ANSWER_SECONDS):
+            continue
+        slate = ordered[showing][1].slate
+        if not set(event.clicks) <= set(slate):
+            continue
+        if moved.setdefault(showing, place) == place:
+            del joined[showing]
+        else:
+            del joined[place]
+        first_row, first = joined[moved[showing]]
+        joined[moved[showing]] = (
+            first_row,
+            Event.of(event.user, list(dict.fromkeys(first.clicks + event.clicks)), slate),
+        )
+    return list(joined.values())
 
 
 def _gather_slates(tied: Iterable[Event]) -> Iterator[Event]:

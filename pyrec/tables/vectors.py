@@ -10,8 +10,13 @@ from pyrec.core.arguments import as_vectors
 from pyrec.tables.ids import Id
 
 
-def read_vectors(path: str | os.PathLike[str], ids: Sequence[Id] | None = None) -> NDArray[np.float32]:
-    """A row for each of `ids`, or for each of the items 0, 1, 2 and so on."""
+def read_vectors(
+    path: str | os.PathLike[str], ids: Sequence[Id] | None = None, rows: Sequence[int] = (), repeated_rows: int = 0
+) -> NDArray[np.float32]:
+    """A row for each of `ids`, or for each of the items 0, 1, 2 and so on.
+
+    If the ids are from `rows` of a table that had `repeated_rows` more, the file may have those too.
+    """
     try:
         # Mapped, so that a damaged header is refused before any memory is taken on its word.
         stored = np.lib.format.open_memmap(path, mode="r")
@@ -19,6 +24,8 @@ def read_vectors(path: str | os.PathLike[str], ids: Sequence[Id] | None = None) 
         raise ValueError(f"{path} is not a complete NumPy array of numbers: {error}") from None
     if stored.dtype.kind not in "fiu":
         raise ValueError(f"{path} must hold real numbers, not {stored.dtype}")
+    if repeated_rows and stored.shape[:1] == (len(rows) + repeated_rows,):
+        stored = stored[list(rows)]
     if stored.ndim != 2 or stored.size == 0 or (ids is not None and len(stored) != len(ids)):
         wanted = "each article" if ids is None else f"each of the {len(ids)} articles"
         raise ValueError(f"{path} has shape {stored.shape}; it needs a row for {wanted}")

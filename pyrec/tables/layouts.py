@@ -1,0 +1,60 @@
+"""Know the well-known files that have no header by their first line."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+MOVIE_GENRES = (
+    *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
+    *("Fantasy", "Film-Noir", "Horror", "Musical", "Mystery", "Romance", "Sci-Fi", "Thriller", "War", "Western"),
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    delimiter: str
+    columns: Sequence[str]
+    first_line: str  # a pattern
+    time_format: str | None = None
+    latin: bool = False  # published in Latin-1, though later editions and copies are UTF-8
+
+
+_NEWS = ("news_id", "category", "subcategory", "title", "abstract", "url", "title_entities", "abstract_entities")
+_BEHAVIORS = ("impression_id", "user_id", "time", "history", "impressions")
+_RATINGS = ("user_id", "movie_id", "rating", "timestamp")
+_CELL = r"[^\t]*\t"
+FLAGGED_MOVIES = Layout(
+    "MovieLens movies",
+    "|",
+    ("movie_id", "title", "release_date", "video_release_date", "url", *MOVIE_GENRES),
+    r"\d+(\|[^|]*){4}(\|[01]){19}",
+    latin=True,
+)
+LAYOUTS = (
+    Layout("MIND news", "\t", _NEWS, rf"[A-Za-z]*\d+\t({_CELL}){{5}}\"?\[{_CELL}\"?\[[^\t]*"),
+    Layout("MIND news", "\t", _NEWS, rf"N\d+\t({_CELL}){{4}}(http[^\t]*)?(\t[^\t]*){{0,2}}"),
+    Layout(
+        "MIND behaviors",
+        "\t",
+        _BEHAVIORS,
+        rf"\d+\t{_CELL}\d\d?/\d\d?/\d{{4}} \d\d?:\d\d:\d\d [AP]M\t{_CELL}[^\t]+",
+        time_format="%m/%d/%Y %I:%M:%S %p",
+    ),
+    Layout("MIND behaviors", "\t", _BEHAVIORS, rf"\d+\t({_CELL}){{3}}[^\t]*\w-[01]"),
+    Layout("MovieLens ratings", "\t", _RATINGS, r"\d+\t\d+\t[0-5](\.\d)?\t\d{9,10}"),
+    Layout("MovieLens ratings", "::", _RATINGS, r"\d+::\d+::\d\d?(\.\d)?::\d+"),
+    Layout("MovieLens movies", "::", ("movie_id", "title", "genres"), r"\d+::(?:(?!::).)+::(?:(?!::)\D)*", latin=True),
+    FLAGGED_MOVIES,
+)
+
+
+def find_layout(head: Sequence[str]) -> Layout | None:
+    line = next((line.strip() for line in head if line.strip()), "")
+    return next((layout for layout in LAYOUTS if re.fullmatch(layout.first_line, line)), None)
+
+
+def with_genres(movie: dict[str, str]) -> dict[str, str]:
+    """u.item has a column of 0 or 1 for each genre, where the later editions list them."""
+    genres = [genre for genre in MOVIE_GENRES if movie.pop(genre, "").strip() == "1"]
+    return {**movie, "genres": "|".join(genres)}
