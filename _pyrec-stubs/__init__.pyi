@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _Id: TypeAlias = SupportsIndex | str
-_Time: TypeAlias = float | datetime | np.datetime64
+_Time: TypeAlias = float | str | datetime | np.datetime64
 _Clicked: TypeAlias = _Id | Iterable[_Id] | None
 _Times: TypeAlias = _Time | Iterable[_Time | None] | None
 _Weights: TypeAlias = float | Iterable[float]

@@ -22,7 +22,7 @@ from pyrec.core.user_export import exported
 __all__ = ["Recommender"]
 
 Id = int | str
-Time = float | datetime | np.datetime64
+Time = float | str | datetime | np.datetime64
 ItemTags = Iterable[str | Iterable[str] | None]
 
 
@@ -121,7 +121,7 @@ class Recommender(_pyrec.Engine):
     def search(self, vector: ArrayLike | str, k: int = 10, user: Id | None = None, **options: Any) -> list[Any]:
         """The ids nearest to a vector or a text. A user's taste tilts the order, and their blocks apply.
 
-        The options are those of ``similar``. A text suits a catalogue whose vectors came from pyrec's encoder.
+        The options are those of ``similar``. A text is encoded by the encoder that the model records, else the default.
         """
         return self._search(
             self._encoded(vector) if isinstance(vector, str) else as_query(vector), k, user=user, **options
@@ -129,11 +129,12 @@ class Recommender(_pyrec.Engine):
 
     def _encoded(self, text: str) -> NDArray[np.float32]:
         from pyrec.text.encoder import Encoder
+        from pyrec.text.record import KEY, files_for
 
         if not text.strip():
             raise ValueError("the query is empty")
-        self._encoder = self._encoder or Encoder()
-        return self._encoder.encode([text])[0]
+        self._encoder = self._encoder or Encoder._of(files_for(self.metadata.get(KEY)))
+        return self._encoder.encode([text], query=True)[0]
 
     def start_session(self, user: Id) -> None:
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""

@@ -159,11 +159,16 @@ inline double to_seconds(py::handle given, const char* what, const char* method)
 inline std::optional<double> to_time(py::handle given, const char* what = "now") {
   constexpr double kPastNanoseconds = 1e19;
   if (given.is_none()) return {};
+  constexpr double kLastDate = Labels::kNoDate - 1;  // later dates would pass for milliseconds
+  if (PyUnicode_Check(given.ptr()))
+    return py::module_::import("pyrec.core.moments").attr("text_seconds")(given, what).cast<double>();
   if (std::string_view(Py_TYPE(given.ptr())->tp_name) == "numpy.datetime64") {
     const py::module_ numpy = py::module_::import("numpy");
-    return to_time((given - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s"), what);
+    const py::object seconds = (given - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s");
+    return std::min(to_seconds(seconds, what, "timestamp"), kLastDate);
   }
   const double time = to_seconds(given, what, "timestamp");
+  if (time > kLastDate && py::hasattr(given, "timestamp")) return kLastDate;
   if (time >= Labels::kNoDate && time < kPastNanoseconds)
     throw BadInput(py::str("{} {} looks like milliseconds or finer; give seconds since the epoch")
                        .format(what, given)

@@ -2,14 +2,13 @@
 
 import operator
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-PAST_SECONDS = 1e11  # as seconds it is after the year 5000, and as milliseconds in 1973
-IN_MILLISECONDS = "looks like milliseconds or finer; give seconds since the epoch"
+from pyrec.core.moments import IN_MILLISECONDS, LAST_DATE, PAST_SECONDS, date_seconds, text_seconds
 
 
 def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
@@ -51,11 +50,16 @@ def as_times(times: Iterable[Any] | None) -> NDArray[np.float64] | None:
 
 
 def _all_seconds(times: Iterable[Any]) -> NDArray[np.float64]:
-    array = np.asarray(times if hasattr(times, "__array__") or not isinstance(times, Iterable) else list(times))
+    if isinstance(times, str):
+        raise ValueError(f"times must have one entry for each item, not the one text {times!r}")
+    given = times if hasattr(times, "__array__") or not isinstance(times, Iterable) else list(times)
+    array = np.asarray(given)
+    if array.dtype.kind == "U":  # NumPy would turn the numbers and gaps among texts into text
+        array = np.asarray(given, object)
     if array.ndim != 1:
         raise ValueError(f"times must have one entry for each item, not the shape {array.shape}")
     if array.dtype.kind == "M":
-        return (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        return np.minimum((array - np.datetime64(0, "s")) / np.timedelta64(1, "s"), LAST_DATE)
     if array.dtype.kind in "fiu":
         return array.astype(np.float64)
     return np.array([_seconds(time, row) for row, time in enumerate(array.tolist())], np.float64)
@@ -64,11 +68,15 @@ def _all_seconds(times: Iterable[Any]) -> NDArray[np.float64]:
 def _seconds(time: object, row: int) -> float:
     if _is_missing(time):
         return np.nan
-    if isinstance(time, datetime):  # with no zone it is UTC, as in NumPy and pandas
-        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
+    if isinstance(time, str):
+        return text_seconds(time, f"row {row} of the times,") if time.strip() else np.nan
+    if isinstance(time, date):
+        return min(date_seconds(time), LAST_DATE)
+    if isinstance(time, np.datetime64):
+        return float(_all_seconds([time])[0])
     if isinstance(time, int | float | np.integer | np.floating):
         return float(time)
-    raise ValueError(f"row {row} of the times is {time!r}, not seconds since the epoch or a datetime")
+    raise ValueError(f"row {row} of the times is {time!r}, not seconds since the epoch, a datetime or text")
 
 
 def as_tags(tags: Iterable[Any] | None) -> Iterable[Any] | None:

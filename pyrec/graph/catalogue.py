@@ -2,6 +2,9 @@
 
 import csv
 import json
+import re
+import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +24,10 @@ from pyrec.tables.table import is_missing, shown
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
 MAX_TAG_BYTES = 1024
+# How spreadsheets, databases, R and pandas write a gap, as `_class_key` gives it.
+NO_LABEL = frozenset(
+    ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "(null)", "none", "nil", "\\n", "-", "--", "?")
+)
 COLUMNS = ("item_id", "category", "confidence", "source")
 
 
@@ -69,8 +76,9 @@ def label_file(
 
 
 def _categories(table: Table, column: str) -> tuple[Integers, list[str]]:
-    """Each row's place among the names, or -1."""
+    """Each row's place among the names, or -1. A class is named by its commonest spelling."""
     places: dict[str, int] = {}
+    spellings: dict[str, Counter[str]] = {}
     labels = np.full(len(table.frame), -1)
     for row, cell in enumerate(table.frame[column]):
         if isinstance(cell, list) and len(cell) < 2:
@@ -83,14 +91,24 @@ def _categories(table: Table, column: str) -> tuple[Integers, list[str]]:
         name = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
         if len(name.encode(errors="replace")) > MAX_TAG_BYTES:
             raise table.error(row, f"{column} {shown.repr(name)} is longer than a tag's {MAX_TAG_BYTES:,} bytes")
-        labels[row] = places.setdefault(name, len(places))
+        if (key := _class_key(name)) in NO_LABEL:
+            continue
+        labels[row] = places.setdefault(key, len(places))
+        spellings.setdefault(key, Counter())[name] += 1
         if len(places) > MAX_CLASSES:
             raise table.error(row, f"{column} has more than {MAX_CLASSES:,} different values")
+    names = [counts.most_common(1)[0][0] for counts in spellings.values()]
     if not places:
         raise ValueError(f"{table.path}: no article has a {column}; label a few of each kind first")
     if len(places) == 1 and (labels < 0).any():
-        raise ValueError(f"{table.path}: the only {column} is {shown.repr(*places)}; label articles of two or more")
-    return labels, list(places)
+        raise ValueError(f"{table.path}: the only {column} is {shown.repr(*names)}; label articles of two or more")
+    return labels, names
+
+
+def _class_key(name: str) -> str:
+    """The same whatever the case, the spacing and the Unicode form, and for 3 and 3.0."""
+    key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return key[:-2] if re.fullmatch(r"-?[0-9]+\.0", key) else key
 
 
 def _write(output: Path, rows: list[tuple[Any, ...]]) -> None:

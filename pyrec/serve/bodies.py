@@ -1,6 +1,6 @@
 """The JSON of requests. These types both check the requests and describe them in OpenAPI."""
 
-from datetime import UTC, datetime
+import re
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, TypeAdapter, ValidationError, with_config
@@ -8,7 +8,7 @@ from pydantic_core import CoreSchema, PydanticCustomError
 from pydantic_core import core_schema as core
 from typing_extensions import TypedDict
 
-from pyrec.core.arguments import IN_MILLISECONDS, PAST_SECONDS
+from pyrec.core.moments import IN_MILLISECONDS, PAST_SECONDS, digits_date, text_seconds
 from pyrec.serve.errors import BadJson, Refusal
 from pyrec.tables.tags import tags_in
 
@@ -18,6 +18,8 @@ MAX_PAGED_ROWS = 1_000  # users in a batch with cursors, each of whom has exclus
 MAX_NEW_ITEMS = 1_000
 MAX_BATCH_ITEMS = 200_000  # users times k
 MAX_WEIGHT = 100
+
+_MILLISECONDS = re.compile(r"[0-9]{12,14}(\.[0-9]*)?")
 
 _strict = with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
 
@@ -32,11 +34,17 @@ def _list(most: int, least: int = 0) -> Any:
     return Field(min_length=least, max_length=most, fail_fast=True)
 
 
-def _seconds(time: float | datetime) -> float:
-    seconds = time.replace(tzinfo=time.tzinfo or UTC).timestamp() if isinstance(time, datetime) else time
-    if seconds >= PAST_SECONDS:
-        raise PydanticCustomError("milliseconds", "{fault}", {"fault": f"{seconds:.0f} {IN_MILLISECONDS}"})
-    return seconds
+def _seconds(time: float | str) -> float:
+    if isinstance(time, str):
+        if not _MILLISECONDS.fullmatch(time) or digits_date(time):
+            try:
+                return text_seconds(time)
+            except ValueError as error:
+                raise PydanticCustomError("time", "{fault}", {"fault": str(error)}) from None
+        time = float(time) / 1000  # clients rely on it: in quotes, milliseconds have always been understood
+    if time >= PAST_SECONDS:
+        raise PydanticCustomError("milliseconds", "{fault}", {"fault": f"{time:.0f} {IN_MILLISECONDS}"})
+    return time
 
 
 def _tags_or_whole(given: Any) -> list[str]:
@@ -72,11 +80,11 @@ Vector = Annotated[list[float], _list(8192)]
 _CAP = core.int_schema(ge=1, le=MAX_K, strict=True)
 _Position = Annotated[int, Field(ge=0, lt=MAX_K, strict=False)]
 Time = Annotated[
-    float | datetime,
+    float | str,
     _either(
         "a time must be seconds since the epoch, or as in 2024-05-01T12:00:00Z",
         core.float_schema(strict=True, allow_inf_nan=False),
-        core.datetime_schema(strict=True),
+        _TEXT,
     ),
     AfterValidator(_seconds),
 ]

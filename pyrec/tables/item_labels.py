@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pyrec.core.arguments import PAST_SECONDS
+from pyrec.core.moments import LAST_DATE
 from pyrec.tables.table import Table, is_missing, shown
 from pyrec.tables.tags import tags_in
 from pyrec.tables.times import EPOCH_SECONDS, is_number, time_keys
@@ -101,8 +101,7 @@ def _item_times(table: Table, column: str, time_format: str | None) -> list[floa
     lines = None if table.lines is None else [table.lines[row] for row in rows]
     dated = replace(table, frame=table.frame.iloc[rows], lines=lines)
     keys = time_keys(dated, column, time_format, absolute=True) if rows else ()
-    # A date such as 9999-12-31, which stands for "not yet", would pass for milliseconds.
-    times = {row: min(key, PAST_SECONDS - 1) for row, key in zip(rows, keys, strict=True)}
+    times = {row: min(key, LAST_DATE) for row, key in zip(rows, keys, strict=True)}
     return [times.get(row) for row in range(len(table.frame))]
 
 

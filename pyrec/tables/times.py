@@ -3,25 +3,31 @@
 import math
 import re
 import statistics
-import warnings
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime
+from datetime import date, datetime, time
 from itertools import pairwise
 from typing import Any
 
-from pyrec.core.arguments import IN_MILLISECONDS, PAST_SECONDS
+from pyrec.core.moments import (
+    IN_MILLISECONDS,
+    NOT_SECONDS,
+    NUMBER,
+    ORDERS,
+    PAST_SECONDS,
+    Readings,
+    date_seconds,
+    digits_date,
+    formatted,
+    readings,
+)
 from pyrec.tables.table import Table, is_missing, shown
 
-GUESSED_CELLS = 20
+HOUR, DAY = 3600, 86_400
+JOINED = "date and time"
 EPOCH_SECONDS = (1e8, 4.2e9)  # 1973 to 2103
 
-_NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ROUNDED = re.compile(r"[0-9](\.[0-9]{1,5})?E\+[0-9]+")
-# Other ways to count time. As seconds since the epoch, they would fall in 1970.
-_NOT_SECONDS = (
-    (30_000, 60_000, "looks like a spreadsheet's count of days; format the column as dates"),
-    (1900_01_01, 2100_01_01, 'looks like a date; give --time-format "%Y%m%d"'),
-)
+_TIME_OF_DAY = re.compile(r"[0-9]{1,2}(:|\s?[ap]\.?m\b|\.[0-9]{2}\.[0-9]{2}$)", re.IGNORECASE)
 _ADVICE = 'give the format with --time-format, such as "%d/%m/%Y %H:%M"'
 
 
@@ -38,27 +44,16 @@ def time_keys(table: Table, column: str, time_format: str | None = None, *, abso
     for row, cell in enumerate(cells):
         if is_missing(cell):
             raise table.error(row, f"{column} is missing")
-        if absolute and time_format is None and (_number(cell) or 0) >= PAST_SECONDS:
+        if absolute and time_format is None and (_number(cell) or 0) >= PAST_SECONDS and not digits_date(_text(cell)):
             raise error(row, f"is too large for seconds: it {IN_MILLISECONDS}")
-    if time_format is not None:
-        dates = _dates(cells, time_format)
-        if len(dates) < len(cells):
-            raise error(len(dates), f"does not match the format {time_format!r}")
-        return _seconds(dates, error)
-    if _number(cells[0]) is not None:
+    if time_format is None and _number(cells[0]) is not None and not _are_digit_dates(cells):
         numbers = _numbers(cells, error)
-        for low, high, problem in _NOT_SECONDS if absolute else ():
+        for low, high, problem in NOT_SECONDS if absolute else ():
             if all(low <= number < high for number in numbers):
-                raise error(0, problem)
+                raise error(next((row for row, cell in enumerate(cells) if not digits_date(str(cell))), 0), problem)
         return numbers
-    if len(iso_dates := _dates(cells, None)) == len(cells):
-        return _seconds(iso_dates, error)
 
-    readings = {form: _dates(cells, form) for form in _guess_formats(cells)}
-    complete = {form: _seconds(dates, error) for form, dates in readings.items() if len(dates) == len(cells)}
-    if not complete:
-        row = max(map(len, [iso_dates, *readings.values()]))
-        raise error(row, "is not a date like those above it" if row else f"is not plain digits or a date; {_ADVICE}")
+    complete = {order: _seconds(dates, error) for order, dates in _dates(cells, time_format, error).items()}
     (form, keys), *others = complete.items()
     for other_form, other in others:
         if absolute:
@@ -67,7 +62,7 @@ def time_keys(table: Table, column: str, time_format: str | None = None, *, abso
             in_order = pairwise(sorted(range(len(keys)), key=keys.__getitem__))
             doubtful = [later for earlier, later in in_order if other[later] < other[earlier]]
         if doubtful:
-            raise error(doubtful[0], f"could be {form!r} or {other_form!r}; choose one with --time-format")
+            raise error(doubtful[0], f"could be {form} or {other_form}; {_ADVICE}")
     return keys
 
 
@@ -75,7 +70,7 @@ def clock_times(table: Table, column: str, time_format: str | None, keys: Sequen
     """The column's `time_keys` as seconds since the epoch, or None if they give only an order."""
     if time_format is not None:
         return keys
-    if not is_number(table.frame[column].iat[0]):
+    if not is_number(table.frame[column].iat[0]) or _are_digit_dates(table.frame[column].tolist()):
         try:
             return time_keys(table, column, absolute=True)
         except ValueError:  # the day and the month could be either way round
@@ -87,12 +82,37 @@ def clock_times(table: Table, column: str, time_format: str | None, keys: Sequen
     return None
 
 
+def join_date_and_time(table: Table, time_format: str | None) -> tuple[str, str | None]:
+    """The column to sort by, and its format, where there is both a `date` and a `time`, which may lack the day."""
+    day_column, column = table.column("date"), table.column("time")
+    cells = [str(cell).strip() for cell in table.frame[column]]
+    if time_format and re.search("%[djcx]", time_format) and formatted(cells[0], time_format):
+        return column, time_format
+    if _TIME_OF_DAY.match(cells[0]) or re.search("%[HI]", time_format or ""):
+        days = (str(day).strip().removesuffix(" 00:00:00") for day in table.frame[day_column])
+        table.frame[JOINED] = [f"{day} {clock}" for day, clock in zip(days, cells, strict=True)]
+        return JOINED, time_format
+    if not is_number(cells[0]) or statistics.median_low(numbers := time_keys(table, column)) >= EPOCH_SECONDS[0]:
+        return column, time_format
+    keys = time_keys(table, day_column, time_format)
+    pairs = list(zip(keys, numbers, strict=True))
+    starts = clock_times(table, day_column, time_format, keys)
+    if starts and not any(start % DAY for start in starts) and all(0 <= number <= 24 for number in numbers):
+        table.frame[JOINED] = [start + hour * HOUR for start, hour in zip(starts, numbers, strict=True)]
+    elif len(set(pairs)) == len(set(keys)):  # the dates say it all
+        return day_column, time_format
+    else:  # 930 may be minutes, seconds or half past nine, but it sorts the same
+        ranks = {pair: rank for rank, pair in enumerate(sorted(set(pairs)))}
+        table.frame[JOINED] = [ranks[pair] for pair in pairs]
+    return JOINED, None
+
+
 def is_number(cell: Any) -> bool:
     return _number(str(cell).strip()) is not None
 
 
 def _number(cell: Any) -> float | None:
-    if isinstance(cell, bool) or not _NUMBER.fullmatch(text := str(cell)):
+    if isinstance(cell, bool) or not NUMBER.fullmatch(text := str(cell)):
         return None
     if text.lstrip("+-").isdigit():
         return int(text)  # nanoseconds have more digits than a float
@@ -110,32 +130,49 @@ def _numbers(cells: list[Any], error: Callable[[int, str], ValueError]) -> list[
     return numbers
 
 
-def _dates(cells: list[Any], form: str | None) -> list[datetime]:
-    """The cells up to the first that is not a date in `form`, where None is ISO 8601."""
-    dates = []
-    for cell in cells:
+def _are_digit_dates(cells: list[Any]) -> bool:
+    return all(digits_date(_text(cell)) for cell in cells)
+
+
+def _text(cell: Any) -> str:
+    """pandas saves a column of integers with gaps as floats."""
+    text = str(cell).strip()
+    return text[:-2] if text.endswith(".0") and text[:-2].isdigit() else text
+
+
+def _readings(cell: Any, form: str | None) -> Readings:
+    if isinstance(cell, date):
+        return (cell if isinstance(cell, datetime) else datetime.combine(cell, time()),) * len(ORDERS)
+    return readings(_text(cell)) if form is None else (formatted(str(cell), form),) * len(ORDERS)
+
+
+def _dates(cells: list[Any], form: str | None, error: Callable[[int, str], ValueError]) -> dict[str, list[datetime]]:
+    """The cells in each order of day and month that fits them all, and gives dates of its own."""
+    columns: dict[int, list[datetime]] = {place: [] for place in range(len(ORDERS))}
+    for row, cell in enumerate(cells):
         try:
-            if form is None or isinstance(cell, date):
-                dates.append(datetime.fromisoformat(str(cell).replace(" UTC", "Z")))
+            moments = _readings(cell, form)
+        except ValueError as problem:
+            raise error(row, str(problem)) from None
+        for place in list(columns):
+            if moment := moments[place]:
+                columns[place].append(moment)
             else:
-                dates.append(datetime.strptime(str(cell), form))
-        except (ValueError, re.error):
-            break
-    return dates
-
-
-def _guess_formats(cells: list[Any]) -> list[str]:
-    from pandas.tseries.api import guess_datetime_format
-
-    texts = [str(cell)[:100] for cell in cells[:: 1 + len(cells) // GUESSED_CELLS]]
-    with warnings.catch_warnings(action="ignore"):  # that a cell contradicts dayfirst
-        forms = [guess_datetime_format(text, dayfirst=first) for text in texts for first in (False, True)]
-    # Nobody writes the year, the day and then the month, and a zone's name is not its offset.
-    return [form for form in dict.fromkeys(forms) if form and not re.match(r"%Y.?%d|.*%Z", form)]
+                del columns[place]
+        if columns:
+            continue
+        if form is not None:
+            raise error(row, f"does not match the format {form!r}")
+        raise error(row, "is not a date like those above it" if row else f"is not plain digits or a date; {_ADVICE}")
+    distinct: dict[str, list[datetime]] = {}
+    for place, dates in columns.items():
+        if dates not in distinct.values():
+            distinct[ORDERS[place]] = dates
+    return distinct
 
 
 def _seconds(dates: list[datetime], error: Callable[[int, str], ValueError]) -> list[float]:
     for row, moment in enumerate(dates):
         if (moment.tzinfo is None) != (dates[0].tzinfo is None):
             raise error(row, "cannot be compared with the times above it; give all of them a time zone, or none")
-    return [(moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() for moment in dates]
+    return list(map(date_seconds, dates))

@@ -213,7 +213,7 @@ BAD_CALLS = [
     (lambda rec: rec.recommend("u", max_age=-1), ValueError, "-1"),
     (lambda rec: rec.recommend("u", max_age=np.nan), ValueError, "NaN"),
     (lambda rec: rec.recommend("u", max_age="1d"), TypeError, "'1d'"),
-    (lambda rec: rec.recommend("u", max_age=1, now="today"), TypeError, "'today'"),
+    (lambda rec: rec.recommend("u", max_age=1, now="today"), ValueError, "'today'"),
     (lambda rec: rec.recommend("u", max_per_tag=0), ValueError, "max_per_tag"),
     (lambda rec: rec.update("new", [1, 2], 0), ValueError, "item 0 is not in the slate"),
     (lambda rec: rec.update("u", [], 1), ValueError, "item 1 is not in the slate"),

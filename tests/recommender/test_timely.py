@@ -179,7 +179,7 @@ def test_every_click_of_a_slate_counts_through_a_refit(form):
         (lambda rec: rec.update("u", [1, 2], [1, 3]), ValueError, "3 is not in the slate"),
         (lambda rec: rec.update("u", [1, 2], 1, now=np.nan), ValueError, "now is NaN"),
         (lambda rec: rec.update("u", [1, 2], 1, now=np.inf), ValueError, "now is infinite"),
-        (lambda rec: rec.update("u", [1, 2], 1, now="noon"), TypeError, "'noon'"),
+        (lambda rec: rec.update("u", [1, 2], 1, now="noon"), ValueError, "'noon'"),
         (lambda rec: rec.click("u", 1, now=np.datetime64("NaT")), ValueError, "now is NaN"),
         (lambda rec: rec.click("u", 1, weight=-1), ValueError, "weight must be from 0 to 100"),
         (lambda rec: rec.click("u", 1, weight=np.nan), ValueError, "weight must be from 0 to 100"),
