@@ -14,8 +14,9 @@ from tokenizers import Padding, Tokenizer, Truncation
 
 from bench.machine import processor
 from pyrec.tables import read_texts
-from pyrec.text.encoder import MAX_TOKENS, Encoder, usable_cores
+from pyrec.text.encoder import Encoder, usable_cores
 from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
+from pyrec.text.recipe import MAX_TOKENS
 
 BATCH_SIZE = 32
 TARGET_COSINE = 0.99

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import build, contest, embed, graph, gym, replay, serve, sync
+from pyrec.commands import build, contest, embed, export, graph, gym, replay, serve, sync
 
 __all__ = ["main"]
 
@@ -33,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         ("train", contest.train_arguments, contest.train),
         ("test", contest.test_arguments, contest.test),
         ("embed", embed.embed_arguments, embed.embed),
+        ("export", export.export_arguments, export.export),
         ("replay", replay.replay_arguments, replay.replay),
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),

@@ -29,8 +29,8 @@ class Dataset:
     vectors: Callable[[], Vectors]
     fingerprint: str  # of the catalogue; the same on every machine and for any order of the rows
     files: Sequence[Path] = ()  # where it is read from
-    source: "CatalogueSource | None" = None
     notes: Sequence[str] = ()  # for the user: which columns were taken for what
+    source: "CatalogueSource | None" = None
 
 
 def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool = True) -> Dataset:
@@ -56,10 +56,10 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
     if catalogue.texts is not None:
         # The encoder's last bits differ between processors; the texts do not.
         digest.update(json.dumps([catalogue.texts[row] for row in order]).encode())
-        return Dataset(ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files, notes)
+        return Dataset(ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files, notes, source)
 
     stored = np.load(vector_file, mmap_mode="r")  # saved models know these values, and the loader may rescale rows
     with np.errstate(over="ignore"):
         for start in range(0, len(order), _HASHED_ROWS):
             digest.update(stored[order[start : start + _HASHED_ROWS]].astype("<f4").tobytes())
-    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files, notes)
+    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files, notes, source)

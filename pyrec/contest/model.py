@@ -9,6 +9,7 @@ from pyrec import Recommender
 from pyrec.contest.protocols import SLATE_SIZE, UserId
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
+from pyrec.text.record import KEY, check_flag
 
 TRAINING_EXPLORATION = 1.7
 TEST_EXPLORATION = 0.0
@@ -42,6 +43,8 @@ class ContestModel:
                 _KNOWN_USERS: "[]",
             }
         )
+        if dataset.source:
+            recommender.metadata.update(dataset.source.encoder_note())
         model = cls(recommender)
         model._add_missing_users(setting)
         return model
@@ -58,6 +61,8 @@ class ContestModel:
             raise ValueError(f"{path} was trained on another catalogue; {advice}")
         if record[_READERS] != _readers(setting):
             raise ValueError(f"{path} was trained on {record[_READERS]}, not on {_readers(setting)}; {advice}")
+        if setting.dataset.source:
+            check_flag(record.get(KEY), setting.dataset.source.model_dir)
         model = cls(recommender)
         model._add_missing_users(setting)
         return model

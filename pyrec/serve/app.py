@@ -41,7 +41,7 @@ class _Gate:
 
 def create_app(router: Router, token: str | None, encoder_dir: Path | None) -> Starlette:
     metrics, gate = Metrics(), _Gate(token.encode() if token else None)
-    operations = all_operations(router, metrics, Texts(encoder_dir))
+    operations = all_operations(router, metrics, Texts(router, encoder_dir))
 
     async def openapi(_: None) -> Any:
         return describe(operations, bool(token))

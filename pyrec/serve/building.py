@@ -40,5 +40,6 @@ def build_file(
         hide_copies=hide_copies,
     )
     recommender._set_fingerprints(items.ids, items.fingerprints())
+    recommender.metadata.update(source.encoder_note())
     recommender.save(model)
     return recommender

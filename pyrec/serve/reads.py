@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from pyrec.recommender import Id, Recommender
+from pyrec.text.record import KEY
 
 Body = dict[str, Any]
 LISTED_AT_ONCE = 1000
@@ -59,6 +60,10 @@ def item_page(recommender: Recommender, start: int) -> Body:
         if facts
     ]
     return {"items": listed, "next": start + LISTED_AT_ONCE if start + LISTED_AT_ONCE < extent else None}
+
+
+def encoder_record(recommender: Recommender) -> str | None:
+    return recommender.metadata.get(KEY)
 
 
 def has_times(recommender: Recommender) -> bool:

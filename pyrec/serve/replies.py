@@ -89,6 +89,7 @@ class ItemList(TypedDict):
     items: list[Item]
     next: int | None
     expires_before: float | None
+    encoder: NotRequired[str]
 
 
 class Health(TypedDict):

@@ -42,6 +42,7 @@ class Router:
         await _all(part.start() for part in self._parts)
         status = await self._parts[0].status()
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
+        self.encoder: str | None = await self._parts[0].read(reads.encoder_record)
         await self._catch_up()
         jobs = [self._keep_catching_up(), self._keep_expiring(), *map(self._post.keep_delivering, self._parts)]
         self._background = [*map(asyncio.create_task, jobs), *start_relay(self._starts, self._parts)]

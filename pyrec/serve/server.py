@@ -18,6 +18,7 @@ import uvicorn
 import uvloop
 
 from pyrec.base.files import check_writable, sync_folder
+from pyrec.recommender import Recommender
 from pyrec.serve import layout
 from pyrec.serve.app import create_app
 from pyrec.serve.errors import Unavailable
@@ -25,7 +26,8 @@ from pyrec.serve.part import REFIT_THREAD, Part, Schedule
 from pyrec.serve.router import Router
 from pyrec.serve.shards import connect, ray_parts
 from pyrec.serve.state import State
-from pyrec.text.encoder_files import local_files
+from pyrec.text.encoder_files import locate
+from pyrec.text.record import KEY, files_for
 
 TOKEN_VARIABLE = "PYREC_TOKEN"
 MAX_CONNECTIONS = 10_000
@@ -52,7 +54,11 @@ def serve(
         raise ValueError(f"listening on {host!r} needs a token: set {TOKEN_VARIABLE}, or leave out --host for loopback")
     model = model.resolve(strict=True)
     check_writable(model)
-    local_files(encoder_dir)  # a mistyped folder is refused now, and not at the first text
+    # A mistyped folder or another encoder than the catalogue's is refused now, and not at the first text.
+    if encoder_dir:
+        files_for(Recommender.load(model).metadata.get(KEY), encoder_dir)
+    else:
+        locate(None)
     logging.basicConfig(format="pyrec: %(message)s")
     sys.setswitchinterval(0.0005)  # how long a background thread's Python can keep a slate waiting
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from pyrec.serve.client import MAX_ROW_BYTES, Client, as_json, batches
 from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, sendable_text
 from pyrec.tables.ids import Id
+from pyrec.text.record import check_flag
 
 __all__: list[str] = []
 
@@ -47,7 +48,7 @@ def sync_file(
     catalogue = load_catalogue(source, find_labels=True)
     for note in catalogue.notes:
         announce(note)
-    served, expires_before = _served_items(client)
+    served, expires_before = _served_items(client, source)
     listed = set(catalogue.ids)
     missing = [item for item in served if item not in listed]
     _check_id_types([item for item in catalogue.ids if item not in served], missing)
@@ -62,7 +63,7 @@ def sync_file(
     return changes
 
 
-def _served_items(client: Client) -> tuple[dict[Id, Item], float]:
+def _served_items(client: Client, source: CatalogueSource) -> tuple[dict[Id, Item], float]:
     """The server's items by id, and the time before which it expires them."""
     served: dict[Id, Item] = {}
     start = 0
@@ -74,6 +75,7 @@ def _served_items(client: Client) -> tuple[dict[Id, Item], float]:
         except (KeyError, TypeError):
             raise RuntimeError("the answer from --url is not a list of items; is it a pyrec server?") from None
         if start is None:
+            check_flag(page.get("encoder"), source.model_dir)
             return served, -math.inf if expires_before is None else expires_before
 
 

@@ -4,10 +4,14 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pyrec.serve.errors import Refusal, Unavailable, as_refusal
 from pyrec.text import encoder
+from pyrec.text.record import files_for
+
+if TYPE_CHECKING:
+    from pyrec.serve.router import Router
 
 
 def check_source(body: dict[str, Any], dimension: int, place: str) -> None:
@@ -16,29 +20,30 @@ def check_source(body: dict[str, Any], dimension: int, place: str) -> None:
         raise Refusal(f"{place}: give either a vector or a text")
     if "text" in body and not body["text"].strip():
         raise Refusal(f"{place}: the text is empty")
-    given, size = ("vector has", len(body["vector"])) if "vector" in body else ("text gives", encoder.DIMENSION)
-    if size != dimension:
-        raise Refusal(f"{place}: the {given} {size} dimensions, but the catalogue has {dimension}")
+    if "vector" in body and (size := len(body["vector"])) != dimension:
+        raise Refusal(f"{place}: the vector has {size} dimensions, but the catalogue has {dimension}")
 
 
 class Texts:
     """The encoder is loaded at the first text. A query has a thread of its own, so it waits for no batch of items."""
 
-    def __init__(self, encoder_dir: Path | None) -> None:
-        self._encoder_dir, self._loading = encoder_dir, Lock()
+    def __init__(self, router: "Router", encoder_dir: Path | None) -> None:
+        self._router, self._encoder_dir, self._loading = router, encoder_dir, Lock()
         self._encoder: encoder.Encoder | None = None
         self._for_items, self._for_queries = (ThreadPoolExecutor(1, "pyrec-encoder") for _ in range(2))
 
     async def items(self, texts: list[str]) -> list[list[float]]:
-        return await asyncio.get_running_loop().run_in_executor(self._for_items, self._encode, texts)
+        return await asyncio.get_running_loop().run_in_executor(self._for_items, self._encode, texts, False)
 
     async def query(self, text: str) -> list[float]:
-        return (await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode, [text]))[0]
+        return (await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode, [text], True))[0]
 
-    def _encode(self, texts: list[str]) -> list[list[float]]:
+    def _encode(self, texts: list[str], query: bool) -> list[list[float]]:
         with self._loading:
             try:
-                self._encoder = self._encoder or encoder.Encoder(self._encoder_dir)
+                self._encoder = self._encoder or encoder.Encoder._of(files_for(self._router.encoder, self._encoder_dir))
             except (ValueError, OSError, RuntimeError) as error:
                 raise Unavailable(f"cannot load the text encoder: {error}") from None
-        return as_refusal(self._encoder.encode, texts).tolist()
+        if (size := self._encoder.dimension) != self._router.dimension:
+            raise Refusal(f"the text gives {size} dimensions, but the catalogue has {self._router.dimension}")
+        return as_refusal(self._encoder.encode, texts, query=query).tolist()

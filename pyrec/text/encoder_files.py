@@ -1,8 +1,12 @@
-"""Find the encoder's model and tokenizer: in a local folder, or at a pinned revision of the Hugging Face Hub."""
+"""Find an encoder's files: in a folder, by a name on the Hugging Face Hub, or the default at its pinned revision."""
 
 import hashlib
 import os
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
+
+from pyrec.text.hub_models import ONNX_FILES, origin_of, ready_folder
+from pyrec.text.recipe import Recipe, read_recipe
 
 __all__: list[str] = []
 
@@ -17,18 +21,75 @@ SHA256 = {
     TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
 }
 
+HUB = "hub:"  # in place of a folder, this starts the name of a model on the Hub
+DEFAULT_ORIGIN = f"{REPOSITORY}@{REVISION}"
+
 Folder = str | os.PathLike[str] | None
 
 
-def locate(model_dir: Folder) -> tuple[Path, Path]:
-    """The model and the tokenizer, downloaded if no folder is named and they are not yet cached."""
-    return local_files(model_dir) or (fetch(MODEL), fetch(TOKENIZER))
+@dataclass(frozen=True)
+class Files:
+    """An encoder, told from others by content. The default one is described without being downloaded."""
+
+    name: str = REPOSITORY
+    origin: str | None = DEFAULT_ORIGIN  # NAME@COMMIT, if it is known to come from the Hub
+    recipe: Recipe = field(default_factory=Recipe)
+    model_hash: str = SHA256[MODEL]
+    tokenizer_hash: str = SHA256[TOKENIZER]
+    local: tuple[Path, Path] | None = None
+
+    @property
+    def model(self) -> Path:
+        return self.local[0] if self.local else fetch(MODEL)
+
+    @property
+    def tokenizer(self) -> Path:
+        return self.local[1] if self.local else fetch(TOKENIZER)
+
+    @property
+    def fingerprint(self) -> str:
+        # The default recipe adds nothing, so that caches from before there were others stay valid.
+        return self.model_hash + self.tokenizer_hash + ("" if self.recipe == Recipe() else repr(astuple(self.recipe)))
 
 
-def fingerprint(model_dir: Folder) -> str:
-    """Identify the files that `locate` would give, by content, without downloading them."""
-    files = local_files(model_dir)
-    return "".join(map(_sha256, files)) if files else SHA256[MODEL] + SHA256[TOKENIZER]
+def as_model_dir(model: Folder, model_dir: Folder = None) -> Folder:
+    """Spell a folder or a name on the Hub as `model_dir` takes it. A folder that exists comes first."""
+    if model is None:
+        return model_dir
+    if model_dir is not None:
+        raise ValueError("give either model or model_dir, not both")
+    if not os.fspath(model):
+        raise ValueError("the encoder's name is empty")
+    is_name = isinstance(model, str) and not model.startswith(HUB) and not Path(model).expanduser().is_dir()
+    return f"{HUB}{model}" if is_name else model
+
+
+def locate(model_dir: Folder) -> Files:
+    """The encoder that is named here, else in the environment, else the default."""
+    named = os.fspath(model_dir or os.environ.get("PYREC_ENCODER_DIR", ""))
+    if named in ("", HUB + REPOSITORY, HUB + DEFAULT_ORIGIN):
+        return Files()
+    if named.startswith(HUB):
+        return _files_in(ready_folder(name := named.removeprefix(HUB)), name)
+    folder = Path(named).expanduser()
+    if not folder.is_dir():
+        raise FileNotFoundError(f"the encoder folder {folder} does not exist or is not a folder.\n{_instructions()}")
+    return _files_in(folder, os.path.abspath(folder))
+
+
+def _files_in(folder: Path, name: str) -> Files:
+    recipe, tokenizer = read_recipe(folder), folder / TOKENIZER
+    model = next((folder / file for file in ONNX_FILES if (folder / file).is_file()), None)
+    if model is None and (folder / "config.json").is_file():
+        raise FileNotFoundError(f"the encoder {name} has no ONNX file; make one with: pyrec export {name}")
+    if model is None or not tokenizer.is_file():
+        missing = Path(MODEL).name if model is None else TOKENIZER
+        raise FileNotFoundError(f"the encoder folder {folder} has no {missing}.\n{_instructions()}")
+    weights = sorted(model.parent.glob(f"{model.name}?data"))
+    hashes = "".join(map(_sha256, [model, *weights])), _sha256(tokenizer)
+    if set(hashes) <= set(SHA256.values()) and not (folder / "modules.json").exists():
+        return Files(name, DEFAULT_ORIGIN, Recipe(), *hashes, (model, tokenizer))  # its own files omit its length
+    return Files(name, origin_of(folder), recipe, *hashes, (model, tokenizer))
 
 
 def fetch(name: str) -> Path:
@@ -50,25 +111,12 @@ def fetch(name: str) -> Path:
     return Path(path)
 
 
-def local_files(model_dir: Folder) -> tuple[Path, Path] | None:
-    """The model and the tokenizer in the folder that is named here or in the environment, if one is."""
-    named = model_dir or os.environ.get("PYREC_ENCODER_DIR")
-    if not named:
-        return None
-    folder = Path(named).expanduser()
-    if not folder.is_dir():
-        raise FileNotFoundError(f"the encoder folder {folder} does not exist or is not a folder.\n{_instructions()}")
-    models = [folder / place for name in (MODEL, FLOAT_MODEL) for place in (name, Path(name).name)]
-    model = next((path for path in models if path.is_file()), None)
-    if model is None or not (folder / TOKENIZER).is_file():
-        missing = Path(MODEL).name if model is None else TOKENIZER
-        raise FileNotFoundError(f"the encoder folder {folder} has no {missing}.\n{_instructions()}")
-    return model, folder / TOKENIZER
-
-
 def _instructions() -> str:
     urls = "".join(f"  https://huggingface.co/{REPOSITORY}/resolve/{REVISION}/{name}\n" for name in (MODEL, TOKENIZER))
-    return f"Download these two files (24 MB) into one folder, and set PYREC_ENCODER_DIR to it:\n{urls.rstrip()}"
+    advice = (
+        "For the default encoder, download these two files (24 MB) into one folder, and set PYREC_ENCODER_DIR to it"
+    )
+    return f"{advice}:\n{urls.rstrip()}"
 
 
 def _sha256(path: Path) -> str:

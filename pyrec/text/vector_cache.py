@@ -39,19 +39,15 @@ class VectorCache:
             self._database.execute("PRAGMA page_size = 16384")  # the default page wastes a quarter on these rows
             self._database.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
 
-    def fill(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> list[int]:
-        """Copy each text's vector into its row of `vectors`. Return the rows that the cache does not have."""
-        missing = []
+    def known(self, texts: Sequence[str]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """The row and the vector of each text that the cache has."""
         for start in range(0, len(texts), _KEYS_A_QUERY):
             keys = [_digest(text) for text in texts[start : start + _KEYS_A_QUERY]]
             found = self._look_up(keys)
             for row, key in enumerate(keys, start):
                 stored = found.get(key)
                 if isinstance(stored, bytes) and _sealed(key, vector := stored[_CHECKSUM_BYTES:]) == stored:
-                    vectors[row] = np.frombuffer(vector, "<f4")
-                else:
-                    missing.append(row)
-        return missing
+                    yield row, np.frombuffer(vector, "<f4")
 
     def store(self, texts: Sequence[str], vectors: NDArray[np.float32]) -> None:
         """Once this returns, the vectors outlive a kill."""

@@ -19,10 +19,14 @@ def model(tmp_path, monkeypatch):
     class Recording:
         loads, asked, interrupt_after = 0, (), None
 
-        def __init__(self, model_dir):
-            Recording.loads += 1
+        dimension = 384
 
-        def encode(self, texts):
+        @classmethod
+        def _of(cls, files):
+            cls.loads += 1
+            return cls()
+
+        def _encode_all(self, texts):
             if len(Recording.asked) == Recording.interrupt_after:
                 raise KeyboardInterrupt
             Recording.asked += tuple(texts)

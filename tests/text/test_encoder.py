@@ -12,7 +12,7 @@ from tokenizers import Padding, Tokenizer
 
 from pyrec.tables import read_articles
 from pyrec.text.encoder import Encoder
-from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, REVISION, TOKENIZER, fetch, fingerprint
+from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, REVISION, TOKENIZER, fetch, locate
 
 TEXTS = ["The bank raised interest rates again", "Goal!", "Borrowing costs go up as the central bank acts", ""]
 
@@ -99,7 +99,7 @@ def test_refuses_what_is_not_texts(encoder, texts, message):
 
 def test_a_local_copy_is_the_same_encoder(encoder, folder):
     np.testing.assert_array_equal(Encoder(folder).encode(TEXTS), encoder.encode(TEXTS))
-    assert fingerprint(folder) == fingerprint(None)
+    assert locate(folder).fingerprint == locate(None).fingerprint
 
 
 @pytest.mark.parametrize("name", ["model_quantized.onnx", "tokenizer.json"])

@@ -56,4 +56,5 @@ class ItemRoutes:
         """The whole catalogue, a page at a time. `next` is the next page's `start`."""
         page = await self._router.part_of(None).read(reads.item_page, body.get("start", 0))
         age = self._router.expire_after
+        page |= {"encoder": self._router.encoder} if self._router.encoder else {}
         return {**page, "expires_before": time.time() - age if age else None}
