@@ -29,7 +29,7 @@ _CLOCK = re.compile(
     r"(?::(?P<minute>[0-9]{1,2})(?::(?P<second>[0-9]{1,2})(?:[.,](?P<fraction>[0-9]+))?)?)?(?![0-9])"
     r"(?:\s?(?P<half>[ap])\.?m\b\.?)?"
     rf"(?:\s?(?:GMT|UTC?)?\s?(?P<offset>{OFFSET}))?"
-    rf"(?:\s?[(\[]?(?P<name>{ZONE_NAME})[)\]]?)?(?:\s?\((?P<comment>[^()]*)\))?",
+    rf"(?:\s?\[?(?P<name>{ZONE_NAME})\]?)?(?:\s?\((?P<comment>[^()]*)\))?",
     re.IGNORECASE,
 )
 _RFC_2822_DAY = re.compile(r"([A-Za-z]{3}, ?)?[0-9]{1,2} [A-Za-z]{3} [0-9]{2,4} ")
@@ -73,7 +73,7 @@ def readings(text: str) -> Readings:
         day, _, name = text.rpartition(" ")
         return _in_zone(_days(day), zone_of(name)) if is_zone(name) else _days(text)
     before, after = text[: clock.start()], text[clock.end() :]
-    name = clock["name"]
+    name: str | None = clock["name"]
     if name and not before:  # with the clock first, the word after it may start the day
         name, after = (name, after) if is_zone(name) else (None, text[clock.start("name") :])
     days = _days(f"{before} {after}", False)
