@@ -61,11 +61,14 @@ def label_file(
     table = read_article_table(source, category_names)
     ids = article_ids(table, source.id_column)
     labels, names = _categories(table, table.column(*category_names))
-    missing, confidence, lines = labels < 0, np.ones(len(ids)), []
+    missing, confidence = labels < 0, np.ones(len(ids))
+    lines = [f"Categories: {table.column(*category_names)}."]
 
     if missing.any():
         check_size(len(ids), len(names))
-        model = classify_vectors(catalogue_in(table, source).vectors(), labels, time_budget, seed)
+        catalogue = catalogue_in(table, source)
+        lines += catalogue.notes
+        model = classify_vectors(catalogue.vectors(), labels, time_budget, seed)
         labels[missing], confidence[missing] = model.probabilities.argmax(axis=1), model.probabilities.max(axis=1)
         lines.append(str(model.report))
 

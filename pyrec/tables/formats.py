@@ -74,7 +74,7 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
         # The csv module has no limit but this global one, whose default is less than a long article.
         csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
         if layout:
-            records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=True)
+            records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=not layout.quoted)
             if layout is FLAGGED_MOVIES:
                 records = ((line, with_genres(movie)) for line, movie in records)
             return replace(_collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
@@ -255,7 +255,10 @@ def _delimited(
     keys = list(map(column_key, names))
     for index, key in enumerate(keys):
         if key in keys[:index]:
-            raise ValueError(f"{path}, line {line}: two columns are named {shown.repr(names[index])}")
+            raise ValueError(
+                f"{path}, line {line}: two columns are named {shown.repr(names[index])}; "
+                "if this line is no header, name the columns with --columns (or --article-columns)"
+            )
     width = max((index + 1 for index, name in enumerate(header) if name.strip()), default=0)
     for line, row in rows:
         if row == header or all(map(is_missing, row)):  # files joined end to end repeat their header

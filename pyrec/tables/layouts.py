@@ -1,8 +1,9 @@
 """Know the well-known files that have no header by their first line."""
 
+import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 MOVIE_GENRES = (
     *("unknown", "Action", "Adventure", "Animation", "Children's", "Comedy", "Crime", "Documentary", "Drama"),
@@ -17,6 +18,7 @@ class Layout:
     columns: Sequence[str]
     first_line: str  # a pattern
     time_format: str | None = None
+    quoted: bool = False  # saved again by a spreadsheet
     latin: bool = False  # published in Latin-1, though later editions and copies are UTF-8
 
 
@@ -51,7 +53,16 @@ LAYOUTS = (
 
 def find_layout(head: Sequence[str]) -> Layout | None:
     line = next((line.strip() for line in head if line.strip()), "")
-    return next((layout for layout in LAYOUTS if re.fullmatch(layout.first_line, line)), None)
+    for layout in LAYOUTS:
+        if re.fullmatch(layout.first_line, line):
+            return layout
+    # Saved again by a spreadsheet. Four numbers with commas between them could be any log, so only MIND is looked for.
+    for delimiter in "\t,;":
+        tabbed = "\t".join(next(csv.reader([line[:100_000]], delimiter=delimiter), []))
+        for layout in LAYOUTS:
+            if layout.columns in (_NEWS, _BEHAVIORS) and re.fullmatch(layout.first_line, tabbed):
+                return replace(layout, delimiter=delimiter, quoted=True)
+    return None
 
 
 def with_genres(movie: dict[str, str]) -> dict[str, str]:

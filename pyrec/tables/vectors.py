@@ -19,7 +19,7 @@ def read_vectors(
     """
     try:
         # Mapped, so that a damaged header is refused before any memory is taken on its word.
-        stored = np.lib.format.open_memmap(path, mode="r")
+        stored: NDArray[np.generic] = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
         raise ValueError(f"{path} is not a complete NumPy array of numbers: {error}") from None
     if stored.dtype.kind not in "fiu":

@@ -130,6 +130,15 @@ def test_mind(save):
         read_log(save(BEHAVIORS.replace("-1", "").replace("-0", "")), news.ids)
 
 
+@pytest.mark.parametrize("mark", ",;\t")
+def test_mind_as_a_spreadsheet_saves_it(save, tmp_path, mark):
+    for text in NEWS, BEHAVIORS:
+        rows = [line.split("\t") for line in text.splitlines()]
+        with (tmp_path / "b.csv").open("w", newline="") as file:
+            csv.writer(file, delimiter=mark, quoting=csv.QUOTE_ALL).writerows(rows)
+        assert read_table(tmp_path / "b.csv").frame.to_numpy().tolist() == rows
+
+
 def test_replay_of_mind_says_what_it_read(save, tmp_path, capsys):
     np.save(tmp_path / "v.npy", np.eye(4))
     files = [save(BEHAVIORS, "b.tsv"), "--items", save(NEWS, "n.tsv"), "--vectors", tmp_path / "v.npy"]
