@@ -70,8 +70,8 @@ def readings(text: str) -> Readings:
         with suppress(ValueError):
             return (datetime.fromisoformat(iso),) * len(ORDERS)
     if not (clock := _CLOCK.search(text)):
-        day, _, name = text.rpartition(" ")
-        return _in_zone(_days(day), zone_of(name)) if is_zone(name) else _days(text)
+        day, _, last = text.rpartition(" ")
+        return _in_zone(_days(day), zone_of(last)) if is_zone(last) else _days(text)
     before, after = text[: clock.start()], text[clock.end() :]
     name: str | None = clock["name"]
     if name and not before:  # with the clock first, the word after it may start the day

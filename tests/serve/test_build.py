@@ -49,11 +49,16 @@ def test_tags_as_pandas_saves_lists(build, capsys):
     assert "line 3" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("options", [(), ("--time-format", "%Y%m%d")])
+def test_dates_written_as_digits_are_dates(build, options):
+    assert build_with(build, "time", [20240501, 20240503], *options) == 0
+    assert Recommender.load("news.pyrec").recommend("ann", max_age=86400, now=1714694400) == [1]
+
+
 @pytest.mark.parametrize(
     ("cells", "cause", "form"),
     [
         (["01/05/2024", "03/05/2024"], "could be", "%d/%m/%Y"),
-        ([20240501, 20240503], "%Y%m%d", "%Y%m%d"),
         ([45413, 45415], "count of days", None),
         ([1714521600000, 1714694400000], "too large for seconds", None),
     ],
