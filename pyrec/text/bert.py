@@ -33,17 +33,22 @@ class Bert(torch.nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         self.config = read_config(folder)
-        self.weights = {
+        weights = {
             name.removeprefix("bert.").removeprefix("roberta."): tensor.float()
             for name, tensor in load_file(folder / WEIGHTS).items()
         }
+        for name, tensor in weights.items():  # otherwise they become constants, which are not quantised
+            self.register_buffer(name.replace(".", "_"), tensor)
+
+    def _weight(self, name: str) -> Any:
+        return getattr(self, name.replace(".", "_"))
 
     def forward(self, ids: Any) -> Any:
         first = 0 if self.config["model_type"] == "bert" else self.config.get("pad_token_id", 1) + 1
         positions = torch.arange(ids.shape[1]) + first
-        rows = functional.embedding(ids, self.weights["embeddings.word_embeddings.weight"])
-        rows = rows + functional.embedding(positions, self.weights["embeddings.position_embeddings.weight"])
-        rows = self._norm("embeddings", rows + self.weights["embeddings.token_type_embeddings.weight"][0])
+        rows = functional.embedding(ids, self._weight("embeddings.word_embeddings.weight"))
+        rows = rows + functional.embedding(positions, self._weight("embeddings.position_embeddings.weight"))
+        rows = self._norm("embeddings", rows + self._weight("embeddings.token_type_embeddings.weight")[0])
         for number in range(self.config["num_hidden_layers"]):
             layer = f"encoder.layer.{number}"
             attended = self._linear(f"{layer}.attention.output.dense", self._attend(f"{layer}.attention.self", rows))
@@ -62,9 +67,9 @@ class Bert(torch.nn.Module):
         return (shares @ value).transpose(1, 2).reshape(1, -1, width)
 
     def _linear(self, name: str, rows: Any) -> Any:
-        return rows @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+        return rows @ self._weight(f"{name}.weight").T + self._weight(f"{name}.bias")
 
     def _norm(self, name: str, rows: Any) -> Any:
-        scale, shift = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
+        scale, shift = (self._weight(f"{name}.LayerNorm.{part}") for part in ("weight", "bias"))
         epsilon = self.config.get("layer_norm_eps", 1e-12)
         return functional.layer_norm(rows, (self.config["hidden_size"],), scale, shift, epsilon)

@@ -27,7 +27,8 @@ def files_for(record: str | None, model_dir: Folder = None) -> Files:
         _check_hub_name(wanted, model_dir)
         return _matching(wanted, locate(model_dir))
     # A local copy spares a download.
-    for folder in filter(None, (os.environ.get("PYREC_ENCODER_DIR"), os.path.isabs(wanted["name"]) and wanted["name"])):
+    built_with = wanted["name"] if os.path.isabs(wanted["name"]) else None
+    for folder in filter(None, (os.environ.get("PYREC_ENCODER_DIR"), built_with)):
         with suppress(ValueError, OSError):
             return _matching(wanted, locate(folder))
     if not wanted["origin"] and not os.path.isdir(wanted["name"]):
