@@ -7,10 +7,10 @@ context, so the fit measures prediction and not memory.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.jit import compiled
 from pyrec.fit.vectors import UNIT, Directions, Floats, Indices, Vectors
 
 CLICKED, BARE_CLICK, HISTORY = 1, 2, 3  # kinds of event; 0 is an ignored item
@@ -88,7 +88,7 @@ def make_examples(events: Events, live: Indices, n_slots: int) -> Examples:
     return examples
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _spare_known_items(events: Events, examples: Examples, n_slots: int) -> None:
     """A drawn item that the user had already clicked was not passed over, and would tell against their taste."""
     clicked_by = np.full(n_slots, -1)
@@ -105,7 +105,7 @@ def _spare_known_items(events: Events, examples: Examples, n_slots: int) -> None
                 examples.exposures[pair] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def _cut(
     events: Events, n_slots: int, per_segment: int
 ) -> tuple[Indices, NDArray[np.int32], NDArray[np.uint32], Floats, Floats]:
@@ -145,7 +145,7 @@ def _cut(
     return segments[:n_segments], owners[:n_pairs], slots[:n_pairs], clicks[:n_pairs], exposures[:n_pairs]
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@compiled(nogil=True, fastmath=True)
 def contexts(
     events: Events,
     examples: Examples,

@@ -7,15 +7,15 @@ as many witnesses: ``log p = n log m - (n + 1) log(1 + m)`` for ``n`` clicks whe
 
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from pyrec.base.jit import compiled
 from pyrec.fit.examples import Examples
 from pyrec.fit.vectors import UNIT, Directions, Floats, Indices, Vectors
 
-kernel = numba.njit(cache=True, nogil=True, fastmath=True)
+kernel = compiled(nogil=True, fastmath=True)
 
 
 @kernel

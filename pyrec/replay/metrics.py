@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.jit import compiled
 from pyrec.replay.clicks import Clicks, Indices, Mask
 
 PERIODS = 24
@@ -67,7 +67,7 @@ def periods(events: Indices) -> Indices:
     return event * min(PERIODS, len(distinct)) // len(distinct)
 
 
-@numba.njit(cache=True)
+@compiled()
 def record_slate(outcomes: Outcomes, clicks: Clicks, click: int, scores: NDArray[np.floating]) -> None:
     """`scores` are those of the click's slate."""
     start, end = clicks.slate_starts[click], clicks.slate_starts[click + 1]
@@ -78,7 +78,7 @@ def record_slate(outcomes: Outcomes, clicks: Clicks, click: int, scores: NDArray
         outcomes.auc[click] = (np.sum(rivals < own) + np.sum(rivals == own) / 2) / len(rivals)
 
 
-@numba.njit(cache=True)
+@compiled()
 def reciprocal_rank(slate: Indices, scores: NDArray[np.floating], item: int) -> float:
     """Averaged over the places that the item ties for, so that the logged order gives nothing away."""
     own = scores[np.argmax(slate == item)]

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.jit import compiled
 from pyrec.replay.clicks import Clicks, Indices, Mask, Times
 from pyrec.replay.metrics import Outcomes, record_slate
 from pyrec.replay.pairs import Pairs, pairs_of
@@ -49,7 +49,7 @@ class Popularity:
         return memory + (", offers repeats" if self.offers_repeats else "")
 
 
-@numba.njit(cache=True)
+@compiled()
 def _predict(
     clicks: Clicks,
     pairs: Pairs,
@@ -123,7 +123,7 @@ def _predict(
             n_leaders = _promote(leaders, places, n_leaders, counts, item)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _lift(lifts: Counts, lifted: Indices, pairs: Pairs, click: int, followed: Counts, scale: float) -> int:
     """Raise what has followed the user's last items. Returns how many of `lifted` list them."""
     n_lifted = 0
@@ -142,7 +142,7 @@ def _lift(lifts: Counts, lifted: Indices, pairs: Pairs, click: int, followed: Co
     return n_lifted
 
 
-@numba.njit(cache=True)
+@compiled()
 def _offer(offer: Indices, scores: Counts, size: int, item: int, score: float) -> int:
     """Insert in order, and return the new size. The last place is spare."""
     place = size
@@ -153,7 +153,7 @@ def _offer(offer: Indices, scores: Counts, size: int, item: int, score: float) -
     return min(size + 1, len(offer) - 1)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _promote(leaders: Indices, places: Indices, n_leaders: int, counts: Counts, item: int) -> int:
     """Move a clicked item up, and return the number of leaders. The last place is spare."""
     place = min(places[item], n_leaders)
