@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import onnxruntime
 from tokenizers import Padding, Tokenizer, Truncation
 
 from bench.machine import processor
@@ -17,6 +16,7 @@ from pyrec.tables import read_texts
 from pyrec.text.encoder import Encoder, usable_cores
 from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
 from pyrec.text.recipe import MAX_TOKENS
+from pyrec.text.runtime import onnxruntime
 
 BATCH_SIZE = 32
 TARGET_COSINE = 0.99

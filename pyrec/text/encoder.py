@@ -41,7 +41,7 @@ class Encoder:
         return cls.__new__(cls)._load(files)
 
     def _load(self, files: Files) -> Self:
-        import onnxruntime
+        from pyrec.text.runtime import onnxruntime
 
         path, self._recipe, self._reader = files.model, files.recipe, Reader(files)
         self._tokenizer = self._reader.tokenizer

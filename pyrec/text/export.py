@@ -81,7 +81,8 @@ def export_model(name: str, output: Path | None = None) -> Exported:
 
 def _write_onnx(original: Any, float_file: Path, int8_file: Path) -> None:
     import torch
-    from onnxruntime.quantization import quantize_dynamic
+
+    from pyrec.text.runtime import quantize_dynamic
 
     torch.onnx.export(
         original,

@@ -6,13 +6,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
 from tokenizers import Padding, Tokenizer
 
 from pyrec.tables import read_articles
 from pyrec.text.encoder import Encoder
 from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, REVISION, TOKENIZER, fetch, locate
+from pyrec.text.runtime import onnxruntime
 
 TEXTS = ["The bank raised interest rates again", "Goal!", "Borrowing costs go up as the central bank acts", ""]
 

@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import onnxruntime
 import pytest
 from tokenizers import Tokenizer
 
@@ -12,6 +11,7 @@ from pyrec.embedding import cached_vectors
 from pyrec.encoder import Encoder
 from pyrec.run import main
 from pyrec.text.encoder_files import MODEL, TOKENIZER
+from pyrec.text.runtime import onnxruntime
 from tests.text.test_encoder import fetch_or_skip
 
 THAI, CHINESE = "ธนาคารกลางคงอัตราดอกเบี้ย", "美国不会承认克里米亚公投"
