@@ -53,10 +53,10 @@ class CatalogueSource:
 
     def encoder_note(self) -> dict[str, str]:
         """For the metadata of a model of this catalogue. Given vectors have an encoder only if one is named."""
-        from pyrec.text.record import note_of
+        from pyrec.text.record import note_if_found, note_of
 
         is_text = self.vectors is None and Path(self.articles).suffix.lower() != ".npy"
-        return note_of(self.model_dir) if is_text or self.model_dir else {}
+        return note_of(self.model_dir) if is_text else note_if_found(self.model_dir)
 
     @property
     def tag_columns(self) -> list[str]:

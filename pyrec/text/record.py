@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import warnings
 from contextlib import suppress
 from dataclasses import astuple
 
@@ -16,6 +17,18 @@ KEY = "pyrec.encoder"  # in a recommender's metadata
 def note_of(model_dir: Folder) -> dict[str, str]:
     """The entry for a recommender's metadata."""
     return {KEY: json.dumps(_described(locate(model_dir)))}
+
+
+def note_if_found(model_dir: Folder) -> dict[str, str]:
+    """For vectors that are given. They need no encoder, so a folder that holds none is no reason to stop."""
+    try:
+        return note_of(model_dir) if model_dir else {}
+    except (OSError, ValueError) as error:
+        if str(model_dir).startswith(HUB):
+            raise
+        cause = str(error).partition("\n")[0]
+        warnings.warn(f"the vectors are given, and no encoder is recorded for them: {cause}", stacklevel=2)
+        return {}
 
 
 def files_for(record: str | None, model_dir: Folder = None) -> Files:
