@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from pyrec.commands import build, contest, embed, export, graph, gym, replay, serve, sync
+from pyrec.commands import backup, build, contest, embed, export, graph, gym, replay, serve, sync
 
 __all__ = ["main"]
 
@@ -38,6 +38,7 @@ def _parser() -> argparse.ArgumentParser:
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),
         ("sync", sync.sync_arguments, sync.sync),
+        ("backup", backup.backup_arguments, backup.backup),
         ("gym", gym.gym_arguments, gym.gym),
         ("graph", graph.graph_arguments, graph.graph),
         ("label", graph.label_arguments, graph.label),

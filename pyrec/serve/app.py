@@ -1,7 +1,5 @@
 """The ASGI application: who may call, how much, and how a call's outcome becomes a reply."""
 
-import asyncio
-import hmac
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
@@ -17,16 +15,16 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from pyrec.serve import bodies
-from pyrec.serve.errors import BadJson, Forbidden, Refusal, TooLarge, TooSlow, Unauthorised, Unavailable
+from pyrec.serve.errors import BadJson, Refusal, TooLarge, Unavailable
 from pyrec.serve.metrics import Metrics, RouteMetrics
 from pyrec.serve.openapi import describe
 from pyrec.serve.router import Router
 from pyrec.serve.routes import Operation, all_operations
 from pyrec.serve.texts import Texts
+from pyrec.serve.tokens import Tokens
 
 MAX_BODY = 4 * 2**20
 MAX_HELD = 128 * 2**20  # bytes of large bodies, over all requests under way
-BODY_PATIENCE = 30.0
 _SMALL_BODY = 4096
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
@@ -35,16 +33,16 @@ _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 class _Gate:
     """What the routes share."""
 
-    token: bytes | None
+    tokens: Tokens
     held: int = 0
 
 
-def create_app(router: Router, token: str | None, encoder_dir: Path | None) -> Starlette:
-    metrics, gate = Metrics(), _Gate(token.encode() if token else None)
+def create_app(router: Router, tokens: Tokens, encoder_dir: Path | None) -> Starlette:
+    metrics, gate = Metrics(), _Gate(tokens)
     operations = all_operations(router, metrics, Texts(router, encoder_dir))
 
     async def openapi(_: None) -> Any:
-        return describe(operations, bool(token))
+        return describe(operations, bool(tokens))
 
     routes = [
         Route(operation.path, _Endpoint(operation, gate, metrics.routes[operation.path]), methods=[operation.method])
@@ -64,7 +62,9 @@ class _Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status, held, gate = perf_counter(), 500, 0, self._gate
         try:
-            self._check_headers(scope["headers"])
+            given = dict(scope["headers"])
+            gate.tokens.check(given, self._operation.access)
+            _check_size(int(given.get(b"content-length", 0)))
             body = None
             if self._parse:
                 message = await receive()
@@ -94,33 +94,19 @@ class _Endpoint:
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": content})
 
-    def _check_headers(self, pairs: list[tuple[bytes, bytes]]) -> None:
-        headers = dict(pairs)
-        if self._gate.token is None:
-            if b"origin" in headers:  # any page that is open in a browser can post to loopback
-                raise Forbidden("a request from a web page needs a server with a token")
-        elif not self._operation.is_public:
-            scheme, _, given = headers.get(b"authorization", b"").partition(b" ")
-            if scheme.lower() != b"bearer" or not hmac.compare_digest(given.strip(), self._gate.token):
-                raise Unauthorised("the token is missing or wrong; send the header 'Authorization: Bearer TOKEN'")
-        _check_size(int(headers.get(b"content-length", 0)))
-
     async def _read_large(self, message: Message, receive: Receive) -> bytes:
         raw = bytearray()
         try:
-            async with asyncio.timeout(BODY_PATIENCE):
-                while message["type"] == "http.request":
-                    raw += message["body"]
-                    self._gate.held += len(message["body"])
-                    _check_size(len(raw))
-                    if len(raw) > _SMALL_BODY and self._gate.held > MAX_HELD:
-                        raise Unavailable("overloaded: too many large requests are under way")
-                    if not message.get("more_body"):
-                        return bytes(raw)
-                    message = await receive()
+            while message["type"] == "http.request":
+                raw += message["body"]
+                self._gate.held += len(message["body"])
+                _check_size(len(raw))
+                if len(raw) > _SMALL_BODY and self._gate.held > MAX_HELD:
+                    raise Unavailable("overloaded: too many large requests are under way")
+                if not message.get("more_body"):
+                    return bytes(raw)
+                message = await receive()
             raise BadJson("the body was cut short")
-        except TimeoutError:
-            raise TooSlow(f"the body did not arrive within {BODY_PATIENCE:.0f} seconds") from None
         finally:
             self._gate.held -= len(raw)
 

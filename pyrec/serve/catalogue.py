@@ -10,8 +10,20 @@ from pyrec.recommender import Recommender
 Body = dict[str, Any]
 
 
-def change(recommender: Recommender, change: Body) -> Body:
-    """Returns what the reply should add."""
+class Changes:
+    def __init__(self, recommender: Recommender, last: str | None) -> None:
+        self._recommender, self.last = recommender, last
+
+    def change(self, change: Body) -> Body:
+        """Returns what the reply should add."""
+        if change["change_id"] == self.last:  # delivered again after a failure elsewhere
+            return {}
+        reply = _apply(self._recommender, change)
+        self.last = change["change_id"]
+        return reply
+
+
+def _apply(recommender: Recommender, change: Body) -> Body:
     if "add" in change:
         _add(recommender, change["add"])
     elif "update" in change:

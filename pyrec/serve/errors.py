@@ -28,10 +28,6 @@ class NotFound(Refusal):
     status = 404
 
 
-class TooSlow(Refusal):
-    status = 408
-
-
 class Conflict(Refusal):
     status = 409
 

@@ -25,6 +25,7 @@ class Exchange:
         self._source = source
         self._owed: deque[Sighting] = deque(stored.get("owed", ()), MOST_OWED)
         self._end: int = stored.get("end", 0)
+        self.first_owed = 0  # as of the last parcel; any thread may read it
         self._counted: dict[int, int] = dict(stored.get("counted", ()))
 
     def stored(self) -> dict[str, Any]:
@@ -34,11 +35,15 @@ class Exchange:
         self._owed.extend(sightings)
         self._end += len(sightings)
 
+    def drop_before(self, number: int) -> None:
+        while self._owed and self._end - len(self._owed) < number:
+            self._owed.popleft()
+        self.first_owed = self._end - len(self._owed)
+
     def parcel(self, start: int, delivered: int) -> Parcel:
         """The next sightings from number `start`. Every other part has those before `delivered`, so they go."""
-        while self._owed and self._end - len(self._owed) < delivered:
-            self._owed.popleft()
-        first = self._end - len(self._owed)
+        self.drop_before(delivered)
+        first = self.first_owed
         skipped = max(0, start - first)
         sightings = list(islice(self._owed, skipped, skipped + MOST_IN_PARCEL))
         return {"source": self._source, "end": first + skipped + len(sightings), "sightings": sightings}

@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -15,18 +16,32 @@ Write = tuple[str, Any]  # a kind of change, and its body
 
 
 class Journal:
-    """`position` counts the commits ever made to the model that `lineage` names. For one thread at a time."""
+    """`position` counts the commits ever made to the model that `lineage` names.
+
+    It is for one thread at a time, though `drop_through` may run beside the rest.
+    """
 
     def __init__(self, place: Place, lineage: str, position: int) -> None:
         self.position = position
-        self.size = 0  # bytes since the last rotation
+        self._written = self._dropped = 0  # bytes
         self._place, self._lineage = place, lineage
         self._descriptor: int | None = None
         self._end = 0
 
-    def replay(self) -> Iterator[Write]:
-        """The writes after `position`. A torn line that ends a file was never acknowledged, and is skipped."""
+    @property
+    def size(self) -> int:
+        """The bytes that no snapshot covers."""
+        return self._written - self._dropped
+
+    def replay(self, through: int | None = None) -> Iterator[Write]:
+        """The writes after `position`. A torn line that ends a file was never acknowledged, and is skipped.
+
+        Beside a journal that is being written, `through` is a position at which that was rotated.
+        """
         for segment in self._place.segments():
+            if through is not None and not self.position < _first_position(segment) <= through:
+                continue
+            self._written += segment.stat().st_size
             with segment.open("rb") as file:
                 for line in file:
                     payload = line[9:-1]
@@ -43,7 +58,6 @@ class Journal:
                         )
                     if commit["position"] > self.position:
                         self.position += 1
-                        self.size += len(line)
                         yield from commit["writes"]
 
     def commit(self, writes: list[Write]) -> None:
@@ -66,19 +80,25 @@ class Journal:
             raise
         self.position = position
         self._end += len(line)
-        self.size += len(line)
+        self._written += len(line)
 
     def rotate(self) -> None:
         """Put later commits in a new file, so that the earlier ones can be dropped."""
         if self._descriptor is not None:
             os.close(self._descriptor)
-        self._descriptor, self.size = None, 0
+        self._descriptor = None
 
     def drop_through(self, position: int) -> None:
         """Delete what a snapshot covers. The journal must have been rotated at `position`."""
         for segment in self._place.segments():
-            if int(segment.name.split(".")[1]) <= position:
+            if _first_position(segment) <= position:
+                size = segment.stat().st_size
                 segment.unlink()
+                self._dropped += size
+
+
+def _first_position(segment: Path) -> int:
+    return int(segment.name.split(".")[1])
 
 
 def _line(payload: bytes) -> bytes:

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import Any
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -29,9 +30,9 @@ class Metrics:
     def __init__(self) -> None:
         self.routes: defaultdict[str, RouteMetrics] = defaultdict(RouteMetrics)
         self.slates = self.feedback = self.clicks = 0
-        self._statuses: list[dict[str, int] | None] = []
+        self._statuses: list[dict[str, Any] | None] = []
 
-    def render(self, statuses: list[dict[str, int] | None]) -> bytes:
+    def render(self, statuses: list[dict[str, Any] | None]) -> bytes:
         self._statuses = statuses
         return generate_latest(self)
 
@@ -55,12 +56,16 @@ class Metrics:
         yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(self._statuses))
         yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", len(live))
         yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in live), default=0))
+        age = max((status["snapshot_age"] for status in live), default=0)
+        yield GaugeMetricFamily("pyrec_snapshot_age_seconds", "Of the last good snapshot, in the oldest part", age)
         for family, name, meaning in (
             (GaugeMetricFamily, "users", "Users with state"),
-            (GaugeMetricFamily, "journal_bytes", "Written since the last snapshot began"),
+            (GaugeMetricFamily, "journal_bytes", "In the journal, which no snapshot covers"),
             (GaugeMetricFamily, "queued_writes", "Writes that wait for a commit"),
             (GaugeMetricFamily, "waiting_events", "Views and reading times that wait for a click"),
             (CounterMetricFamily, "snapshots", "Snapshots saved, over all parts"),
+            (CounterMetricFamily, "snapshot_failures", "Snapshots and refits that failed, over all parts"),
+            (GaugeMetricFamily, "snapshot_failing", "Parts whose latest snapshot or refit failed"),
             (CounterMetricFamily, "refits", "Refits finished, over all parts"),
         ):
             yield family(f"pyrec_{name}", meaning, sum(status[name] for status in live))

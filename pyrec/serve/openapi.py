@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from pyrec.serve.replies import Failure
-from pyrec.serve.routes import Operation
+from pyrec.serve.routes.operation import Access, Operation
 
 
 def describe(operations: Sequence[Operation], has_token: bool) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def describe(operations: Sequence[Operation], has_token: bool) -> dict[str, Any]
         }
         if operation.request:
             entry["requestBody"] = {"required": True, "content": content(operation.request)}
-        if has_token and not operation.is_public:
+        if has_token and operation.access > Access.PUBLIC:
             entry["security"] = [{"token": []}]
         paths[operation.path] = {operation.method.lower(): entry}
     return {

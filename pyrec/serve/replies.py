@@ -97,6 +97,8 @@ class Health(TypedDict):
     writable: bool
     users: int
     items: int
+    snapshot_failing: bool
+    snapshot_age: float
 
 
 class Failure(TypedDict):

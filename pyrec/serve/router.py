@@ -165,10 +165,13 @@ class Router:
     async def refit(self) -> None:
         await _all(part.refit() for part in self._parts)
 
-    async def statuses(self) -> list[dict[str, int] | None]:
+    async def stop_refits(self) -> None:
+        await asyncio.gather(*(part.stop_refits() for part in self._parts), return_exceptions=True)
+
+    async def statuses(self) -> list[Body | None]:
         """For each part; None if it does not answer."""
 
-        async def status(part: Part) -> dict[str, int] | None:
+        async def status(part: Part) -> Body | None:
             try:
                 return await asyncio.wait_for(part.status(), 2)
             except (Unavailable, TimeoutError):

@@ -1,14 +1,13 @@
 """The life of the serving process: check, lock, restore, listen, drain and save."""
 
+import asyncio
 import gc
 import ipaddress
 import logging
-import os
 import resource
 import signal
 import socket
 import sys
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,15 +20,16 @@ from pyrec.base.files import check_writable, sync_folder
 from pyrec.recommender import Recommender
 from pyrec.serve import layout
 from pyrec.serve.app import create_app
+from pyrec.serve.connection import Connection, keep_checking
 from pyrec.serve.errors import Unavailable
-from pyrec.serve.part import REFIT_THREAD, Part, Schedule
+from pyrec.serve.part import Part, Schedule
 from pyrec.serve.router import Router
 from pyrec.serve.shards import connect, ray_parts
 from pyrec.serve.state import State
+from pyrec.serve.tokens import FULL_VARIABLE, Tokens
 from pyrec.text.encoder_files import locate
 from pyrec.text.record import KEY, files_for
 
-TOKEN_VARIABLE = "PYREC_TOKEN"
 MAX_CONNECTIONS = 10_000
 OPEN_FILES = 65_536  # the usual 1,024 would let connections leave none for the journal
 DRAIN_SECONDS = 20
@@ -49,9 +49,9 @@ def serve(
     announce: Callable[[str], None],
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
-    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
-    if token is None and not is_loopback(host):
-        raise ValueError(f"listening on {host!r} needs a token: set {TOKEN_VARIABLE}, or leave out --host for loopback")
+    tokens = Tokens()
+    if not tokens and not is_loopback(host):
+        raise ValueError(f"listening on {host!r} needs a token: set {FULL_VARIABLE}, or leave out --host for loopback")
     model = model.resolve(strict=True)
     check_writable(model)
     # A mistyped folder or another encoder than the catalogue's is refused now, and not at the first text.
@@ -80,8 +80,8 @@ def serve(
             parts = [Part(place, schedule, settings) for place in places]
         router = Router(places, parts, expire_after)
         config = uvicorn.Config(
-            create_app(router, token, encoder_dir),
-            http="httptools",
+            create_app(router, tokens, encoder_dir),
+            http=Connection,
             ws="none",
             lifespan="off",
             log_config=None,
@@ -93,9 +93,17 @@ def serve(
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        uvloop.run(_run(uvicorn.Server(config), router, listener, lambda: announce(f"Serving {model} at {url}")))
-    if any(thread.name == REFIT_THREAD for thread in threading.enumerate()):
-        os._exit(0)  # all is saved, and the interpreter cannot shut down safely under a thread in the engine
+        uvloop.run(_run(_Server(config, router), router, listener, lambda: announce(f"Serving {model} at {url}")))
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, router: Router) -> None:
+        super().__init__(config)
+        self._router = router
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """A request for a refit would take all the time that there is to drain."""
+        await asyncio.gather(self._router.stop_refits(), super().shutdown(sockets))
 
 
 def is_loopback(host: str) -> bool:
@@ -128,7 +136,9 @@ async def _run(server: uvicorn.Server, router: Router, listener: socket.socket, 
     await router.start()
     gc.freeze()
     announce()
+    checking = asyncio.create_task(keep_checking(server.server_state.connections))
     await server.serve([listener])
+    checking.cancel()
     try:
         await router.close()
     except Unavailable as error:

@@ -3,10 +3,11 @@
 import json
 import secrets
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pyrec.recommender import Id, Recommender
-from pyrec.serve import catalogue
+from pyrec.serve.catalogue import Changes
 from pyrec.serve.errors import Refusal, as_refusal
 from pyrec.serve.layout import HASHES, VERSION, Place, check_version, state_folder, user_hash
 from pyrec.serve.learning import Learning
@@ -31,11 +32,12 @@ class State:
         self.is_stamped = self.was_served and (low, high) == (place.low, place.high)
         self.lineage: str = note.get("lineage") or secrets.token_hex(8)
         self.position: int = note.get("position", 0)
-        self._last_change: str | None = note.get("last_change")
+        self._catalogue = Changes(self.recommender, note.get("last_change"))
         # Until a cut is finished, the journal is that of the part that the snapshot was saved for.
         self.learning = learning = Learning(self.recommender, low, high - low < HASHES, note)
         self.readers = readers = Readers(self.recommender, learning)
-        # Journals store these names, so each keeps its meaning.
+        # Journals store these names, so each keeps its meaning. None is a method of this object, as a cycle would leave
+        # a replaced model in memory.
         self._writes: dict[str, Callable[[Any], Any]] = {
             "feedback": learning.take_feedback,
             "events": learning.take_events,
@@ -50,8 +52,8 @@ class State:
             "hand_over": readers.hand_over,
             "letter": readers.open_letter,
             "delivered": learning.logins.drop_letters,
-            "catalogue": self._change_catalogue,
-            "settings": self._change_settings,
+            "catalogue": self._catalogue.change,
+            "settings": partial(_change_settings, self.recommender),
         }
 
     def finish_cut(self) -> None:
@@ -62,19 +64,18 @@ class State:
     def _is_foreign(self, user: Id) -> bool:
         return not self.place.low <= user_hash(user) < self.place.high
 
-    def frozen(self, position: int) -> Recommender:
-        """A copy to save. No write may be applied meanwhile."""
-        twin = self.recommender.copy()
+    def stamped(self, position: int) -> Recommender:
+        """The recommender, ready to be saved. No write may be applied until it has been."""
         note = {
             "version": VERSION,
             "lineage": self.lineage,
             "position": position,
             "hashes": (self.place.low, self.place.high),
-            "last_change": self._last_change,
+            "last_change": self._catalogue.last,
             **self.learning.stored(),
         }
-        twin.metadata[_NOTE] = json.dumps(note)
-        return twin
+        self.recommender.metadata[_NOTE] = json.dumps(note)
+        return self.recommender
 
     def apply(self, kind: str, body: Any) -> Any:
         """The write's result, or the Refusal of a write that changed nothing."""
@@ -85,13 +86,7 @@ class State:
         except Refusal as refusal:
             return refusal
 
-    def _change_catalogue(self, change: Body) -> Body:
-        if change["change_id"] == self._last_change:  # delivered again after a failure elsewhere
-            return {}
-        reply = catalogue.change(self.recommender, change)
-        self._last_change = change["change_id"]
-        return reply
 
-    def _change_settings(self, settings: dict[str, float]) -> None:
-        for name, value in settings.items():
-            self.recommender._set(name, value)
+def _change_settings(recommender: Recommender, settings: dict[str, float]) -> None:
+    for name, value in settings.items():
+        recommender._set(name, value)

@@ -18,9 +18,9 @@ ROOT = Path(__file__).parents[2]
 class Server:
     """A real `pyrec serve` on a free port of loopback."""
 
-    def __init__(self, model, *options, env=None):
-        command = [sys.executable, "-m", "pyrec.run", "serve", "--model", model, "--port", "0", *options]
-        env = {**os.environ, "PYREC_TOKEN": "", "OPENBLAS_NUM_THREADS": "1", **(env or {})}
+    def __init__(self, model, *options, env=None, program=("-m", "pyrec.run")):
+        command = [sys.executable, *program, "serve", "--model", model, "--port", "0", *options]
+        env = {**os.environ, "PYREC_TOKEN": "", "PYREC_FEED_TOKEN": "", "OPENBLAS_NUM_THREADS": "1", **(env or {})}
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env, cwd=ROOT)
 
     def wait_until_listening(self):
@@ -66,6 +66,10 @@ class Server:
         while not condition():
             assert time.monotonic() < deadline
             time.sleep(0.05)
+
+    def children(self):
+        tasks = Path(f"/proc/{self.process.pid}/task")
+        return [int(pid) for children in tasks.glob("*/children") for pid in children.read_text().split()]
 
     def kill(self):
         self.process.kill()

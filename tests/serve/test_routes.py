@@ -10,6 +10,7 @@ from pyrec import Recommender
 from pyrec.run import main
 from pyrec.serve.app import MAX_BODY, create_app
 from pyrec.serve.server import is_loopback
+from pyrec.serve.tokens import Tokens
 
 
 def test_the_service_gives_the_slates_of_the_class(model, start):
@@ -126,7 +127,8 @@ def test_bad_input_is_named_and_changes_nothing(server, path, body, status, caus
     answer, reply = server.send("POST", path, body)
     assert answer == status
     assert cause in reply["error"]
-    assert server.health() == {"ready": True, "writable": True, "users": 0, "items": 60}
+    well = {"ready": True, "writable": True, "users": 0, "items": 60, "snapshot_failing": False}
+    assert server.health() == {**well, "snapshot_age": pytest.approx(60, abs=60)}
 
 
 def test_a_large_body_is_refused_by_its_header_or_as_it_arrives(server):
@@ -211,7 +213,7 @@ def test_overload_gets_503_and_spares_the_other_routes():
         return sent.get_nowait()["status"]
 
     async def flood():
-        app, event = create_app(StuckRouter(), None, None), {"user_id": 1, "slate": [], "clicked": None}
+        app, event = create_app(StuckRouter(), Tokens(), None), {"user_id": 1, "slate": [], "clicked": None}
         calls = [asyncio.create_task(post(app, "/feedback", event)) for _ in range(1030)]
         assert await calls[-1] == 503
         assert await post(app, "/recommend/batch", {"user_ids": [], "k": 1}) == 200

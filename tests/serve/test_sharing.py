@@ -75,8 +75,8 @@ def test_each_event_counts_once_on_every_part_through_kills_and_cuts(model, witn
         for task in first.router._background:
             task.cancel()
         await first.router.learn("feedback", clicks(40, 40))
-        if snapshot:
-            await first.router.snapshot()
+        for part in first.parts if snapshot else ():
+            await part._in_writer(part._store.save)  # in this process, which alone keeps the test's record
 
     first.run(shared_and_then_not)
     second = Service(model, 4)

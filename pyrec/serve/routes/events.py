@@ -8,7 +8,7 @@ from pyrec.serve.feedback import fault_of
 from pyrec.serve.learning import Tally
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
-from pyrec.serve.routes.operation import DONE, Body, Operation, dated
+from pyrec.serve.routes.operation import DONE, Access, Body, Operation, dated
 
 
 class EventRoutes:
@@ -17,9 +17,11 @@ class EventRoutes:
 
     def operations(self) -> list[Operation]:
         return [
-            Operation("/feedback", self.feedback, bodies.Feedback, replies.Counted, 1024),
-            Operation("/events", self.events, bodies.Events, replies.Counted, 1024),
-            Operation("/feedback/batch", self.feedback_batch, bodies.FeedbackBatch, replies.Counted, 64),
+            Operation("/feedback", self.feedback, bodies.Feedback, replies.Counted, 1024, access=Access.FEED),
+            Operation("/events", self.events, bodies.Events, replies.Counted, 1024, access=Access.FEED),
+            Operation(
+                "/feedback/batch", self.feedback_batch, bodies.FeedbackBatch, replies.Counted, 64, access=Access.FEED
+            ),
         ]
 
     async def feedback(self, body: Body) -> Body:

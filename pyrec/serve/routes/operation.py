@@ -2,10 +2,19 @@
 
 import time
 from collections.abc import Awaitable, Callable
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 Body = dict[str, Any]
 DONE: Body = {"ok": True}
+
+
+class Access(IntEnum):
+    """What a caller may do. Each includes the ones before it."""
+
+    PUBLIC = 0
+    FEED = 1
+    FULL = 2
 
 
 class Operation(NamedTuple):
@@ -15,7 +24,7 @@ class Operation(NamedTuple):
     reply: type | None
     capacity: int  # requests under way, past which the next gets a 503
     method: str = "POST"
-    is_public: bool = False  # needs no token
+    access: Access = Access.FULL
 
 
 def dated(body: Body) -> Body:

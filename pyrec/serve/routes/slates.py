@@ -11,7 +11,7 @@ from pyrec.serve.errors import Refusal
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.pages import Pages
 from pyrec.serve.router import Router
-from pyrec.serve.routes.operation import Body, Operation, dated
+from pyrec.serve.routes.operation import Access, Body, Operation, dated
 from pyrec.serve.texts import Texts, check_source
 
 LISTED = 10  # items, where a route other than /recommend is given no k
@@ -25,11 +25,13 @@ class SlateRoutes:
 
     def operations(self) -> list[Operation]:
         return [
-            Operation("/recommend", self.recommend, bodies.Recommend, replies.Slate, 1024),
-            Operation("/recommend/batch", self.recommend_batch, bodies.RecommendBatch, replies.Slates, 64),
-            Operation("/similar", self.similar, bodies.Similar, replies.Listing, 1024),
-            Operation("/search", self.search, bodies.Search, replies.Listing, 256),
-            Operation("/trending", self.trending, bodies.Trending, replies.Listing, 1024),
+            Operation("/recommend", self.recommend, bodies.Recommend, replies.Slate, 1024, access=Access.FEED),
+            Operation(
+                "/recommend/batch", self.recommend_batch, bodies.RecommendBatch, replies.Slates, 64, access=Access.FEED
+            ),
+            Operation("/similar", self.similar, bodies.Similar, replies.Listing, 1024, access=Access.FEED),
+            Operation("/search", self.search, bodies.Search, replies.Listing, 256, access=Access.FEED),
+            Operation("/trending", self.trending, bodies.Trending, replies.Listing, 1024, access=Access.FEED),
             Operation("/explain", self.explain, bodies.Explain, replies.Explanation, 1024),
         ]
 

@@ -5,7 +5,7 @@ from starlette.responses import JSONResponse, Response
 from pyrec.serve import replies
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
-from pyrec.serve.routes.operation import DONE, Body, Operation
+from pyrec.serve.routes.operation import DONE, Access, Body, Operation
 
 
 class UpkeepRoutes:
@@ -14,10 +14,10 @@ class UpkeepRoutes:
 
     def operations(self) -> list[Operation]:
         return [
-            Operation("/ping", self.ping, None, replies.Done, 1024, "GET"),
+            Operation("/ping", self.ping, None, replies.Done, 1024, "GET", Access.FEED),
             Operation("/snapshot", self.snapshot, None, replies.Done, 4),
             Operation("/refit", self.refit, None, replies.Done, 1),
-            Operation("/health", self.health, None, replies.Health, 64, "GET", is_public=True),
+            Operation("/health", self.health, None, replies.Health, 64, "GET", Access.PUBLIC),
             Operation("/metrics", self.metrics, None, None, 64, "GET"),
         ]
 
@@ -44,6 +44,8 @@ class UpkeepRoutes:
             "writable": all(status and status["writable"] for status in statuses),
             "users": sum(status["users"] for status in live),
             "items": max((status["items"] for status in live), default=0),
+            "snapshot_failing": any(status["snapshot_failing"] for status in live),
+            "snapshot_age": round(max((status["snapshot_age"] for status in live), default=0), 1),
         }
         return JSONResponse(health, 200 if health["ready"] else 503)
 

@@ -1,0 +1,144 @@
+"""Snapshots and refits hold nothing up, show their failures, and can be backed up as they run."""
+
+import asyncio
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from pyrec import Recommender
+from pyrec.run import main
+from pyrec.serve.backstage import Understudy
+from pyrec.serve.layout import arrange, state_folder
+from pyrec.serve.part import Part, Schedule
+
+
+def stuck_in(server, path, pool):
+    """Makes a request whose understudy stands still."""
+    request = pool.submit(server.post, path)
+    server.until(lambda: any(b"understudy" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in server.children()))
+    [understudy] = server.children()
+    os.kill(understudy, signal.SIGSTOP)
+    return request, understudy
+
+
+@pytest.mark.parametrize("path", ["/refit", "/snapshot"])
+def test_no_write_waits_for_upkeep_and_sigterm_waits_for_no_refit(model, start, path):
+    server = start(model)
+    server.ok("/feedback", user_id="before", slate=[1], clicked=1)
+    with ThreadPoolExecutor(2) as pool:
+        request, understudy = stuck_in(server, path, pool)
+        snapshot = pool.submit(server.post, "/snapshot")
+        server.ok("/items", items=[{"item_id": "breaking", "vector": [1] * 8}])
+        server.ok("/users/remove", user_id="before")
+        server.ok("/feedback", user_id="during", slate=["breaking"], clicked="breaking")
+        assert not request.done()
+        if path == "/snapshot":
+            os.kill(understudy, signal.SIGCONT)
+        server.stop()
+        assert (request.result()[0], snapshot.result()[0]) == (503 if path == "/refit" else 200, 200)
+    assert Recommender.load(model).user_ids == ["during"]
+    assert not Path(f"/proc/{understudy}").exists()
+
+
+def test_a_failed_snapshot_shows_until_one_succeeds(model, start):
+    start(model).stop()
+    os.utime(model, (time.time() - 5000,) * 2)
+    server = start(model)
+    server.ok("/feedback", user_id="ann", slate=[1], clicked=1)
+    with ThreadPoolExecutor(1) as pool:
+        request, understudy = stuck_in(server, "/snapshot", pool)
+        os.kill(understudy, signal.SIGKILL)
+        assert "memory" in request.result()[1]["error"]
+    assert server.health()["snapshot_failing"]
+    assert min(server.health()["snapshot_age"], server.metric("pyrec_snapshot_age_seconds")) >= 5000
+    assert server.metric("pyrec_snapshot_failures_total") == server.metric("pyrec_snapshot_failing") == 1
+    assert server.metric("pyrec_journal_bytes") == sum(p.stat().st_size for p in state_folder(model).glob("*.journal"))
+    server.ok("/snapshot")
+    assert not server.health()["snapshot_failing"]
+    assert server.health()["snapshot_age"] < 1000
+    assert server.metric("pyrec_journal_bytes") == 0
+
+
+def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monkeypatch):
+    """Readers heed only the first half of a vector, which a refit can learn."""
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(400, 16))
+    rec = Recommender(vectors)
+    for user in range(1500):
+        rec.add_user(user, np.argsort(-vectors[:, :3] @ random.normal(size=3))[:12])
+    rec.save(model)
+    state_folder(model).mkdir()
+    part = Part(arrange(model, 1)[0], Schedule(0, 0))
+    order, writes = Understudy.order, count()
+
+    async def write():
+        n = next(writes)
+        await part.change_catalogue(
+            {"change_id": n, "add": [{"item_id": f"new {n}", "vector": vectors[n % 400].tolist()}]}
+        )
+        await part.write("feedback", [{"user_id": f"reader {n}", "slate": [1, f"new {n}"], "clicked": 1, "now": 60}])
+        await part.write("erase_user", {"user_id": n})
+
+    async def job():
+        loop = asyncio.get_running_loop()
+
+        def order_among_writes(self, *arguments):
+            result = order(self, *arguments)
+            for _ in range(20):
+                asyncio.run_coroutine_threadsafe(write(), loop).result()
+            return result
+
+        monkeypatch.setattr(Understudy, "order", order_among_writes)
+        await part.refit()
+        await write()
+
+    asyncio.run(job())
+    part.unlock()
+    live, n = part._recommender, next(writes)
+    assert live._metric().size
+    assert set(live.item_ids) == {*range(400), *(f"new {i}" for i in range(n))}
+    assert set(live.user_ids) == {*range(n, 1500), *(f"reader {i}" for i in range(n))}
+    restarted = Part(arrange(model, 1)[0], Schedule(0, 0))
+    restarted.unlock()
+    for user in 1499, "reader 0", f"reader {n - 1}":
+        assert np.array_equal(restarted._recommender.score(user), live.score(user))
+
+
+def test_a_backup_of_a_busy_server_restores_every_write_acknowledged_before_it(model, start, tmp_path, capsys):
+    state_folder(model).mkdir()
+    Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
+    arrange(model, 2)
+    server, done, acknowledged, backups = start(model, "--snapshot-every", "0.1"), threading.Event(), [], {}
+
+    def click():
+        while not done.is_set():
+            n = len(acknowledged)
+            server.ok("/items", items=[{"item_id": f"new {n}", "vector": [1] * 8}])
+            server.ok("/feedback", user_id=n, clicked=f"new {n}", event_id=1)
+            acknowledged.append({"user_id": n, "clicked": f"new {n}", "event_id": 1})
+
+    with ThreadPoolExecutor(1) as pool:
+        clicker = pool.submit(click)
+        try:
+            for turn in 1, 2:
+                server.until(lambda turn=turn: server.metric("pyrec_snapshots_total") >= turn)
+                folder = tmp_path / f"backup {turn}"
+                backups[folder] = list(acknowledged)
+                assert main(["backup", "--model", str(model), str(folder)]) == 0
+        finally:
+            done.set()
+        clicker.result()
+    assert main(["backup", "--model", str(model), str(folder)]) == 1
+    assert "exists already" in capsys.readouterr().err
+    server.kill()
+    for folder, events in backups.items():
+        restored = start(folder / model.name)
+        assert restored.ok("/feedback/batch", events=events)["duplicates"] == len(events) > 0
+        assert restored.ok("/users/export", user_id=len(events) - 1)["clicked"] == [events[-1]["clicked"]]
