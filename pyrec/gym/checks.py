@@ -2,10 +2,13 @@
 
 import reprlib
 from collections.abc import Iterable, Mapping, Set, Sized
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+Category = str | float
 
 MAX_ITEMS = MAX_USERS = 30_000_000
 MAX_SLATE = MAX_HISTORY = 10_000
@@ -43,11 +46,13 @@ def as_numbers(values: Any, name: str) -> NDArray[np.float64]:
     return array.astype(np.float64)
 
 
-def as_categories(item_category: Any) -> list[str]:
+def as_categories(item_category: Any) -> list[Category]:
     categories = as_list(item_category, "item_category", MAX_ITEMS)
     for item, category in enumerate(categories):
-        if not isinstance(category, str):
-            raise ValueError(f"item_category must hold strings, and item {item} has {reprlib.repr(category)}")
+        if not isinstance(category, str | Real) or category != category:  # NaN is a missing value
+            raise ValueError(
+                f"item_category must hold strings or numbers, and item {item} has {reprlib.repr(category)}"
+            )
     return categories
 
 

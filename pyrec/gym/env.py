@@ -45,7 +45,7 @@ class RecSysEnv(gymnasium.Env[Observation, Any]):
     def __init__(
         self,
         user_ids: Sequence[Hashable],
-        item_category: Sequence[str],
+        item_category: Sequence[checks.Category],
         item_popularity: ArrayLike,
         hist_seq_len: int,
         slate_size: int,
@@ -85,6 +85,11 @@ class RecSysEnv(gymnasium.Env[Observation, Any]):
     def hist_seq(self) -> list[int]:
         """The latest clicks, oldest first, padded on the left with -1."""
         return list(self._started().hist_seq)
+
+    @property
+    def timestep(self) -> int:
+        """The steps taken in this episode."""
+        return len(self._trace.slates) if self._trace else 0
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Observation, Info]:
         """Start an episode for `options["user_id"]`, or else for a user drawn uniformly."""

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.gym.checks import as_categories, as_items, as_popularity
+from pyrec.gym.checks import Category, as_categories, as_items, as_popularity
 
 __all__ = ["category_entropy", "expected_popularity_complement"]
 
 
-def category_entropy(slate: ArrayLike, item_category: Sequence[str]) -> float:
+def category_entropy(slate: ArrayLike, item_category: Sequence[Category]) -> float:
     """-sum p log p over the slate's shares of categories. The log's base is the catalogue's number of categories.
 
     >>> category_entropy([0, 1], ["news", "sport", "arts", "money"])

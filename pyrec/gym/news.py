@@ -35,7 +35,7 @@ class NewsEnv(RecSysEnv):
     def __init__(
         self,
         vectors: ArrayLike | None = None,
-        item_category: Sequence[str] | None = None,
+        item_category: Sequence[checks.Category] | None = None,
         item_popularity: ArrayLike | None = None,
         *,
         n_users: int = 10,

@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import NDArray
 
+from pyrec.gym.checks import Category
 from pyrec.gym.metrics import entropy_of, epc_of
 from pyrec.gym.trace import SKIP, Trace
 
@@ -41,7 +42,9 @@ _STYLE = {
 class Picture:
     """Draws episodes over one catalogue. Axes and labels are slow to draw, so they are kept until a scale changes."""
 
-    def __init__(self, item_category: Sequence[str], item_popularity: NDArray[np.float64], slate_size: int) -> None:
+    def __init__(
+        self, item_category: Sequence[Category], item_popularity: NDArray[np.float64], slate_size: int
+    ) -> None:
         sizes = Counter(item_category)
         names, row_of = _rows(sizes)
         self._item_category, self._n_categories = item_category, len(sizes)
@@ -162,10 +165,10 @@ def _line_panel(axes: Axes, title: str) -> Line2D:
     return axes.plot([], [], ".-", ms=4, lw=1, c=_EPISODE)[0]
 
 
-def _rows(sizes: Counter[str]) -> tuple[list[str], dict[str, int]]:
+def _rows(sizes: Counter[Category]) -> tuple[list[str], dict[Category, int]]:
     """The rows' labels, largest category first, and each category's row. Past the limit, the rest share the last."""
     ranked = [name for name, _ in sizes.most_common()]
-    labels = [_shorten(name, _LONGEST_NAME) for name in ranked[:_MAX_ROWS]]
+    labels = [_shorten(str(name), _LONGEST_NAME) for name in ranked[:_MAX_ROWS]]
     if len(ranked) > _MAX_ROWS:
         labels[-1] = f"({len(ranked) - _MAX_ROWS + 1:,} others)"
     return labels, {name: min(rank, _MAX_ROWS - 1) for rank, name in enumerate(ranked)}
