@@ -1,6 +1,6 @@
 """Builds the extension with CMake. It is a top-level module, so a checkout's ``pyrec/`` finds the installed one."""
 
-import os
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +21,8 @@ class CMakeBuild(build_ext):
         ]
         # pip's build environment moves on every install, so an earlier configuration is of no use.
         subprocess.run(["cmake", "--fresh", "-S", Path(__file__).parent, "-B", self.build_temp, *options], check=True)
-        subprocess.run(["cmake", "--build", self.build_temp, "--parallel", str(os.cpu_count() or 1)], check=True)
+        cores = runpy.run_path(str(Path(__file__).parent / "pyrec/base/cores.py"))["usable_cores"]()
+        subprocess.run(["cmake", "--build", self.build_temp, "--parallel", str(cores)], check=True)
 
 
 setup(ext_modules=[Extension("_pyrec", sources=[])], cmdclass={"build_ext": CMakeBuild})

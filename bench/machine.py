@@ -16,6 +16,7 @@ from unittest import mock
 import _pyrec
 
 import pyrec
+from pyrec.base.cores import usable_cores
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ _HUGE_PAGES = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0))
+    return usable_cores()
 
 
 def processor() -> str:

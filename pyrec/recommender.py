@@ -6,6 +6,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -14,6 +15,7 @@ import _pyrec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyrec.base.cores import blas_within_quota, cpu_quota
 from pyrec.base.files import replacing
 from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
 from pyrec.core.hnsw import bottom_layer
@@ -24,6 +26,9 @@ __all__ = ["Recommender"]
 Id = int | str
 Time = float | str | datetime | np.datetime64
 ItemTags = Iterable[str | Iterable[str] | None]
+
+if _quota := cpu_quota():
+    _pyrec.limit_cores(_quota)
 
 
 class Recommender(_pyrec.Engine):
@@ -65,15 +70,25 @@ class Recommender(_pyrec.Engine):
         rows = as_vectors(vectors)
         ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
         labels, switches = (as_tags(tags), as_times(times)), (repeat == "learn", bool(hide_copies))
-        self._build(rows, ids, *labels, slate_size, *switches, as_seed(seed), bottom_layer)
+        with blas_within_quota():
+            self._build(rows, ids, *labels, slate_size, *switches, as_seed(seed), bottom_layer)
         _pyrec.release_freed_memory()
         self._finish({})
 
     def _finish(self, metadata: dict[str, str]) -> Self:
         self.metadata = metadata
-        self._catalogue_lock = threading.Lock()  # a refit needs the catalogue to stand still
+        self._refit_lock = threading.Lock()
         self._encoder: Any = None
         return self
+
+    def _check_built(self) -> None:
+        self._slate_size()
+
+    @property
+    def _catalogue_lock(self) -> AbstractContextManager[bool]:
+        """A refit needs the catalogue to stand still."""
+        self._check_built()
+        return self._refit_lock
 
     def add_user(self, user: Id, history: Iterable[Id] | None = None, *, skip_unknown: bool = False) -> list[Id] | None:
         """Add a new user with the items that they clicked before, oldest first.
@@ -131,6 +146,7 @@ class Recommender(_pyrec.Engine):
         from pyrec.text.encoder import Encoder
         from pyrec.text.record import KEY, files_for
 
+        self._check_built()
         if not text.strip():
             raise ValueError("the query is empty")
         self._encoder = self._encoder or Encoder._of(files_for(self.metadata.get(KEY)))
@@ -195,7 +211,7 @@ class Recommender(_pyrec.Engine):
         """
         from pyrec.fit import refit
 
-        with self._catalogue_lock:
+        with self._catalogue_lock, blas_within_quota():
             refit(self)
         _pyrec.release_freed_memory()
 
@@ -285,6 +301,7 @@ class Recommender(_pyrec.Engine):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state; an existing file is replaced atomically. Slates and updates go on meanwhile."""
+        self._check_built()
         notes = json.dumps(self.metadata)
         with replacing(path) as temporary:
             self._save(os.fsencode(temporary), notes)
@@ -295,13 +312,10 @@ class Recommender(_pyrec.Engine):
         return cls.__new__(cls)._read(path)
 
     def _read(self, path: str | os.PathLike[str]) -> Self:
-        notes: list[bytes] = []
         try:
-            self._load(os.fsencode(path), notes)
-            return self._finish(json.loads(notes[0]))
+            return self._finish(self._load(os.fsencode(path), _as_metadata))
         except ValueError as error:
-            cause = "the model file is damaged: its metadata is wrong" if notes else error
-            raise ValueError(f"{os.fsdecode(path)}: {cause}") from None
+            raise ValueError(f"{os.fsdecode(path)}: {error}") from None
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -320,12 +334,22 @@ class Recommender(_pyrec.Engine):
             self._read(path)
 
     def __repr__(self) -> str:
-        return f"<Recommender: {self.n_items} items of dimension {self.dimension}, {self.n_users} users>"
+        try:
+            return f"<Recommender: {self.n_items} items of dimension {self.dimension}, {self.n_users} users>"
+        except TypeError:
+            return "<Recommender: not built>"
 
 
 def _blank(cls: type[Recommender]) -> Recommender:
     """Pickles name this function."""
     return cls.__new__(cls)
+
+
+def _as_metadata(notes: bytes) -> dict[str, str]:
+    try:
+        return json.loads(notes)
+    except ValueError:
+        raise ValueError("the model file is damaged: its metadata is wrong") from None
 
 
 def _in_order(ids: Iterable[Id]) -> Iterable[Id]:

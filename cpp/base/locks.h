@@ -6,8 +6,20 @@
 #include <cstdint>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace pyrec {
+
+// Something that a thread holds and that others need, such as Python's GIL. The thread gives it up at the first delay.
+// It must take it back only once it holds no lock, or it could deadlock with a thread that waits for that lock.
+struct Held {
+  void (*give_up)(Held&);
+};
+inline constinit thread_local Held* held_by_this_thread = nullptr;
+
+inline void expect_delay() {
+  if (Held* held = std::exchange(held_by_this_thread, nullptr)) held->give_up(*held);
+}
 
 template <class Ready>
 void wait_until(Ready ready) {
@@ -15,6 +27,7 @@ void wait_until(Ready ready) {
     if (tries == 1000) {
       std::this_thread::sleep_for(std::chrono::microseconds(50));
     } else if (tries > 100) {
+      expect_delay();
       std::this_thread::yield();
     }
   }

@@ -16,6 +16,20 @@
 #include "base/locks.h"
 
 namespace pyrec {
+namespace {
+
+std::atomic<size_t> most_cores{SIZE_MAX};
+
+size_t allowed_cores() {
+#ifdef __linux__
+  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+  return std::thread::hardware_concurrency();
+}
+
+}  // namespace
+
+void limit_cores(size_t most) { most_cores = most; }
 
 size_t default_threads() {
   if (const char* setting = std::getenv("PYREC_THREADS"); setting && *setting) {
@@ -24,10 +38,7 @@ size_t default_threads() {
     if (*end || threads < 1) throw BadInput("PYREC_THREADS is '" + std::string(setting) + "', not a positive integer");
     return static_cast<size_t>(threads);
   }
-#ifdef __linux__
-  if (cpu_set_t cores; sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
-#endif
-  return std::max(1u, std::thread::hardware_concurrency());
+  return std::max<size_t>(1, std::min(allowed_cores(), most_cores.load()));
 }
 
 // Threads start afresh for each job, so none is left over to break a fork.

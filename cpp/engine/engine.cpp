@@ -126,7 +126,7 @@ float Engine::setting(std::string_view name) const {
 }
 
 void Engine::set_setting(std::string_view name, double value) {
-  const std::unique_lock exclusive(state_.lock);
+  const ModelLock exclusive(state_);
   state_.model.settings.set(name, value);
 }
 

@@ -17,7 +17,7 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
   const std::lock_guard changing(state_.changing);
   catalogue().check_additions(vectors, ids, labels);
   for (size_t row = 0; row < ids.size(); ++row) {
-    const std::unique_lock exclusive(state_.lock);
+    const ModelLock exclusive(state_);
     const size_t before = catalogue().ids().size();
     const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
     if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
@@ -27,7 +27,7 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
 void Engine::remove_items(std::span<const Id> ids) {
   const std::lock_guard changing(state_.changing);
   for (const Slot slot : slots_of(catalogue(), ids)) {
-    const std::unique_lock exclusive(state_.lock);
+    const ModelLock exclusive(state_);
     if (!catalogue().ids().in_use(slot)) continue;
     state_.model.catalogue.remove(slot);
     CrowdLearner(state_.model).remove_item(slot);
@@ -38,7 +38,7 @@ void Engine::relabel_items(std::span<const Id> ids, const NewLabels& labels) {
   const std::lock_guard changing(state_.changing);
   labels.check(ids.size());
   for (size_t row = 0; const Slot slot : slots_of(catalogue(), ids)) {
-    const std::unique_lock exclusive(state_.lock);
+    const ModelLock exclusive(state_);
     state_.model.catalogue.relabel(slot, labels, row++);
     if (!labels.times.empty()) CrowdLearner(state_.model).list_as_new(slot);
   }
@@ -48,7 +48,7 @@ void Engine::set_fingerprints(std::span<const Id> ids, std::span<const uint64_t>
   if (ids.size() != values.size()) throw BadInput("each item needs one fingerprint");
   const std::lock_guard changing(state_.changing);
   const std::vector<Slot> slots = slots_of(catalogue(), ids);
-  const std::unique_lock exclusive(state_.lock);
+  const ModelLock exclusive(state_);
   for (size_t row = 0; row < slots.size(); ++row) state_.model.catalogue.set_fingerprint(slots[row], values[row]);
 }
 

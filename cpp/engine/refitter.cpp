@@ -11,6 +11,11 @@ constexpr double kLeastChance = 1e-4;    // so that one surprise does not decide
 constexpr float kMostLiftedWeight = 2;   // of the taste, as online
 constexpr float kUnsettledSquares = 25;  // of Adagrad: a lifted weight is a guess, and must be free to move
 constexpr size_t kHistoryCost = 25;      // logged items that take as long to replay as one of a history
+constexpr size_t kLongReplay = 2000;     // logged items: too many for other calls to wait for
+
+bool is_slow_to_replay(const StoredUser& user) {
+  return user.log.size() + kHistoryCost * user.history.size() > kLongReplay;
+}
 
 Settings with_trial(Settings settings, const NamedValues& trial) {
   for (const auto& [name, value] : trial) settings.set(name, value);
@@ -42,6 +47,11 @@ Profile replay(const Model& model, const Settings& settings, std::span<const Slo
 
 constexpr auto kIgnore = [](const auto&...) {};
 
+uint32_t user_extent(const State& state) {
+  const std::shared_lock shared(state.lock);
+  return static_cast<uint32_t>(state.users.ids().extent());
+}
+
 // Calls action(history, log) for users in order of arrival. Past the limit, each is as likely as any other to be heard.
 template <class Action>
 void for_each_log(const State& state, size_t most_events, size_t history_cost, Action action) {
@@ -51,17 +61,45 @@ void for_each_log(const State& state, size_t most_events, size_t history_cost, A
     words += user.log.size() + history_cost * user.history.size();
   });
   const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
-  state.for_each_user([&](const Id& id, StoredUser& user) {
-    if (static_cast<double>(id.hash() >> 11) * 0x1p-53 >= share) return;
+  for (uint32_t index = 0, extent = user_extent(state); index < extent; ++index) {
+    const std::shared_lock steady(state.steady);
     Array<Slot> history;
     SlateLog log;
     {
-      const UserLock locked(state, user);
-      history = user.history;
-      log = user.log;
+      const std::shared_lock shared(state.lock);
+      StoredUser* user = state.users.at(index);
+      if (!user || static_cast<double>(state.users.ids()[index].hash() >> 11) * 0x1p-53 >= share) continue;
+      const UserLock locked(state, *user);
+      history = user->history;
+      log = user->log;
     }
     action(history, log);
-  });
+  }
+}
+
+// Expresses a user in the latest refit. The caller holds `changing`, so the user cannot be removed meanwhile.
+void bring_over(const State& state, uint32_t index) {
+  const auto rebuild = [&](StoredUser& user, bool was_searching) {
+    const UserLock locked(state, user);
+    if (was_searching && user.pools.plain.size() == 0) state.open_search(user);
+  };
+  const std::shared_lock steady(state.steady);
+  std::shared_lock shared(state.lock);
+  StoredUser* user = state.users.at(index);
+  if (!user) return;
+  std::unique_lock guard(user->lock);
+  const bool was_searching = user->pools.plain.size() > 0;
+  if (user->space_version == state.space_version || !is_slow_to_replay(*user)) {
+    guard.unlock();
+    return rebuild(*user, was_searching);
+  }
+  StoredUser twin = *user;
+  guard.unlock();
+  shared.unlock();
+  rebuild(twin, was_searching);
+  shared.lock();
+  guard.lock();
+  if (user->space_version != state.space_version) *user = std::move(twin);  // or a call has rebuilt them meanwhile
 }
 
 // Whether there was a click is predicted as the user's model has it, and which item won at each weight of the taste.
@@ -103,6 +141,7 @@ void carry_queries(std::span<const float> carry, size_t width, Array<int16_t>& q
 
 void rebuild_profile(const State& state, StoredUser& user) {
   const Model& model = state.model;
+  if (is_slow_to_replay(user)) expect_delay();
   user.space_version = state.space_version;
   user.pools.clear();
   if (user.log.complete() && !user.profile.memory.has_forgotten()) {
@@ -161,7 +200,7 @@ std::vector<Likelihoods> Refitter::likelihoods(size_t most_events, const NamedVa
 }
 
 std::vector<int16_t> Refitter::vectors() const {
-  const std::shared_lock shared(state_.lock);
+  const std::shared_lock steady(state_.steady);
   const Codes& codes = state_.model.catalogue.codes();
   std::vector<int16_t> vectors(codes.size() * codes.width());
   for (Slot slot = 0; slot < codes.size(); ++slot) codes.as_query(slot, &vectors[slot * codes.width()]);
@@ -187,7 +226,7 @@ void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::s
   Model& model = state_.model;
   Space space = vectors.empty() ? Space() : model.catalogue.fitted_space(std::move(metric), vectors);
   {
-    const std::unique_lock exclusive(state_.lock);
+    const ModelLock exclusive(state_);
     model.settings = with_trial(model.settings, trial);
     if (!vectors.empty()) model.catalogue.swap_space(space);
     if (lift > 0 && model.settings.learn_taste_weight) lift_taste_weight(model.crowd, lift);
@@ -195,13 +234,7 @@ void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::s
     ++state_.space_version;
   }
   // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two refits.
-  state_.for_each_user([&](const Id&, StoredUser& user) {
-    std::unique_lock guard(user.lock);
-    const bool was_searching = user.pools.plain.size() > 0;
-    guard.unlock();
-    const UserLock locked(state_, user);
-    if (was_searching && user.pools.plain.size() == 0) state_.open_search(user);
-  });
+  for (uint32_t index = 0, extent = user_extent(state_); index < extent; ++index) bring_over(state_, index);
 }
 
 }  // namespace pyrec

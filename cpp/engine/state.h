@@ -14,6 +14,9 @@ namespace pyrec {
 struct State {
   mutable FairSharedLock lock;  // shared by every call; exclusive while the tables below change shape
   std::mutex changing;          // held from start to end of a change, a copy or a save
+  // Shared by long work that reads the model and no stored user. Holding `lock` for that would keep a new user waiting,
+  // and every slate behind them. It is taken after `changing` and before `lock`.
+  mutable FairSharedLock steady;
   Model model;
   UserStore users;
   uint64_t slate_size = 0, seed = 0;
@@ -65,6 +68,15 @@ struct State {
       if (index < extent && users.at(index)) action(users.ids()[index], *users.at(index));
     }
   }
+};
+
+// Held while the catalogue or the settings change.
+class ModelLock {
+ public:
+  explicit ModelLock(State& state) : steady_(state.steady), exclusive_(state.lock) {}
+
+ private:
+  std::lock_guard<FairSharedLock> steady_, exclusive_;
 };
 
 // Holds a user's lock, and brings them up to date with the catalogue and the refits. The caller holds the state's lock.

@@ -168,7 +168,12 @@ bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedb
 void learn_crowd_half(State& state, StoredUser* user, const Feedback& feedback, std::span<const Impression> shown,
                       bool is_first, std::optional<double> now) {
   if (!user || feedback.slate.empty()) return CrowdLearner(state.model).end_update();
-  const std::lock_guard guard(user->lock);
+  std::unique_lock guard(user->lock);
+  if (user->space_version != state.space_version) {  // or a refit's rebuilt copy could replace what is learned here
+    guard.unlock();
+    UserLock{state, *user};
+    guard.lock();
+  }
   CrowdLearner crowd(state.model);
   crowd.learn_slate(*user, feedback, shown, is_first, now);
   crowd.end_update();

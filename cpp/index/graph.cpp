@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kInsertBreadth =
     72;  // items kept in the search for a new item's links: recall holds as items turn over
 constexpr size_t kEntryPoints = 512;  // items from which that search starts, so that one is near any subject
-constexpr size_t kItemsPerTask = 256;
+constexpr size_t kRelinkedPerTask = 256;
 
 // HNSW's rule, relaxed: skip a candidate that is clearly nearer to a chosen link than to the item. The candidates
 // that are left over fill the remaining places, nearest first.
@@ -84,8 +84,8 @@ void Graph::link_back(Slot slot, size_t rank) {
 Graph Graph::relinked(const Codes& codes, size_t breadth, size_t threads) const {
   Graph result;
   result.grow(size());
-  parallel_for((size() + kItemsPerTask - 1) / kItemsPerTask, threads, [&](size_t task) {
-    for (auto slot = static_cast<Slot>(task * kItemsPerTask); slot < std::min(size(), (task + 1) * kItemsPerTask);
+  parallel_for((size() + kRelinkedPerTask - 1) / kRelinkedPerTask, threads, [&](size_t task) {
+    for (auto slot = static_cast<Slot>(task * kRelinkedPerTask); slot < std::min(size(), (task + 1) * kRelinkedPerTask);
          ++slot)
       if (codes.live(slot))
         choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), breadth), result.row(slot));

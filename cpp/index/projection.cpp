@@ -10,11 +10,11 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kRounds = 3;
+constexpr size_t kAxisRounds = 3;
 
 // Saved models hold rotated codes: these signs must never change.
 const auto kSigns = [] {
-  std::array<float, kRounds * kMaxDimension> signs;
+  std::array<float, kAxisRounds * kMaxDimension> signs;
   for (size_t i = 0; i < signs.size(); ++i) signs[i] = (mix(i) & 1 ? 1 : -1) / std::sqrt(float{kBlock});
   return signs;
 }();
@@ -48,7 +48,7 @@ void transpose(std::span<float> vector, size_t rows) {
 }
 
 void rotate(std::span<float> vector) {
-  for (size_t round = 0; round < kRounds; ++round) {
+  for (size_t round = 0; round < kAxisRounds; ++round) {
     flip(vector, round);
     butterflies(vector);
     transpose(vector, vector.size() / kBlock);
@@ -128,7 +128,7 @@ void Projection::apply(const float* vector, std::span<float> projected) const {
 }
 
 std::vector<float> Projection::restore(std::vector<float> query) const {
-  for (size_t round = kRounds; round--;) {
+  for (size_t round = kAxisRounds; round--;) {
     transpose(query, kBlock);
     butterflies(query);
     flip(query, round);

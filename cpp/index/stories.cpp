@@ -12,13 +12,13 @@ namespace {
 // Cosines. Most rewordings of a news story lie above the first, and two reports on one subject seldom reach it.
 constexpr float kCopy = 0.84f, kVerbatim = 0.999f;
 // With few dimensions, unrelated items come that near by chance. A copy must lie this many deviations beyond chance.
-constexpr float kBeyondChance = 8;
+constexpr float kCopyBeyondChance = 8;
 constexpr size_t kBreadth = 16;
 
 }  // namespace
 
 void Stories::begin(const Codes& codes, const Graph& graph, size_t dimension) {
-  least_cosine_ = std::clamp(std::tanh(kBeyondChance / std::sqrt(static_cast<float>(dimension))), kCopy, kVerbatim);
+  least_cosine_ = std::clamp(std::tanh(kCopyBeyondChance / std::sqrt(static_cast<float>(dimension))), kCopy, kVerbatim);
   entries_.assign(codes.size(), kUnplaced);
   // Among hundreds of identical items, a search may find only those that have yet to be placed.
   std::unordered_map<int64_t, Slot> by_code;

@@ -7,7 +7,7 @@
 namespace pyrec {
 namespace {
 
-constexpr size_t kRounds = 8;          // later ones barely move a taste
+constexpr size_t kPolishRounds = 8;    // later ones barely move a taste
 constexpr size_t kFewestRecords = 50;  // of one taste: with fewer, one pass does as well
 constexpr float kGainPrecision = 4;    // of the prior that a user's gain is 1
 constexpr float kMinGain = 0.5f, kMaxGain = 3;
@@ -37,7 +37,7 @@ void Learner::polish() {
   std::vector<int16_t> change(width);
   std::vector<const int8_t*> rows;
   std::vector<float> weights;
-  for (size_t round = 0; round <= kRounds; ++round) {
+  for (size_t round = 0; round <= kPolishRounds; ++round) {
     float gain_slope = kGainPrecision * (1 - profile_.gain), gain_curvature = kGainPrecision;
     float all_curvature = 1e-3f, all_cosine = 0, highest_bias = kBarred;
     for (size_t index = 0; index < groups.size(); ++index) {
@@ -61,7 +61,7 @@ void Learner::polish() {
       highest_bias = std::max(highest_bias, bias);
       all_curvature += curvature - 1;
       all_cosine += cosine;
-      if (round == kRounds) continue;
+      if (round == kPolishRounds) continue;
 
       const float rate = 1 / (precision + curvature * std::pow(tastes.sharpness() * spread, 2.0f));
       rows.clear();
@@ -80,7 +80,7 @@ void Learner::polish() {
     // The level takes what the biases share, and what a change of gain does to the typical item.
     for (Taste& taste : profile_.tastes) taste.bias = std::max(taste.bias - highest_bias, -kMaxBias);
     profile_.level += highest_bias;
-    if (round == kRounds) break;
+    if (round == kPolishRounds) break;
     const float gain =
         std::clamp(profile_.gain + std::clamp(gain_slope / gain_curvature, -kLongestGainStep, kLongestGainStep),
                    kMinGain, kMaxGain);

@@ -46,7 +46,7 @@ float dot(const std::vector<float>& a, const std::vector<float>& b) {
 }
 
 // Turns logits into shares that add up to 1.
-void softmax(std::span<float> values) {
+void to_shares(std::span<float> values) {
   const float highest = std::ranges::max(values);
   float total = 0;
   for (float& value : values) total += value = std::exp(value - highest);
@@ -169,7 +169,7 @@ void contrast(const Codes& codes, std::span<const Slot> sample, float spread, Cl
   for (size_t step = 0; step < kContrastSteps; ++step) {
     for (size_t i = 0; i < sample.size(); ++i)
       chances[i] = sharpness * std::min(codes.cosine(cluster.topic.query.data(), sample[i]), kContrastSpreads * spread);
-    softmax(chances);
+    to_shares(chances);
     std::ranges::fill(expected, 0);
     for (size_t i = 0; i < sample.size(); ++i) add_item(expected, codes, sample[i], chances[i]);
     const float scale = length / cluster.length;

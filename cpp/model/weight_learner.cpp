@@ -12,7 +12,7 @@ constexpr float kRate = 0.15f, kReachRate = 0.1f, kSlateRate = 0.05f, kTasteRate
 constexpr size_t kRandomRivals = 8;  // items, which teach how far behind the unlisted are
 // Logits. Items that the taste alone has chosen say little about what it is worth.
 constexpr float kLeastTasteRange = 2;
-constexpr float kSlatesRemembered = 50, kSinglesRemembered = 100;
+constexpr float kSlatesAveraged = 50, kSinglesAveraged = 100;
 constexpr uint64_t kJudgedPeriod = 4;    // lessons: who makes the slates changes seldom
 constexpr float kForeignToLearn = 0.2f;  // a share of the slates: the weights are then ready before they count
 constexpr size_t kOrderedItems = 8;      // of a slate, whose pairs are compared with the order of their scores
@@ -126,7 +126,7 @@ void WeightLearner::learn_single(const Feedback& feedback, const Impression& ite
   Choice choice(model_, timely_.moment(), feedback.slate, 1);
   for (size_t k = 0; k < kFeatures; ++k) {
     float& usual = crowd_.single_features[k];
-    choice.table[k][1] = usual += (choice.table[k][0] - usual) / kSinglesRemembered;
+    choice.table[k][1] = usual += (choice.table[k][0] - usual) / kSinglesAveraged;
   }
   choice.base[0] = std::log(std::max(item.chance, 1e-9f) / std::max(1 - item.chance, 1e-9f));
   choice.targets[!item.clicked] = 1;
@@ -145,8 +145,8 @@ void WeightLearner::learn_slate(const Feedback& feedback, std::span<const Impres
   const bool is_mixed = crowd_.published.timely || crowd_.foreign > kForeignToLearn;
   const auto [least, most] = std::ranges::minmax(choice.tastes);
   learn(choice, feedback.weight, kSlateRate, is_mixed && most - least > kLeastTasteRange);
-  if (crowd_.lessons < kSlatesRemembered || crowd_.lessons % kJudgedPeriod == 0)
-    crowd_.foreign += (is_foreign(feedback, shown) - crowd_.foreign) / kSlatesRemembered;
+  if (crowd_.lessons < kSlatesAveraged || crowd_.lessons % kJudgedPeriod == 0)
+    crowd_.foreign += (is_foreign(feedback, shown) - crowd_.foreign) / kSlatesAveraged;
   if (crowd_.foreign > kForeignToLearn && crowd_.clock.is_real()) learn_reach(feedback);
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/engine.h"
+#include "python/gil.h"
 
 namespace pyrec::python {
 
@@ -19,12 +20,6 @@ using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
 template <class T>
 std::vector<T> to_vector(const Dense<T>& array) {
   return {array.data(), array.data() + array.size()};
-}
-
-template <class Action>
-auto without_gil(Action action) {
-  const py::gil_scoped_release released;
-  return action();
 }
 
 [[noreturn]] inline void wrong_type(const char* what, const char* wanted, py::handle value) {
@@ -99,9 +94,7 @@ inline py::tuple to_tuple(py::handle values, const char* what) {
   if (PyUnicode_Check(values.ptr()) || PyBytes_Check(values.ptr()) ||
       !(PyList_Check(values.ptr()) || py::isinstance<py::iterable>(values)))
     wrong_type(what, "a list or an array", values);
-  auto tuple = py::reinterpret_steal<py::tuple>(PySequence_Tuple(values.ptr()));
-  if (!tuple) throw py::error_already_set();
-  return tuple;
+  return py::reinterpret_steal<py::tuple>(run_python(PySequence_Tuple, values.ptr()).release());
 }
 
 // Ids from iterables and arrays, end to end.

@@ -1,5 +1,7 @@
 #include "python/engine_type.h"
 
+#include "python/gil.h"
+
 namespace pyrec::python {
 namespace {
 
@@ -17,7 +19,7 @@ Engine*& pointer_in(py::handle self) {
 
 void destroy(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
-  delete reinterpret_cast<EngineObject*>(self)->engine;
+  if (Engine* engine = reinterpret_cast<EngineObject*>(self)->engine) without_gil([engine] { delete engine; });
   type->tp_free(self);
   Py_DECREF(type);
 }
@@ -26,7 +28,7 @@ void destroy(PyObject* self) {
 
 Engine& engine_of(py::handle self) {
   if (Engine* engine = pointer_in(self)) return *engine;
-  throw py::type_error("the recommender's __init__ has not run");
+  throw py::type_error("the recommender is not built: its __init__ or load has failed, or has not run");
 }
 
 void install(py::handle self, std::unique_ptr<Engine> engine) {

@@ -39,7 +39,7 @@ void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py
   const size_t size = to_count(slate_size, "slate_size", 1);
   Engine::check_slate_size(size);
   without_gil([&] { Catalogue::check(matrix, items.ids, labels); });
-  const Dense<uint32_t> links = find_links(vectors);
+  const Dense<uint32_t> links = run_python(PyObject_CallOneArg, find_links.ptr(), vectors.ptr());
   install(self, without_gil([&] {
             Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
             if (hide_copies) catalogue.find_copies();
@@ -69,12 +69,14 @@ void with_file(const py::bytes& path, Action action) {
   throw py::error_already_set();
 }
 
-void load(py::handle self, const py::bytes& path, py::list notes) {
+// Returns what `read_notes` makes of the notes. If that raises, the object stays unbuilt.
+py::object load(py::handle self, const py::bytes& path, const py::function& read_notes) {
   std::unique_ptr<Engine> engine;
   std::string text;
   with_file<std::ifstream>(path, [&](std::istream& in) { engine = Engine::load(in, text); });
-  notes.append(py::bytes(text));
+  py::object notes = run_python(PyObject_CallOneArg, read_notes.ptr(), py::bytes(text).ptr());
   install(self, std::move(engine));
+  return notes;
 }
 
 // A method of one user, run without the GIL.
@@ -86,7 +88,13 @@ auto for_user(Engine& engine, py::handle user) {
 
 template <auto method>
 auto getter(Engine& engine) {
-  return (engine.*method)();
+  return briefly([&] { return (engine.*method)(); });
+}
+
+template <auto method>
+auto of_item(Engine& engine, py::handle item) {
+  const Id id = to_id(item, "an item id");
+  return briefly([&] { return (engine.*method)(id); });
 }
 
 template <auto method>
@@ -129,8 +137,10 @@ void bind_accounts(const EngineType& type) {
     const Id id = to_id(user, "a user id");
     without_gil([&] { engine.accounts().remove(id, for_good); });
   });
-  type.def("_erasures",
-           [](Engine& engine, py::handle user) { return engine.accounts().erasures(to_id(user, "a user id")); });
+  type.def("_erasures", [](Engine& engine, py::handle user) {
+    const Id id = to_id(user, "a user id");
+    return briefly([&] { return engine.accounts().erasures(id); });
+  });
   type.def("_pack_user", [](Engine& engine, py::handle user) {
     const Id id = to_id(user, "a user id");
     return py::bytes(without_gil([&] { return engine.accounts().pack(id); }));
@@ -163,8 +173,11 @@ void bind_users(const EngineType& type) {
   });
   type.def("_start_session", &for_user<&Engine::start_session>);
   type.def("_user_bytes", &for_user<&Engine::user_bytes>);
-  type.def("_has_user", [](Engine& engine, py::handle user) { return engine.has_user(to_id(user, "a user id")); });
-  type.def("_user_ids", [](Engine& engine) { return from_ids(engine.user_ids()); });
+  type.def("_has_user", [](Engine& engine, py::handle user) {
+    const Id id = to_id(user, "a user id");
+    return briefly([&] { return engine.has_user(id); });
+  });
+  type.def("_user_ids", [](Engine& engine) { return from_ids(getter<&Engine::user_ids>(engine)); });
   type.def("_n_users", &getter<&Engine::n_users>);
 }
 
@@ -193,15 +206,14 @@ void bind_items(const EngineType& type) {
   type.def("_item_facts", [](Engine& engine, py::handle ids) {
     const Ids items(ids, "ids", "an item id");
     py::list all;
-    for (const std::optional<ItemFacts>& item : engine.item_facts(items.ids))
+    for (const std::optional<ItemFacts>& item : briefly([&] { return engine.item_facts(items.ids); }))
       all.append(
           item ? py::object(py::make_tuple(
                      item->tags, std::isnan(item->time) ? std::nullopt : std::optional(item->time), item->fingerprint))
                : py::none());
     return all;
   });
-  type.def("_item_vector",
-           [](Engine& engine, py::handle item) { return engine.item_vector(to_id(item, "an item id")); });
+  type.def("_item_vector", &of_item<&Engine::item_vector>);
   type.def("_unknown_items", [](Engine& engine, py::handle ids, bool or_expired) {
     const Ids items(ids, "ids", "an item id");
     return from_ids(without_gil([&] { return engine.unknown_items(items.ids, or_expired); }));
@@ -212,14 +224,14 @@ void bind_items(const EngineType& type) {
     return from_ids(without_gil([&] { return engine.items_before(*time); }));
   });
   type.def("_item_page", [](Engine& engine, size_t first, size_t n) {
-    const auto [ids, extent] = engine.item_page(first, n);
+    const auto [ids, extent] = briefly([&] { return engine.item_page(first, n); });
     return py::make_tuple(from_ids(ids), extent);
   });
   type.def("_has_times", &getter<&Engine::has_times>);
   type.def("_hides_copies", &getter<&Engine::hides_copies>);
   type.def("_catalogue_version", &getter<&Engine::catalogue_version>);
-  type.def("_has_item", [](Engine& engine, py::handle item) { return engine.has_item(to_id(item, "an item id")); });
-  type.def("_item_ids", [](Engine& engine) { return from_ids(engine.item_ids()); });
+  type.def("_has_item", &of_item<&Engine::has_item>);
+  type.def("_item_ids", [](Engine& engine) { return from_ids(getter<&Engine::item_ids>(engine)); });
   type.def("_n_items", &getter<&Engine::n_items>);
   type.def("_dimension", &getter<&Engine::dimension>);
 }
@@ -241,9 +253,10 @@ void bind_refit(const EngineType& type) {
   type.def("_vectors", [](Engine& engine) {
     return to_array(without_gil([&] { return engine.refitter().vectors(); })).attr("reshape")(-1, engine.width());
   });
-  type.def("_metric",
-           [](Engine& engine) { return to_array(engine.refitter().metric()).attr("reshape")(-1, engine.width()); });
-  type.def("_spread", [](Engine& engine) { return engine.refitter().spread(); });
+  type.def("_metric", [](Engine& engine) {
+    return to_array(briefly([&] { return engine.refitter().metric(); })).attr("reshape")(-1, engine.width());
+  });
+  type.def("_spread", [](Engine& engine) { return briefly([&] { return engine.refitter().spread(); }); });
   type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
                         const Dense<int16_t>& vectors, float lift, const NamedValues& trial) {
     const std::span rows(vectors.data(), static_cast<size_t>(vectors.size()));
@@ -259,9 +272,12 @@ PYBIND11_MODULE(_pyrec, module) {
   module.def("setting_names", &Settings::names);
   module.def("release_freed_memory", [] {
 #ifdef __GLIBC__
-    malloc_trim(0);
+    without_gil([] { malloc_trim(0); });
 #endif
   });
+  module.def("limit_cores", &limit_cores);
+  module.def("default_threads", &default_threads);
+  park_daemon_threads_at_exit();
   kernels();  // a bad PYREC_SIMD fails the import
 
   const EngineType type(module);
@@ -277,9 +293,11 @@ PYBIND11_MODULE(_pyrec, module) {
   type.def("_clock", &getter<&Engine::clock>);
   type.def("_slate_size", &getter<&Engine::slate_size>);
   type.def("_learns_repeats", [](Engine& engine) { return engine.repeat() == Repeat::kLearn; });
-  type.def("_setting", [](Engine& engine, std::string_view name) { return engine.setting(name); });
-  type.def("_set_setting",
-           [](Engine& engine, std::string_view name, double value) { engine.set_setting(name, value); });
+  type.def("_setting",
+           [](Engine& engine, std::string_view name) { return briefly([&] { return engine.setting(name); }); });
+  type.def("_set_setting", [](Engine& engine, std::string_view name, double value) {
+    briefly([&] { engine.set_setting(name, value); });
+  });
   bind_accounts(type);
   bind_users(type);
   bind_items(type);

@@ -43,7 +43,8 @@ class Options {
 
   // Call it with the GIL.
   void warn_if_futile(const Engine& engine, size_t n_found) const {
-    if (request.filter.since && n_found <= request.pins.size() && !engine.has_times() && engine.n_items() &&
+    if (request.filter.since && n_found <= request.pins.size() &&
+        briefly([&] { return !engine.has_times() && engine.n_items(); }) &&
         PyErr_WarnEx(PyExc_UserWarning, "max_age passes nothing, as no item has a time; give the items times", 1))
       throw py::error_already_set();
   }

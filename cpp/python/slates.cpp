@@ -14,7 +14,7 @@ py::object recommend(Engine& engine, PyObject* const* args, Py_ssize_t n_args, P
   const Options options(values[1], values[2], values[3], values[4], values);
   const auto make = [&] { return engine.recommend(user, options.request); };
   // Giving up the GIL costs more than an ordinary slate does.
-  const IdList slate = options.request.is_plain() && options.request.k <= 32u ? make() : without_gil(make);
+  const IdList slate = options.request.is_plain() && options.request.k <= 32u ? briefly(make) : without_gil(make);
   options.warn_if_futile(engine, slate.size());
   return from_ids(slate);
 }

@@ -19,7 +19,7 @@ float to_weight(py::handle weight) {
 
 // The result of a call that takes skip_unknown.
 py::object skipped(const Engine& engine, std::span<const Id> items, bool skips_unknown) {
-  return skips_unknown ? py::object(from_ids(engine.unknown_items(items, true))) : py::none();
+  return skips_unknown ? py::object(from_ids(briefly([&] { return engine.unknown_items(items, true); }))) : py::none();
 }
 
 // Whether it holds several values, and is no id, time or number itself.
@@ -47,7 +47,7 @@ py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
   } else if (!clicked.is_none()) {
     response.clicked = to_id(clicked, "the clicked item");
   }
-  engine.update(response);
+  briefly([&] { engine.update(response); });
   return skipped(engine, ids, response.skips_unknown);
 }
 
@@ -60,7 +60,8 @@ py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObj
   static constexpr std::array kNames{"user", "item", "now", "weight"};
   const auto [user, item, now, weight] = parse("click", kNames, 2, 4, args, n_args, keywords);
   const Id id = to_id(item, "an item id");
-  engine.update(outside_click(to_id(user, "a user id"), id, to_event_time(now), to_weight(weight)));
+  const Response response = outside_click(to_id(user, "a user id"), id, to_event_time(now), to_weight(weight));
+  briefly([&] { engine.update(response); });
   return py::none();
 }
 

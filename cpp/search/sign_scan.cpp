@@ -13,7 +13,7 @@ static_assert(kBatch % kScanned == 0);
 constexpr float kSweptCells = 90, kFewestSwept = 10'000;  // at most so many cells are scanned, or so many items if more
 constexpr float kFound = 600;                             // items, at most
 constexpr float kHopeless = 5;                            // spreads of a cell's shortfall
-constexpr float kReach = 2.4f, kReachForCare = 0.5f;      // deviations, and more for e times the care
+constexpr float kScanReach = 2.4f, kReachForCare = 0.5f;  // deviations, and more for e times the care
 constexpr float kFittingReach = 1.1f;  // times that, where no walk gives an underrated item a second chance
 constexpr float kUsualSlate = 10, kItemsForCare = 35;  // each so many items beyond a usual slate add 1 to the care
 constexpr float kFilterPower = 0.7f;    // of the share that passes, by which a filter divides the cells scanned
@@ -33,7 +33,7 @@ SignScan::SignScan(const PoolKeeper& keeper, const Space& space, const ItemFilte
       taste_(taste),
       bar_(bar),
       care_(keeper.effort() * (1 + std::max(static_cast<float>(k) - kUsualSlate, 0.0f) / kItemsForCare)),
-      reach_(kReach + kReachForCare * (log_one_plus(care_ * 1000) - log_one_plus(1000.0f))),
+      reach_(kScanReach + kReachForCare * (log_one_plus(care_ * 1000) - log_one_plus(1000.0f))),
       most_(std::min(static_cast<size_t>(kFound * std::sqrt(care_)) + 2 * k, (kMaxRanked - kBatch) / 2)),
       pooled_(keeper.pool().size()),
       least_(bar) {

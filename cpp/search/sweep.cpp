@@ -5,8 +5,8 @@
 namespace pyrec {
 namespace {
 
-constexpr float kWhole = 4000;        // items, at effort 1: scanning so many costs no more than a sweep of cells
-constexpr float kBroadShare = 0.25f;  // of the catalogue: with fewer passing, too few of an item's links do
+constexpr float kWhole = 4000;           // items, at effort 1: scanning so many costs no more than a sweep of cells
+constexpr float kWalkableShare = 0.25f;  // of the catalogue: with fewer passing, too few of an item's links do
 
 // A sweep is due when a taste's staleness times its dryness reaches this. Staleness is how far the taste has moved,
 // plus so many times the fall in the cosine that an item needs.
@@ -43,7 +43,7 @@ Sweep::Sweep(PoolKeeper& keeper, const Space& space, const ItemFilter* filter)
       pool_(keeper.pool()),
       space_(space),
       filter_(filter),
-      is_whole_(filter && filter->share() < kBroadShare &&
+      is_whole_(filter && filter->share() < kWalkableShare &&
                 filter->share() * static_cast<float>(space.codes.size()) <= kWhole * keeper.effort()) {}
 
 // A sweep over few items is quick, and no walk follows the taste between two of them.
@@ -68,7 +68,8 @@ float Sweep::dryness(size_t taste, float bar) const {
   const float crowded = (static_cast<float>(n_near) - kRoomy * size) / (kCrowded - kRoomy);
   const float near_share = static_cast<float>(n_near) / static_cast<float>(pool_.size() + 1);
   const float flat = n_items < kFewItems ? (near_share - kFlatShare) / (1 - kFlatShare) : 0;
-  return std::clamp(std::max({remote, crowded, flat, pool_.used_up / kDryPages, 1 - share / kBroadShare}), 0.0f, 1.0f);
+  return std::clamp(std::max({remote, crowded, flat, pool_.used_up / kDryPages, 1 - share / kWalkableShare}), 0.0f,
+                    1.0f);
 }
 
 void Sweep::admit(std::span<const Candidate> items) {

@@ -1,10 +1,12 @@
-// fuzz_loader [MUTATIONS] [FIRST_SEED]: damages model files, repairs their checksums, and uses whatever still loads.
-// Build it with sanitizers. After a crash, `fuzz_loader 1 SEED` repeats the last seed that was printed.
+// fuzz_loader [MUTATIONS] [FIRST_SEED] [FILE...]: damages model files, repairs their checksums, and uses whatever still
+// loads. With no files it makes its own. Build it with sanitizers. After a crash, `fuzz_loader 1 SEED [FILE...]`
+// repeats the last seed that was printed.
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
+#include <fstream>
 #include <numeric>
-#include <ostream>
+#include <sstream>
 
 #include "world.h"
 
@@ -21,6 +23,28 @@ struct FieldRecorder : std::streambuf {
   }
   Fields fields;
 };
+
+// The fields of a file of any format, as the loader reads them once it has checked the checksum and sought back.
+Fields fields_of(const char* path) {
+  struct ReadRecorder : std::stringbuf {
+    std::streamsize xsgetn(char* data, std::streamsize n) override {
+      n = std::stringbuf::xsgetn(data, n);
+      fields.emplace_back(data, n);
+      return n;
+    }
+    pos_type seekpos(pos_type position, std::ios::openmode mode) override {
+      fields.resize(position == pos_type(0) ? 0 : 2);  // the magic and the version
+      return std::stringbuf::seekpos(position, mode);
+    }
+    Fields fields;
+  } recorder;
+  std::ifstream(path, std::ios::binary) >> &recorder;
+  std::istream in(&recorder);
+  std::string notes;
+  Engine::load(in, notes);
+  recorder.fields.emplace_back(sizeof(uint32_t), '\0');  // room for the checksum
+  return recorder.fields;
+}
 
 Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
   const World world(n_items + 1, 5);
@@ -168,8 +192,11 @@ int main(int argc, char** argv) {
   using namespace pyrec;
   using namespace pyrec::test;
   const uint64_t count = argc > 1 ? std::stoull(argv[1]) : 10'000, first = argc > 2 ? std::stoull(argv[2]) : 0;
-  const Fields samples[] = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false),
-                            sample(60, Repeat::kNever, true), sample(60, Repeat::kLearn, false, true)};
+  std::vector<Fields> samples;
+  for (int i = 3; i < argc; ++i) samples.push_back(fields_of(argv[i]));
+  if (samples.empty())
+    samples = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false), sample(60, Repeat::kNever, true),
+               sample(60, Repeat::kLearn, false, true)};
   size_t used = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     std::fprintf(stderr, "seed %s\r", std::to_string(seed).c_str());

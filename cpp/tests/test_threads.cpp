@@ -197,5 +197,25 @@ TEST(blocks_and_erasures_hold_beside_logins_and_catalogue_changes) {
   CHECK(engine->n_items() == 200);
 }
 
+TEST(a_long_history_loses_no_click_to_the_refits_beside_it) {
+  const auto engine = World(300, 8).engine(300, Repeat::kNever, false);
+  engine->accounts().add(1, id_range(0, 100));
+  Random random(1);
+  refit(*engine, random);
+  {
+    std::atomic<bool> done{false};
+    const std::jthread refitting([&] {
+      while (!done) refit(*engine, random);
+    });
+    for (const Id& item : id_range(100, 60)) {
+      engine->update({1, {&item, 1}, item});
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    done = true;
+  }
+  for (const float score : engine->score(1, id_range(0, 160))) CHECK(score == kBarred);
+  CHECK(engine->recommend(1, {}).size() == 5);
+}
+
 }  // namespace
 }  // namespace pyrec::test

@@ -1,7 +1,6 @@
 """Validate one candidate after another, and keep the best answer so far ready."""
 
 import math
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -13,6 +12,7 @@ from importlib import import_module
 import numpy as np
 from _pyrec import release_freed_memory
 
+from pyrec.base.cores import usable_cores
 from pyrec.graph.arrays import Floats, Integers, shares
 from pyrec.graph.candidates import Blocks, Candidate, candidates
 from pyrec.graph.clock import Deadline, OutOfTime
@@ -47,7 +47,7 @@ class Search:
     def __init__(self, problem: Problem, deadline: Deadline, seed: int) -> None:
         self._problem, self._deadline, self._seed = problem, deadline, seed
         self._views = Views(problem, deadline)
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        cores = usable_cores()
         self._threads = min(cores, _MAX_THREADS, max(2, _CELLS_AT_ONCE // (problem.n_nodes * problem.n_classes)))
         work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 4
         self._n_folds = min(len(problem.train), FOLDS if work < _WORK_PER_SECOND * deadline.left() else FOLDS // 2)
