@@ -12,8 +12,9 @@ import numpy as np
 from tokenizers import Padding, Tokenizer, Truncation
 
 from bench.machine import processor
+from pyrec.base.cores import usable_cores
 from pyrec.tables import read_texts
-from pyrec.text.encoder import Encoder, usable_cores
+from pyrec.text.encoder import Encoder
 from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
 from pyrec.text.recipe import MAX_TOKENS
 from pyrec.text.runtime import onnxruntime

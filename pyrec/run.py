@@ -4,6 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from pyrec.base.cores import blas_within_quota
 from pyrec.commands import backup, build, contest, embed, export, graph, gym, replay, serve, sync
 
 __all__ = ["main"]
@@ -16,7 +17,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return the exit status."""
     arguments = _parser().parse_args(argv)
     try:
-        arguments.run(arguments)
+        with blas_within_quota():
+            arguments.run(arguments)
     except KeyboardInterrupt as interrupt:
         print("pyrec: interrupted", file=sys.stderr)
         return getattr(interrupt, "exit_status", 130)

@@ -1,6 +1,5 @@
 """Text to vectors with a sentence-embedding model on onnxruntime."""
 
-import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.cores import usable_cores
 from pyrec.text.encoder_files import Files, Folder, as_model_dir, locate
 from pyrec.text.reading import Reader
 from pyrec.text.recipe import POOLINGS
@@ -105,7 +105,3 @@ def checked_texts(texts: Iterable[str]) -> list[str]:
         if not isinstance(text, str):
             raise ValueError(f"text {row} is {text!r:.80}, not a string")
     return texts
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
