@@ -46,7 +46,7 @@ def _take_best(scores: NDArray[np.float32], count: int) -> tuple[NDArray[np.floa
 
 
 def _leaves(
-    rows: NDArray[np.float32], members: NDArray[np.uint32], rng: np.random.Generator
+    rows: NDArray[np.float32], members: NDArray[np.uint32], rng: "np.random.Generator"
 ) -> Iterator[NDArray[np.uint32]]:
     if len(members) <= _LEAF_ROWS:
         yield np.sort(members)
