@@ -9,6 +9,9 @@ foreach(part test_world test_cases test_fuzzer)
   target_link_libraries(${part} PUBLIC pyrec)
   target_precompile_headers(${part} REUSE_FROM pyrec)
 endforeach()
+if(PYREC_SANITIZE)  # GCC then gives false alarms about std::optional; the NEON build keeps the warning
+  target_compile_options(test_cases PRIVATE -Wno-maybe-uninitialized)
+endif()
 
 # Links the programs and lists their tests. Further arguments are objects that replace the library's own.
 function(add_suite suffix environment)
