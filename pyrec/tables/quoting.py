@@ -22,14 +22,20 @@ def has_quoting(lines: Sequence[str], width: int) -> bool:
         # Such a writer leaves no mark outside a quoted cell.
         return '"' not in _ENCLOSED.sub("", text)
     if all(line.count("\t") == width - 1 for line in lines if line.strip()) and width > 1:
-        return False
-    return not any(_joins_rows(text, match) for match in spanning)
+        return any(_breaks_numbering(_starts(text, match)) for match in spanning)
+    return not any("\n" in match[0] and _are_rows(_starts(text, match)) for match in spanning)
 
 
-def _joins_rows(text: str, cell: re.Match[str]) -> bool:
-    """Whether each line inside a quoted cell starts with an id like that of the line where it opens."""
-    if "\n" not in cell[0]:
-        return False
+def _starts(text: str, cell: re.Match[str]) -> list[str]:
+    """The first cell of each line that a quoted cell touches, with its tab, and 0 for any number."""
     lines = text[text.rfind("\n", 0, cell.start()) + 1 : cell.end()].split("\n")
-    starts = {re.sub(r"\d+", "0", line[: line.find("\t") + 1]) for line in lines if line.strip()}
-    return len(starts) == 1 and "0" in starts.pop()
+    return [re.sub(r"\d+", "0", line[: line.find("\t") + 1]) for line in lines if line.strip()]
+
+
+def _are_rows(starts: list[str]) -> bool:
+    """Whether each line starts with an id like the first's."""
+    return len(set(starts)) == 1 and "0" in starts[0]
+
+
+def _breaks_numbering(starts: list[str]) -> bool:
+    return starts[:1] == ["0\t"] and any("0" not in start for start in starts)

@@ -124,6 +124,10 @@ def test_reads_back_what_a_csv_writer_wrote(tmp_path_factory, titles, delimiter)
     assert (articles.ids, articles.texts) == (list(titles), [title.strip() for title in titles.values()])
 
 
+def test_a_quoted_cell_whose_second_line_has_a_rows_tabs_is_one_cell(tmp_path):
+    assert read_articles(save(tmp_path, "a.tsv", 'id\ttitle\n1\t"One\nand\tmore"\n')).texts == ["One\nand\tmore"]
+
+
 def test_movielens(shared):
     articles = read_articles(shared / "data/movielens/movies.csv.gz")
     assert (len(articles.ids), articles.ids[1]) == (9742, 2)
