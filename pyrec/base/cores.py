@@ -36,7 +36,7 @@ def _cgroup_folders() -> Iterator[Path]:
         groups, mounts = (os.fsdecode((_PROCESS / name).read_bytes()) for name in ("cgroup", "mountinfo"))
     except OSError:
         return
-    paths = {}
+    paths: dict[str, Path] = {}
     for line in groups.splitlines():
         _, controllers, path = line.split(":", 2)
         paths |= dict.fromkeys(controllers.split(","), Path(path))  # version 2 names no controller
