@@ -25,7 +25,9 @@ def embed_file(
 ) -> Counts:
     """Write the articles' vectors as a .npy file, a row for each article in file order."""
     check_outputs([output_path], [articles_path])
-    texts = read_texts(articles_path, id_column=id_column, text_columns=text_columns, columns=columns, announce=announce)
+    texts = read_texts(
+        articles_path, id_column=id_column, text_columns=text_columns, columns=columns, announce=announce
+    )
     check_some_text(texts, articles_path)
     vectors, counts = counted_vectors(texts, as_model_dir(model, model_dir), progress)
     with replacing(output_path) as temporary, temporary.open("wb") as file:
