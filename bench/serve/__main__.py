@@ -32,19 +32,25 @@ def run_wrk(server: Server, load: Load, seconds: int) -> Record:
 def train(rec: Recommender, vectors: np.ndarray, n_users: int, seed: int) -> list[Record]:
     """Give each user a history and some steps, half of them clicked. Returns a further event for each.
 
-    The histories heed only a few of the vectors' dimensions, so that a refit has something to learn.
+    The users heed only a few of the vectors' dimensions, so that a refit has something to learn.
     """
     random, users = np.random.default_rng(seed), np.arange(n_users)
-    heeded = np.ascontiguousarray(vectors[:, :HEEDED] - vectors[:, :HEEDED].mean(axis=0))
+    heeded = vectors[:, :HEEDED] - vectors[:, :HEEDED].mean(axis=0)
+    tastes = random.normal(size=(n_users, heeded.shape[1]))
     for user in range(n_users):
         offered = random.choice(rec.n_items, min(rec.n_items, 1000), replace=False)
-        rec.add_user(user, offered[np.argsort(heeded[offered] @ random.normal(size=heeded.shape[1]))[-HISTORY:]])
-    for _ in range(STEPS):
+        rec.add_user(user, offered[np.argsort(heeded[offered] @ tastes[user])[-HISTORY:]])
+
+    def step() -> tuple[np.ndarray, np.ndarray]:
         slates = rec.recommend_many(users)
-        rec.update_many(users, slates, np.where(random.random(n_users) < 0.5, slates[:, 0], -1))
-    shown = rec.recommend_many(users).tolist()
+        best = slates[users, np.einsum("ukd,ud->uk", heeded[slates], tastes).argmax(axis=1)]
+        return slates, np.where(random.random(n_users) < 0.5, best, -1)
+
+    for _ in range(STEPS):
+        rec.update_many(users, *step())
+    slates, clicked = (column.tolist() for column in step())
     order = random.permutation(n_users).tolist()
-    return [{"user_id": user, "slate": shown[user], "clicked": shown[user][0] if user % 2 else None} for user in order]
+    return [{"user_id": user, "slate": slates[user], "clicked": clicked[user]} for user in order]
 
 
 def measure(arguments: argparse.Namespace) -> None:

@@ -1,7 +1,7 @@
 """Latency at half of the peak load: when quiet, and beside refits, snapshots, removals and new items all at once."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count, repeat
 
@@ -18,23 +18,19 @@ _LONGEST = 600  # seconds
 
 
 def measure(server: Server, loads: list[Load], dimension: int, seconds: float) -> Record:
-    def run(connections: int, rate: float | None, is_done: Callable[[], bool] = lambda: True) -> list[Record]:
+    def run(
+        connections: int, rates: Sequence[float | None], is_done: Callable[[], bool] = lambda: True
+    ) -> list[Record]:
         with ExitStack() as stack:
-            records = [stack.enter_context(loading(server, load, connections, rate)) for load in loads]
+            records = [
+                stack.enter_context(loading(server, load, connections, rate))
+                for load, rate in zip(loads, rates, strict=True)
+            ]
             time.sleep(seconds)
             deadline = time.monotonic() + _LONGEST
             while not is_done() and time.monotonic() < deadline:
                 time.sleep(0.1)
         return records
-
-    def half_of_peak() -> float:
-        """Requests a second of each kind, from the time that each takes at its own peak."""
-        costs = []
-        for load in loads:
-            with loading(server, load, PEAK_CONNECTIONS) as alone:
-                time.sleep(seconds / 4)
-            costs.append(1 / alone["requests"])
-        return 0.5 / sum(costs)
 
     random, port = np.random.default_rng(0), server.port
     n_spare = int(_LONGEST / PAUSE)
@@ -46,8 +42,8 @@ def measure(server: Server, loads: list[Load], dimension: int, seconds: float) -
             post(port, "/items/remove", {"item_ids": [f"new {n - 20}"], "skip_unknown": True})
             yield {"user_id": f"leaver {n}"}
 
-    rate = half_of_peak()
-    before = run(PACED_CONNECTIONS, rate)
+    rates = [peak["requests"] / 2 for peak in run(PEAK_CONNECTIONS, [None] * len(loads))]
+    before = run(PACED_CONNECTIONS, rates)
     with ExitStack() as stack:
         jobs = {
             "refits": stack.enter_context(repeating(port, "/refit", repeat({}))),
@@ -55,9 +51,9 @@ def measure(server: Server, loads: list[Load], dimension: int, seconds: float) -
             "new items": stack.enter_context(repeating(port, "/items", items, PAUSE)),
             "removals": stack.enter_context(repeating(port, "/users/remove", removals(), PAUSE)),
         }
-        busy = run(PACED_CONNECTIONS, rate, lambda: all(jobs.values()))
+        busy = run(PACED_CONNECTIONS, rates, lambda: all(jobs.values()))
         done = {name: len(replies) for name, replies in jobs.items()}
-    after = run(PACED_CONNECTIONS, rate)
+    after = run(PACED_CONNECTIONS, rates)
     rows = [
         {"load": load.path, "quiet": [b, a], "busy": own}
         for load, b, own, a in zip(loads, before, busy, after, strict=True)

@@ -2,25 +2,36 @@
 
 import json
 import os
+import selectors
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from pyrec.serve.layout import Place
 
-_NICENESS = 10
+_LOOKS, _LOOK_SECONDS = 10, 0.2  # over which a process is judged to be starved
+_LEAST_SHARE = 0.1  # of a core
+
+
+class Starved(Exception):
+    """An understudy that runs only on idle cores has found none. Without privileges its priority cannot be raised."""
 
 
 class Understudy:
     """All but `interrupt` block, and belong in one thread."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, when_idle: bool) -> None:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
         command = [sys.executable, "-P", "-m", "pyrec.serve.understudy"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-        os.setpriority(os.PRIO_PROCESS, self._process.pid, _NICENESS)
-        self._place = place
+        assert self._process.stdout
+        self._answers = selectors.PollSelector()
+        self._answers.register(self._process.stdout, selectors.EVENT_READ)
+        self._place, self._when_idle = place, when_idle and sys.platform == "linux"
+        if self._when_idle:  # a merely nice process still keeps a slate waiting for the rest of its time slice
+            os.sched_setscheduler(self._process.pid, os.SCHED_IDLE, os.sched_param(0))
 
     def open(self) -> None:
         self.order("open", os.fspath(self._place.model), self._place.low, self._place.high)
@@ -31,6 +42,13 @@ class Understudy:
         with suppress(BrokenPipeError):
             self._process.stdin.write(json.dumps([name, arguments]).encode() + b"\n")
             self._process.stdin.flush()
+        ticks: list[int] = []  # of the CPU, at each of the latest looks that found it wanting more
+        while self._when_idle and not self._answers.select(_LOOK_SECONDS):
+            state, *fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+            ticks = [*ticks[-_LOOKS:], int(fields[10]) + int(fields[11])] if state == "R" else []
+            least = _LEAST_SHARE * _LOOKS * _LOOK_SECONDS * os.sysconf("SC_CLK_TCK")
+            if len(ticks) > _LOOKS and ticks[-1] - ticks[0] < least:
+                raise Starved
         if not (line := self._process.stdout.readline()):
             raise OSError(f"its process ended with status {self._process.wait()}; is there memory for a second model?")
         answer = json.loads(line)

@@ -60,18 +60,18 @@ class Journal:
                         self.position += 1
                         yield from commit["writes"]
 
-    def commit(self, writes: list[Write]) -> None:
-        """Return once the writes are on the disk, or raise OSError and keep none of them."""
+    def commit(self, writes: list[Write]) -> int:
+        """Return their size once the writes are on the disk, or raise OSError and keep none of them."""
         position = self.position + 1
         line = _line(to_json({"version": VERSION, "lineage": self._lineage, "position": position, "writes": writes}))
         if self._descriptor is None:
             path = self._place.file(f"{position:020}.journal")
-            self._descriptor, self._end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666), 0
+            # One call both writes and syncs, since the GIL is slow to come back after each.
+            self._descriptor, self._end = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_DSYNC, 0o666), 0
         try:
             written = 0
             while written < len(line):
                 written += os.pwrite(self._descriptor, line[written:], self._end + written)
-            os.fsync(self._descriptor)
             if not self._end:
                 sync_folder(state_folder(self._place.model))
         except OSError:
@@ -81,6 +81,7 @@ class Journal:
         self.position = position
         self._end += len(line)
         self._written += len(line)
+        return len(line)
 
     def rotate(self) -> None:
         """Put later commits in a new file, so that the earlier ones can be dropped."""

@@ -21,6 +21,7 @@ from pyrec.serve.store import Store
 from pyrec.serve.upkeep import Upkeep
 
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
+_QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase_user", "delivered"})
 _LETTERS_AT_ONCE = 256
 _PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
 _log = logging.getLogger("pyrec.serve")
@@ -103,21 +104,22 @@ class Part:
         check = self._learning.check_feedback if kind == "feedback" else self._learning.check_events
         await _run(self._searchers, partial(as_refusal, check, events))
 
-    # The writer's thread answers these three, as that thread changes what they read.
-
     async def parcel(self, start: int, delivered: int) -> Parcel:
         """Feedback for the other parts."""
-        return await self._in_writer(lambda: self._learning.exchange.parcel(start, delivered))
+        async with self._committing:
+            return self._learning.exchange.parcel(start, delivered)
 
     async def letters(self) -> list[Letter]:
-        return await self._in_writer(lambda: self._learning.logins.letters[:_LETTERS_AT_ONCE])
+        async with self._committing:
+            return self._learning.logins.letters[:_LETTERS_AT_ONCE]
 
     async def export_user(self, user: Id) -> Body:
         return await self._in_writer(lambda: as_refusal(self._store.state.readers.export, user))
 
     async def _settle(self) -> None:
         due = time.time() - self._schedule.join_window
-        first = await self._in_writer(lambda: self._learning.joiner.first_arrival())
+        async with self._committing:
+            first = self._learning.joiner.first_arrival()
         if first is not None and first <= due:
             await self.write("settle", due)
 
@@ -136,15 +138,28 @@ class Part:
         async with self._committing:
             group, self._waiting = self._waiting, []
             try:
-                results = await self._in_writer(self._store.commit, [write for write, _ in group])
+                results = await self._commit([write for write, _ in group])
             except Exception as error:
                 results = [error] * len(group)
         for (_, done), result in zip(group, results, strict=True):
             if not done.cancelled():
                 (done.set_exception if isinstance(result, Exception) else done.set_result)(result)
 
-    def _in_writer(self, job: Callable[..., T], *arguments: Any) -> Awaitable[T]:
-        return asyncio.get_running_loop().run_in_executor(self._writer, job, *arguments)
+    async def _commit(self, writes: list[Write]) -> list[Any]:
+        """Small writes are applied here: a thread that contends for the GIL slows the loop far more than they do."""
+        size = await _run(self._writer, partial(self._store.record, writes))
+        if size <= _QUICK_BYTES and all(kind in _QUICK_WRITES for kind, _ in writes):
+            return self._store.apply(writes)
+        return await _run(self._writer, partial(self._store.apply, writes))
+
+    async def _in_writer(self, job: Callable[..., T], *arguments: Any) -> T:
+        """Runs a job in a thread, between two commits."""
+
+        async def between_commits() -> T:
+            async with self._committing:
+                return await _run(self._writer, partial(job, *arguments))
+
+        return await asyncio.shield(between_commits())  # a cancelled job would run on without its lock
 
     async def snapshot(self) -> None:
         await self._upkeep.snapshot()

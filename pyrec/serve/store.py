@@ -1,9 +1,10 @@
-"""A part's state with its journal. Whatever changes either belongs to one thread, the part's writer."""
+"""A part's state with its journal. What changes either is for one thread at a time."""
 
 import logging
 import time
 from collections import deque
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pyrec.base.files import remove_leftovers
@@ -46,15 +47,25 @@ class Store:
             self.save()
         self.journal.drop_through(self.saved_position)
 
-    def commit(self, writes: list[Write]) -> list[Any]:
+    def commit(self, writes: list[Write]) -> None:
+        """At the start, which a full disk must not stop."""
+        with suppress(DiskFailure):
+            self.record(writes)
+            self.apply(writes)
+
+    def record(self, writes: list[Write]) -> int:
+        """The first half of a commit. Returns the bytes that it took."""
         try:
-            self.journal.commit(writes)
+            size = self.journal.commit(writes)
         except OSError as error:
             if self.writable:
                 _log.warning("refusing writes: %s", error)
             self.writable = False
-            return [DiskFailure(f"the disk refused the write: {error.strerror}") for _ in writes]
+            raise DiskFailure(f"the disk refused the write: {error.strerror}") from None
         self.writable = True
+        return size
+
+    def apply(self, writes: list[Write]) -> list[Any]:
         if self._missed is not None:
             self._missed.extend(writes)
         return [self.state.apply(kind, body) for kind, body in writes]

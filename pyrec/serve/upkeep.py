@@ -9,18 +9,19 @@ from typing import Any
 
 from pyrec.base.files import replacing
 from pyrec.recommender import Id
-from pyrec.serve.backstage import Understudy
+from pyrec.serve.backstage import Starved, Understudy
 from pyrec.serve.errors import DiskFailure, Unavailable
 from pyrec.serve.state import State
 from pyrec.serve.store import Store
 
 LONG_JOURNAL = 32 * 2**20  # bytes, past which a snapshot does not wait for its time
 MOST_WARMED = 20_000  # users whose searches a refitted model has open when it takes over
+_BUSY_SPELL = 60  # seconds for which the machine is taken to have no idle core, once an understudy has starved
 _PAUSE = 0.001  # seconds between a refitted model's steps of catching up
 
 
 class Upkeep:
-    """`in_writer(function, *arguments)` runs on the store's thread. The coroutines belong to the part's event loop."""
+    """`in_writer(function, *arguments)` runs between two commits. The coroutines belong to the part's event loop."""
 
     def __init__(self, store: Store, in_writer: Callable[..., Awaitable[Any]]) -> None:
         self._store, self._in_writer = store, in_writer
@@ -33,6 +34,7 @@ class Upkeep:
         self._n_snapshots = self._n_refits = self._n_failures = 0
         self._saved_time = store.place.snapshot.stat().st_mtime
         self._bytes_at_failure = 0
+        self._busy_until = 0.0
         self._readers: set[Id] | None = None
 
     def note_readers(self, *users: Id) -> None:
@@ -82,7 +84,12 @@ class Upkeep:
             if position is not None and position <= self._store.saved_position:
                 return
             try:
-                await self._work(refits=position is None)
+                try:
+                    await self._work(refits=position is None)
+                except Starved:
+                    self._busy_until = time.monotonic() + _BUSY_SPELL
+                    await self._dismiss()
+                    await self._work(refits=position is None)
             except (OSError, ValueError, MemoryError) as error:
                 await self._in_writer(self._store.mark)
                 if self._job in self._given_up:
@@ -91,14 +98,17 @@ class Upkeep:
                 self._n_failures += 1
                 raise DiskFailure(f"cannot save a snapshot: {getattr(error, 'strerror', None) or error}") from None
             finally:
-                understudy, self._understudy, self._readers = self._understudy, None, None
-                if understudy:
-                    await self._aside(understudy.dismiss)
+                await self._dismiss()
+
+    async def _dismiss(self) -> None:
+        understudy, self._understudy, self._readers = self._understudy, None, None
+        if understudy:
+            await self._aside(understudy.dismiss)
 
     async def _work(self, refits: bool) -> None:
         store, has_changed = self._store, False
         self._job, self._readers = ("refit", set()) if refits else ("snapshot", None)
-        self._understudy = understudy = await self._aside(Understudy, store.place)
+        self._understudy = understudy = await self._aside(Understudy, store.place, time.monotonic() > self._busy_until)
         self._give_up()  # if that came while the process was starting
         await self._aside(understudy.open)
         position = await self._catch_up(understudy)
@@ -113,7 +123,7 @@ class Upkeep:
         self._is_failing, self._bytes_at_failure, self._saved_time = False, 0, time.time()
         self._n_snapshots += 1
         if has_changed:
-            await self._aside(understudy.dismiss)  # so that there are never three models in memory
+            await self._dismiss()  # so that there are never three models in memory
             await self._adopt(await self._aside(State, store.place))
         self._n_refits += refits
 

@@ -1,19 +1,59 @@
 """Kills at random moments, under every kind of write, on two parts. The oracle is a model that is never killed."""
 
 import http.client
+import multiprocessing
 import os
 import random
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 
+import pytest
+
 from pyrec import Recommender
+from pyrec.run import main
 from pyrec.serve.layout import arrange, state_folder
 from pyrec.serve.part import Part, Schedule
+from tests.serve.conftest import Server
 
 KILLS = int(os.environ.get("PYREC_TEST_KILLS", 4))
 BROKEN = OSError, http.client.HTTPException
+
+
+class ForkedServer(Server):
+    """Starts without importing anything, which would take most of a long run's time."""
+
+    def __init__(self, model):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["pyrec.run", "pyrec.serve.server"])
+        options = f"--port {self.port} --join-window 1000000 --session-gap 0".split()
+        self.process = context.Process(target=main, args=(["serve", "--model", str(model), *options],))
+        self.process.start()
+        while True:
+            with suppress(ConnectionRefusedError):
+                assert self.health()["ready"]
+                return
+            assert self.process.is_alive()
+            time.sleep(0.005)
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+    def stop(self):
+        self.process.terminate()
+        self.process.join()
+
+
+@pytest.fixture(autouse=True)
+def no_server_is_left():
+    yield
+    for process in multiprocessing.active_children():
+        process.kill()
 
 
 def visits(client, oracle):
@@ -76,28 +116,29 @@ def keep_saving(server):
             server.ok("/snapshot")
 
 
-def test_no_acknowledged_write_of_any_kind_is_lost_or_repeated(model, start):
+def test_no_acknowledged_write_of_any_kind_is_lost_or_repeated(model):
     oracle, chance, in_snapshot = Recommender.load(model), random.Random(0), 0
     state_folder(model).mkdir()
     Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
     arrange(model, 2)
     clients = [Client(name, oracle) for name in range(3)]
     for turn in range(KILLS):
-        server = start(model, "--join-window", "1000000", "--session-gap", "0")
+        server = ForkedServer(model)
         with ThreadPoolExecutor(4) as pool:
             jobs = []
-            if turn % 4 == 3:  # so that the kill falls as a snapshot is written or put in place
+            if turn % 8 == 3:  # so that the kill falls as a snapshot is written or put in place
                 jobs.append(pool.submit(keep_saving, server))
                 deadline = time.monotonic() + 60
                 while not any(model.parent.rglob(".*.tmp*")) and time.monotonic() < deadline:
                     if not server.metric("pyrec_journal_bytes"):
                         break
+                    time.sleep(0.005)
             jobs += [pool.submit(client.run, server) for client in clients]
-            time.sleep(chance.uniform(0, 0.06))
+            time.sleep(chance.uniform(0, 0.01 if len(jobs) > len(clients) else 0.08))
             server.kill()
         assert not any(job.result() for job in jobs)
         in_snapshot += any(model.parent.rglob(".*.tmp*"))
-    server = start(model, "--join-window", "1000000", "--session-gap", "0")
+    server = ForkedServer(model)
     for client in clients:
         client.finish_visit(server)
     assert server.metric("pyrec_waiting_events") == 0

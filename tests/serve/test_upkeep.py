@@ -3,9 +3,12 @@
 import asyncio
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -45,6 +48,25 @@ def test_no_write_waits_for_upkeep_and_sigterm_waits_for_no_refit(model, start, 
         assert (request.result()[0], snapshot.result()[0]) == (503 if path == "/refit" else 200, 200)
     assert Recommender.load(model).user_ids == ["during"]
     assert not Path(f"/proc/{understudy}").exists()
+
+
+def test_a_snapshot_is_saved_though_no_core_is_ever_idle(model, start):
+    server, core = start(model), {min(os.sched_getaffinity(0))}
+    for task in Path(f"/proc/{server.process.pid}/task").iterdir():
+        os.sched_setaffinity(int(task.name), core)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as hog, ThreadPoolExecutor(1) as pool:
+        try:
+            os.sched_setaffinity(hog.pid, core)
+            server.ok("/feedback", user_id="ann", clicked=1)
+            request, policies = pool.submit(server.ok, "/snapshot"), {}
+            while not request.done():
+                with suppress(OSError):
+                    policies |= {pid: os.sched_getscheduler(pid) for pid in server.children()}
+                time.sleep(0.05)
+        finally:
+            hog.kill()
+    assert list(policies.values()) == [os.SCHED_IDLE, os.SCHED_OTHER]
+    assert Recommender.load(model).user_ids == ["ann"]
 
 
 def test_a_failed_snapshot_shows_until_one_succeeds(model, start):
