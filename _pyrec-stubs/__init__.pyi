@@ -61,6 +61,16 @@ class Engine:
         now: _Time | None = None,
         **options: Unpack[_Options],
     ) -> list[Any]: ...
+    def sample(
+        self,
+        user: _Id,
+        k: int | None = None,
+        exclude: Iterable[_Id] | None = None,
+        exact: bool = False,
+        *,
+        now: _Time | None = None,
+        **options: Unpack[_Options],
+    ) -> tuple[list[Any], list[float]]: ...
     def recommend_many(
         self,
         users: Iterable[_Id],

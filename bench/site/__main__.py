@@ -8,11 +8,12 @@ import numpy as np
 from bench import command, machine
 from bench.command import count_from, progress
 from bench.measure import Record
-from bench.site import controls, copies, lookups, variety
+from bench.site import controls, copies, lookups, sampling, variety
 from bench.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from pyrec import Recommender
+from pyrec.sim.news_world import NewsWorld
 
-_STUDIES = ("lookups", "controls", "variety")
+_STUDIES = ("lookups", "controls", "sampling", "variety")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,12 +44,17 @@ def _measure(arguments: argparse.Namespace) -> None:
         indexes = lookups.build_peers(vectors, machine.cores())
         results["lookups"] = lookups.measure_lookups(rec, indexes, vectors, unseen, arguments.seed)
         sections.append(lookups.lookups_table(results["lookups"]))
+    workload = Workload.draw(draw_histories(vectors, arguments.users, arguments.history, rng), STEPS, rng)
     if "controls" in arguments.studies:
         progress("controls")
-        workload = Workload.draw(draw_histories(vectors, arguments.users, arguments.history, rng), STEPS, rng)
         hiding = Recommender(vectors, tags=tags, hide_copies=True)
         results["controls"] = controls.measure_controls(rec, hiding, tags, workload)
         sections.append(controls.controls_table(results["controls"]))
+    if "sampling" in arguments.studies:
+        progress("sample")
+        world, seeds = NewsWorld(hours=1 if arguments.quick else 24), range(arguments.seed, arguments.seed + 3)
+        results["sampling"] = sampling.measure_sampling(rec, workload, world, seeds)
+        sections.append(sampling.sampling_table(results["sampling"]))
     if "variety" in arguments.studies:
         progress("diversity")
         results["variety"] = variety.measure_variety(rec, vectors, arguments.users, arguments.seed)

@@ -56,6 +56,11 @@ struct ScoredIds {
   std::vector<float> scores;
 };
 
+struct DrawnSlate {
+  IdList ids;
+  std::vector<double> chances;
+};
+
 struct ItemFacts {
   Tags tags;
   double time;  // NaN for none

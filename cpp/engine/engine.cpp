@@ -35,6 +35,11 @@ IdList Engine::recommend(const Id& user, const Request& request) {
   return recommend_step(state_, user, request);
 }
 
+DrawnSlate Engine::sample(const Id& user, const Request& request) {
+  const std::shared_lock shared(state_.lock);
+  return sample_step(state_, user, request);
+}
+
 void Engine::update(const Response& response) {
   for (bool is_erased = false;; is_erased = !state_.ensure_user(response.user)) {
     const std::shared_lock shared(state_.lock);

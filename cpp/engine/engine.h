@@ -24,6 +24,7 @@ class Engine {
   bool has_user(const Id& user) const;
 
   IdList recommend(const Id& user, const Request& request);
+  DrawnSlate sample(const Id& user, const Request& request);
   void update(const Response& response);
   std::vector<IdList> recommend_many(std::span<const Id> users, const Request& request, size_t threads) {
     return recommend_batch(state_, users, request, threads);

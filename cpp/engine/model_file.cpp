@@ -28,6 +28,7 @@ void copy_state(State& state, State& blank) {
   const std::lock_guard changing(state.changing);
   blank.slate_size = state.slate_size;
   blank.seed = state.seed;
+  blank.n_draws = state.n_draws.load();
   blank.space_version = state.space_version;
   blank.model.catalogue = state.model.catalogue;
   blank.users.erasures = state.users.erasures;
@@ -53,7 +54,8 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
   Archive archive(out);
   archive(notes, state.slate_size, state.seed);
   parameters.transfer(archive, catalogue);
-  archive(state.users.erasures);
+  uint64_t n_draws = state.n_draws;
+  archive(state.users.erasures, n_draws);
   for (uint32_t index = 0; index < extent; ++index) {
     shared.lock();
     std::optional<StoredUser> user;
@@ -79,7 +81,9 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
   Catalogue& catalogue = blank.model.catalogue;
   archive(notes, blank.slate_size, blank.seed);
   blank.model.transfer(archive, catalogue);
-  if (archive.version() >= 2) archive(blank.users.erasures);
+  uint64_t n_draws = 0;
+  if (archive.version() >= 2) archive(blank.users.erasures, n_draws);
+  blank.n_draws = n_draws;
   archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate, "its options are wrong");
   Record record;
   for (archive(record); record != kEnd; archive(record)) {

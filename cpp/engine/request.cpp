@@ -91,6 +91,11 @@ std::span<const Slot> ResolvedRequest::with_pins(size_t n) {
   return slate_.first(n);
 }
 
+void ResolvedRequest::add_pins(std::vector<double>& chances) const {
+  for (const auto& pin : pins_)
+    chances.insert(chances.begin() + static_cast<ptrdiff_t>(std::min(pin.first, chances.size())), 1);
+}
+
 IdList ResolvedRequest::ids(std::span<const Slot> slots) const {
   IdList list;
   list.reserve(slots.size());

@@ -21,6 +21,8 @@ class ResolvedRequest {
   std::span<Slot> slate() { return slate_.first(slate_.size() - pins_.size()); }
   // Puts the pins among the first n of those places, and returns the whole.
   std::span<const Slot> with_pins(size_t n);
+  // Gives the pins a chance of 1, among the chances of the other places.
+  void add_pins(std::vector<double>& chances) const;
   IdList ids(std::span<const Slot> slots) const;
 
  private:

@@ -1,14 +1,17 @@
 #include "engine/slates.h"
 
 #include "engine/sources.h"
+#include "model/shortlist.h"
 #include "policy/interests.h"
+#include "policy/lottery.h"
 #include "policy/selection.h"
 #include "search/sample.h"
 
 namespace pyrec {
 namespace {
 
-constexpr size_t kTrialOptions = 3;  // items on trial, of which the user gets the one that suits them best
+constexpr size_t kTrialOptions = 3;   // items on trial, of which the user gets the one that suits them best
+constexpr size_t kSpareMostRead = 2;  // beyond a slate's worth, for those that the user has read
 
 class SlateMaker {
  public:
@@ -34,9 +37,33 @@ class SlateMaker {
     return n;
   }
 
+  size_t drawn(uint64_t seed, std::span<double> chances) {
+    std::vector<Slot> slots;
+    slots.reserve(4 * slate_.size() + 32);
+    runners_up_ = &slots;
+    size_t n = is_edited() ? edited() : sources(constraints_).fill();
+    slots.insert(slots.end(), slate_.begin(), slate_.begin() + static_cast<ptrdiff_t>(n));
+    add_most_read(slots);
+    const std::vector<Slot> trials = n == slate_.size() ? trial_options() : std::vector<Slot>();
+    slots.insert(slots.end(), trials.begin(), trials.end());
+    drop_repeats(slots);
+
+    Lottery lottery(scorer_.codes(), settings_, penalty(), constraints_.quota(), seed);
+    lottery.offer(lifted(scored(slots, {})));
+    for (size_t place = 0; place < n; ++place) {
+      if (lottery.is_empty()) lottery.offer(scored(best_beside(lottery.quota(), slate_.subspan(place)), {}));
+      if (lottery.is_empty()) return place;
+      const Lottery::Pick pick = place + 1 < n ? lottery.draw() : lottery.draw(trials, trial_chance(settings_, n));
+      slate_[place] = pick.slot, chances[place] = pick.chance;
+    }
+    return n;
+  }
+
  private:
   bool is_edited() const { return request_.boosts.any() || request_.diversity > 0; }
-  Sources sources(const Constraints& constraints) const { return {state_, user_, scorer_, constraints, slate_}; }
+  Sources sources(const Constraints& constraints) const {
+    return {state_, user_, scorer_, constraints, slate_, runners_up_};
+  }
 
   std::vector<Candidate> scored(std::span<const Slot> slots, const Noise& noise) const {
     std::vector<Candidate> options;
@@ -49,10 +76,33 @@ class SlateMaker {
     return options;
   }
 
-  size_t choose(std::vector<Candidate> options) const {
-    const float penalty = request_.exact && request_.diversity == 0 ? 0 : variety_penalty(scorer_, request_.diversity);
+  float penalty() const {
+    return request_.exact && request_.diversity == 0 ? 0 : variety_penalty(scorer_, request_.diversity);
+  }
+
+  std::vector<Candidate> lifted(std::vector<Candidate> options) const {
     if (interests_) interests_->lift(options, request_.diversity);
-    return pick(std::move(options), scorer_.codes(), penalty, constraints_, slate_);
+    return options;
+  }
+
+  size_t choose(std::vector<Candidate> options) const {
+    return pick(lifted(std::move(options)), scorer_.codes(), penalty(), constraints_, slate_);
+  }
+
+  // So that a log of drawn slates can tell how a "most read" box would have done.
+  void add_most_read(std::vector<Slot>& slots) const {
+    const Crowd& crowd = state_.model.crowd;
+    if (!crowd.published.timely) return;
+    const std::shared_lock shared(crowd.lock);
+    for (const Slot slot : most_read_on_shortlist(crowd, slate_.size() + kSpareMostRead))
+      if (constraints_.allows(slot)) slots.push_back(slot);
+  }
+
+  // For when a draw has filled caps that the greedy slate left room under.
+  std::span<const Slot> best_beside(const Quota& quota, std::span<Slot> room) const {
+    const Constraints rest = constraints_.narrowed({}, quota.full_tags(), quota);
+    std::vector<Slot> unused;
+    return room.first(Sources(state_, user_, scorer_, rest, room, &unused).fill());
   }
 
   // Adds to the slots what one search finds, and returns how many that is.
@@ -77,7 +127,8 @@ class SlateMaker {
       gather(constraints_.narrowed(tier.needed, tier.barred, constraints_.quota()), rivals, slots);
     }
     if (interests_) interests_->add_items(constraints_, slots), drop_repeats(slots);
-    const Noise noise(settings_, user_.random);
+    if (runners_up_) runners_up_->insert(runners_up_->end(), slots.begin(), slots.end());
+    const Noise noise = runners_up_ ? Noise() : Noise(settings_, user_.random);
     const size_t n = choose(scored(slots, noise));
     // In another order, items with several capped tags may leave no room for the rest.
     return n < n_unedited ? choose(scored(all_items(scorer_.codes(), constraints_), noise)) : n;
@@ -85,16 +136,24 @@ class SlateMaker {
 
   void hold_trial() const {
     const Crowd& crowd = state_.model.crowd;
-    std::vector<Slot> slots;
     {
       const std::shared_lock shared(crowd.lock);
+      if (crowd.lists.trials.empty() || !holds_trial(settings_, slate_.size(), user_.random, crowd.updates)) return;
+    }
+    place_last(scored(trial_options(), {}), constraints_, slate_);
+  }
+
+  std::vector<Slot> trial_options() const {
+    const Crowd& crowd = state_.model.crowd;
+    std::vector<Slot> slots;
+    if (crowd.published.has_trials) {
+      const std::shared_lock shared(crowd.lock);
       const std::vector<Slot>& trials = crowd.lists.trials;
-      if (trials.empty() || !holds_trial(settings_, slate_.size(), user_.random, crowd.updates)) return;
-      for (size_t i = 0; i < kTrialOptions; ++i)
+      for (size_t i = 0; i < kTrialOptions && !trials.empty(); ++i)
         slots.push_back(trials[below(mix(user_.random + crowd.updates * kTrialOptions + i) >> 32, trials.size())]);
     }
     std::erase_if(slots, [this](Slot slot) { return !constraints_.allows(slot) || user_.profile.memory.find(slot); });
-    place_last(scored(slots, {}), constraints_, slate_);
+    return slots;
   }
 
   const State& state_;
@@ -105,6 +164,7 @@ class SlateMaker {
   const Constraints& constraints_;
   std::span<Slot> slate_;
   std::optional<Interests> interests_;
+  std::vector<Slot>* runners_up_ = nullptr;  // while a slate is drawn
 };
 
 }  // namespace
@@ -114,6 +174,14 @@ size_t make_slate(const State& state, StoredUser& user, const Request& request, 
   if (slate.empty()) return 0;
   const SlateMaker maker(state, user, request, constraints, slate);
   return request.exact ? maker.exact() : maker.usual();
+}
+
+size_t draw_slate(const State& state, StoredUser& user, const Request& request, const Constraints& constraints,
+                  uint64_t seed, std::span<Slot> slate, std::span<double> chances) {
+  if (!slate.empty() && !request.exact && state.model.settings.exploration > 0)
+    return SlateMaker(state, user, request, constraints, slate).drawn(seed, chances);
+  std::ranges::fill(chances, 1);
+  return make_slate(state, user, request, constraints, slate);
 }
 
 }  // namespace pyrec

@@ -13,4 +13,9 @@ namespace pyrec {
 size_t make_slate(const State& state, StoredUser& user, const Request& request, const Constraints& constraints,
                   std::span<Slot> slate);
 
+// The same, drawn at random. It writes each item's chance, given those before it. What is on offer does not depend on
+// the seed, or on any other draw.
+size_t draw_slate(const State& state, StoredUser& user, const Request& request, const Constraints& constraints,
+                  uint64_t seed, std::span<Slot> slate, std::span<double> chances);
+
 }  // namespace pyrec

@@ -23,6 +23,7 @@ constexpr size_t kScannedPools = 12;    // a catalogue of so many pools is scann
 constexpr size_t kOptionsForAPlace = 2;  // of the crowd's, for a user with no taste, so that there are unlike ones
 constexpr size_t kSpareForCopies = 2;    // of the crowd's, beyond the slate
 constexpr size_t kAlternativesForAPlace = 4, kAlternativesForATaste = 6;
+constexpr size_t kRunnersUp = 8;  // beyond half as many again as the slate
 constexpr uint32_t kLatelySteps = 32;
 constexpr float kNotableLift = 0.2f;  // logits
 constexpr float kUnlistedLead = 1;    // logits: a random item may yet win a place by its appeal or by being unlike
@@ -34,7 +35,31 @@ size_t Sources::fill(float rivals) {
   const size_t k = slate_.size();
   const bool filled =
       scorer_.n_tastes() ? k <= kLongestSearched && for_tastes(rivals) : k <= kLongestVaried && for_newcomer();
-  return filled ? k : scan(Noise(settings_, user_.random));
+  return filled ? k : scan(new_noise());
+}
+
+void Sources::note_runners_up(std::span<const Slot> slots, const float* scores) const {
+  if (!runners_up_) return;
+  const size_t wanted = slate_.size() * 3 / 2 + kRunnersUp + constraints_.quota().n_placed();
+  Scratch<uint32_t, 64> best(std::min(wanted, slots.size()));
+  if (slots.size() <= kMaxRanked) {
+    kernels().largest(scores, slots.size(), best.size(), best.data());
+  } else {
+    std::ranges::partial_sort_copy(
+        std::views::iota(0u, static_cast<uint32_t>(slots.size())), best, {}, [&](uint32_t i) { return -scores[i]; },
+        [&](uint32_t i) { return -scores[i]; });
+  }
+  for (const uint32_t i : best)
+    if (scores[i] != kBarred && constraints_.allows(slots[i])) runners_up_->push_back(slots[i]);
+}
+
+void Sources::note_runners_up(std::span<const Candidate> options) const {
+  if (!runners_up_) return;
+  Scratch<Slot, 256> slots(options.size());
+  Scratch<float, 256> scores(options.size());
+  std::ranges::transform(options, slots.begin(), &Candidate::slot);
+  std::ranges::transform(options, scores.begin(), &Candidate::score);
+  note_runners_up(slots, scores.data());
 }
 
 size_t Sources::crowd_depth(size_t usual) const {
@@ -48,8 +73,9 @@ bool Sources::for_tastes(float rivals) {
   const size_t k = slate_.size();
   const bool has_caps = constraints_.quota().has_caps();
   std::vector<Candidate> options = search_crowd(scorer_, crowd_depth(k), constraints_);
+  note_runners_up(options);
   const float bar = nth_best(options, has_caps ? k : crowd_depth(k));
-  const Noise noise(settings_, user_.random);
+  const Noise noise = new_noise();
   if (scorer_.has_timely() && bar > scorer_.highest_taste()) {
     if (user_.pools.any() && rivals == kBarred) user_.pools.clear();
     if (pick(options, noise, has_caps ? kBarred : bar - 1e-2f)) return true;
@@ -92,10 +118,10 @@ bool Sources::from_graph(float rivals) {
   Quota quota = constraints_.quota();
   for (const Slot slot : slate_.first(n)) quota.place(slot);
   const Constraints rest = constraints_.narrowed({}, quota.full_tags(), quota);
-  Sources sources(state_, user_, scorer_, rest, slate_.subspan(n));
+  Sources sources(state_, user_, scorer_, rest, slate_.subspan(n), runners_up_);
   pool_ = nullptr;  // another pool may move it
   return sources.from_graph(rivals) ||
-         (rest.most_fitting() <= kScannedItems && n + sources.scan(Noise(settings_, user_.random)) == slate_.size());
+         (rest.most_fitting() <= kScannedItems && n + sources.scan(new_noise()) == slate_.size());
 }
 
 // Returns how many places it filled, which is all or none unless there are caps.
@@ -126,6 +152,7 @@ size_t Sources::from_own_pool(float rivals) {
   }
   if (pool.excluded.size() > kMostExcluded) pool = {};
   pool_ = &pool;
+  note_runners_up(pool.slots, pool.scores.data());
   return will_do(n) ? n : 0;
 }
 
@@ -152,7 +179,7 @@ size_t Sources::from_pool(PoolKeeper keeper, const ItemFilter* filter, size_t de
   Sweep sweep(keeper, catalogue_.space(), filter);
   if (!sweep.is_whole()) GraphSearch(keeper, catalogue_.graph(), filter).advance(depth, thorough);
 
-  const Noise noise(settings_, user_.random);
+  const Noise noise = new_noise();
   const size_t k = slate_.size();
   bool masked = !filter && constraints_.any();
   Scratch<uint32_t> picks(k);
@@ -192,15 +219,21 @@ bool Sources::for_newcomer() {
     sample_items(catalogue_.codes(), kColdSample + 2 * k, mix(user_.random + scorer_.step()), constraints_, slots);
     scorer_.score_each(slots, [&](const Candidate& item) { options.push_back(item); });
   }
-  const Noise noise(settings_, user_.random);
+  const Noise noise = new_noise();
+  note_runners_up(options);
   for (Candidate& option : options) option.score += noise.active() ? noise.newcomer_bonus(option.slot) : 0;
   return pick_varied(options, catalogue_.codes(), variety_penalty(scorer_, 0), constraints_, slate_) == k;
 }
 
 size_t Sources::scan(const Noise& noise) const {
   Ranking ranking;
-  scorer_.score_each(all_items(catalogue_.codes(), constraints_),
-                     [&](const Candidate& item) { ranking.add(item.slot, item.score + noise.bonus(item)); });
+  const std::vector<Slot> slots = all_items(catalogue_.codes(), constraints_);
+  std::vector<float> scores;
+  scorer_.score_each(slots, [&](const Candidate& item) {
+    ranking.add(item.slot, item.score + noise.bonus(item));
+    if (runners_up_) scores.push_back(item.score);
+  });
+  note_runners_up(slots, scores.data());
   return ranking.pick(constraints_, slate_);
 }
 

@@ -9,15 +9,17 @@ namespace pyrec {
 // A view, made for each slate.
 class Sources {
  public:
+  // With `runners_up`, no noise is added, and the items that came closest to a place are appended to it.
   Sources(const State& state, StoredUser& user, const Scorer& scorer, const Constraints& constraints,
-          std::span<Slot> slate)
+          std::span<Slot> slate, std::vector<Slot>* runners_up = nullptr)
       : state_(state),
         catalogue_(state.model.catalogue),
         settings_(state.model.settings),
         scorer_(scorer),
         user_(user),
         constraints_(constraints),
-        slate_(slate) {}
+        slate_(slate),
+        runners_up_(runners_up) {}
 
   // Fills as much of the slate as it can, best first, and returns how much. It takes less care below `rivals`, a score
   // that the caller can fill the slate with.
@@ -28,6 +30,9 @@ class Sources {
   void add_alternatives(std::vector<Slot>& slots) const;
 
  private:
+  Noise new_noise() const { return runners_up_ ? Noise() : Noise(settings_, user_.random); }
+  void note_runners_up(std::span<const Slot> slots, const float* scores) const;
+  void note_runners_up(std::span<const Candidate> options) const;
   bool for_tastes(float rivals);
   bool for_newcomer();
   size_t crowd_depth(size_t usual) const;
@@ -45,6 +50,7 @@ class Sources {
   StoredUser& user_;
   const Constraints& constraints_;
   std::span<Slot> slate_;
+  std::vector<Slot>* runners_up_;
   const Pool* pool_ = nullptr;  // the user's, if one was asked
 };
 

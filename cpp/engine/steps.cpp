@@ -1,6 +1,7 @@
 #include "engine/steps.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "engine/request.h"
 #include "engine/slates.h"
@@ -66,6 +67,24 @@ bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, 
   return is_first;
 }
 
+// Calls make(user, resolved request) with the user locked, or with a blank one.
+template <class Make>
+auto serve(const State& state, const Id& id, const Request& request, Make make) {
+  const auto slate_for = [&](StoredUser& user) {
+    ResolvedRequest resolved(state, request, user);
+    end_idle_session(state, user, request.now);
+    return make(user, resolved);
+  };
+  if (StoredUser* user = state.users.find(id)) {
+    prefetch(user, sizeof *user);
+    const UserLock locked(state, *user);
+    fetch(*user);
+    return slate_for(*user);
+  }
+  StoredUser stranger = state.blank_user(id);
+  return slate_for(stranger);
+}
+
 }  // namespace
 
 void start_session(const State& state, StoredUser& user) {
@@ -123,19 +142,25 @@ void fetch_ahead(StoredUser& user) {
 }
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {
-  const auto slate_for = [&](StoredUser& user) {
-    ResolvedRequest resolved(state, request, user);
-    end_idle_session(state, user, request.now);
+  return serve(state, id, request, [&](StoredUser& user, ResolvedRequest& resolved) {
     return resolved.ids(resolved.with_pins(make_slate(state, user, request, resolved.constraints(), resolved.slate())));
-  };
-  if (StoredUser* user = state.users.find(id)) {
-    prefetch(user, sizeof *user);
-    const UserLock locked(state, *user);
-    fetch(*user);
-    return slate_for(*user);
-  }
-  StoredUser stranger = state.blank_user(id);
-  return slate_for(stranger);
+  });
+}
+
+// The time is in the seed so that a restart, which winds the count of draws back, does not repeat them.
+DrawnSlate sample_step(State& state, const Id& id, const Request& request) {
+  if (const size_t k = request.k.value_or(state.slate_size); k > kMaxDiverseSlate)
+    throw BadInput("k must be at most " + std::to_string(kMaxDiverseSlate) + " for sample, not " + std::to_string(k));
+  const uint64_t salt =
+      mix(state.n_draws.fetch_add(1, std::memory_order_relaxed)) ^ std::bit_cast<uint64_t>(request.now.value_or(0));
+  return serve(state, id, request, [&](StoredUser& user, ResolvedRequest& resolved) {
+    std::vector<double> chances(resolved.slate().size());
+    const uint64_t seed = mix(mix(user.random) + salt);
+    const size_t n = draw_slate(state, user, request, resolved.constraints(), seed, resolved.slate(), chances);
+    chances.resize(n);
+    resolved.add_pins(chances);
+    return DrawnSlate{resolved.ids(resolved.with_pins(n)), std::move(chances)};
+  });
 }
 
 void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now) {

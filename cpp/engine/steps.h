@@ -27,6 +27,7 @@ void fetch_ahead(StoredUser& user);
 void start_session(const State& state, StoredUser& user);
 
 IdList recommend_step(const State& state, const Id& user, const Request& request);
+DrawnSlate sample_step(State& state, const Id& id, const Request& request);
 
 // A whole update, for a user who may be null. It counts as one even if it is empty.
 void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now);

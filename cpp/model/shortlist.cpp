@@ -50,6 +50,12 @@ void note_hot(Model& model, Slot slot) {
   hot.push_back(slot);
 }
 
+std::vector<Slot> most_read_on_shortlist(const Crowd& crowd, size_t n) {
+  Chooser chooser(crowd.lists.shortlist);
+  chooser.take_most(n, [&](Slot slot) { return crowd.activity[slot].most_read(crowd.clock.time()); });
+  return chooser.chosen();
+}
+
 void refresh_lists(Model& model) {
   Crowd& crowd = model.crowd;
   Lists& lists = crowd.lists;

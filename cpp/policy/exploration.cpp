@@ -21,9 +21,12 @@ constexpr float kNewcomerNoise = 2, kMostNewcomerNoise = 1;  // logits, at explo
 
 }  // namespace
 
+float trial_chance(const Settings& settings, size_t k) {
+  return 1 - std::exp(-kTrialShare * settings.exploration * static_cast<float>(k));
+}
+
 bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt) {
-  const float chance = 1 - std::exp(-kTrialShare * settings.exploration * static_cast<float>(k));
-  return static_cast<float>(mix(random++ ^ mix(salt)) >> 40) * 0x1p-24f < chance;
+  return static_cast<float>(mix(random++ ^ mix(salt)) >> 40) * 0x1p-24f < trial_chance(settings, k);
 }
 
 Noise::Noise(const Settings& settings, uint64_t& random)

@@ -14,7 +14,9 @@ namespace pyrec {
 
 inline float optimism_of(const Settings& settings) { return settings.exploration * settings.optimism; }
 
-// Whether a slate of k gives its last place to a new item on trial. Advances `random`.
+// The chance that a slate of k gives its last place to a new item on trial.
+float trial_chance(const Settings& settings, size_t k);
+// Whether this one does. Advances `random`.
 bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt);
 
 // The noise of one slate.

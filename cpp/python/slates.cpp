@@ -7,16 +7,35 @@ namespace {
 
 constexpr size_t kListed = 10;  // items, where no k is given
 
-py::object recommend(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+// Calls (engine.*make)(user, request), and gives what it returns to `answer`, with the call's options.
+template <auto make, class Answer>
+py::object for_one_user(const char* name, Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords,
+                        Answer answer) {
   static constexpr auto kNames = with_options({"user", "k", "exclude", "exact", "now"});
-  const auto values = parse("recommend", kNames, 1, 4, args, n_args, keywords);
+  const auto values = parse(name, kNames, 1, 4, args, n_args, keywords);
   const Id user = to_id(values[0], "a user id");
   const Options options(values[1], values[2], values[3], values[4], values);
-  const auto make = [&] { return engine.recommend(user, options.request); };
+  const auto call = [&] { return (engine.*make)(user, options.request); };
   // Giving up the GIL costs more than an ordinary slate does.
-  const IdList slate = options.request.is_plain() && options.request.k <= 32u ? briefly(make) : without_gil(make);
-  options.warn_if_futile(engine, slate.size());
-  return from_ids(slate);
+  return answer(options.request.is_plain() && options.request.k <= 32u ? briefly(call) : without_gil(call), options);
+}
+
+py::object recommend(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  const auto answer = [&](const IdList& slate, const Options& options) {
+    options.warn_if_futile(engine, slate.size());
+    return from_ids(slate);
+  };
+  return for_one_user<&Engine::recommend>("recommend", engine, args, n_args, keywords, answer);
+}
+
+py::object sample(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  const auto answer = [&](const DrawnSlate& slate, const Options& options) {
+    options.warn_if_futile(engine, slate.ids.size());
+    py::list chances(slate.chances.size());
+    for (size_t i = 0; i < slate.chances.size(); ++i) chances[i] = py::float_(slate.chances[i]);
+    return py::make_tuple(from_ids(slate.ids), chances);
+  };
+  return for_one_user<&Engine::sample>("sample", engine, args, n_args, keywords, answer);
 }
 
 py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
@@ -98,6 +117,13 @@ the slate: by default the model's clock, and for max_age and items dated ahead, 
 tags, all of all_tags and none of exclude_tags, and to be no older than max_age seconds. max_per_tag caps the items that
 share a tag, or as a dict, a tag with a prefix. boost maps tags to factors on their items' odds, and pins positions to
 items. diversity runs from 0 to 1. May run beside any other method.)"),
+    define<sample>("sample", "sample($self, user, k=None, exclude=None, exact=False, *, now=None, " PYREC_OPTIONS R"()
+--
+
+Draw a slate at random, and return it with each item's chance of its position, given the positions before it.
+
+exploration sets how far it strays; at 0, or with exact, it is recommend's slate. A pin has the chance 1. The options
+are recommend's. May run beside any other method.)"),
     define<recommend_many>(
         "recommend_many",
         "recommend_many($self, users, k=None, exclude=None, exact=False, *, now=None, threads=None, " PYREC_OPTIONS R"()

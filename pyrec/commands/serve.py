@@ -33,6 +33,10 @@ def serve_arguments(command: argparse.ArgumentParser) -> None:
     )
     add("--exploration", type=float, metavar="X", help="from 0, which is greedy, to 100 (default: the model's)")
     add("--expire-after", type=seconds, metavar="S", help="remove the items that are older than so many seconds")
+    add("--holdout", type=float, default=0, metavar="SHARE", help='of readers who get the "most read" box')
+    add("--log", type=path, metavar="FILE", help="draw slates at random, and write them to this .jsonl file")
+    add("--log-size", type=integer_from(1), default=2**28, metavar="BYTES", help="of a file (default: 256 MiB)")
+    add("--log-keep", type=integer_from(1), metavar="N", help="full files, past which the oldest go (default: all)")
     add("--shards", type=integer_from(1), metavar="N", help="divide the users among this many Ray actors")
     add("--ray-address", metavar="A", help="a Ray cluster for the shards (default: start a local Ray)")
     encoder_argument(command)
@@ -52,7 +56,9 @@ def serve(arguments: argparse.Namespace) -> None:
         raise ValueError("--ray-address needs --shards")
     if (arguments.shards or 0) > MAX_SHARDS:
         raise ValueError(f"--shards must be at most {MAX_SHARDS}, got {arguments.shards}")
-    settings = {"session_gap": min(arguments.session_gap, LONGEST_GAP)}
+    if not 0 <= arguments.holdout < 1:
+        raise ValueError(f"--holdout must be a share, at least 0 and below 1, such as 0.05; got {arguments.holdout}")
+    settings = {"session_gap": min(arguments.session_gap, LONGEST_GAP), "holdout": arguments.holdout}
     if arguments.exploration is not None:
         if not 0 <= arguments.exploration <= 100:
             raise ValueError(f"--exploration must be from 0 to 100, got {arguments.exploration}")
@@ -60,6 +66,7 @@ def serve(arguments: argparse.Namespace) -> None:
     for module in ("httptools", "prometheus_client", "pydantic", "starlette", "uvicorn", "uvloop"):
         require(module, "serve")
     from pyrec.serve import server
+    from pyrec.serve.log_files import LogFiles
     from pyrec.serve.part import Schedule
 
     server.serve(
@@ -69,6 +76,7 @@ def serve(arguments: argparse.Namespace) -> None:
         schedule=Schedule(arguments.snapshot_every, arguments.refit_every, arguments.join_window),
         settings=settings,
         expire_after=arguments.expire_after,
+        log_files=LogFiles(arguments.log, arguments.log_size, arguments.log_keep) if arguments.log else None,
         shards=arguments.shards,
         ray_address=arguments.ray_address,
         encoder_dir=arguments.model_dir,

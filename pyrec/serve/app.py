@@ -16,10 +16,12 @@ from starlette.types import Message, Receive, Scope, Send
 
 from pyrec.serve import bodies
 from pyrec.serve.errors import BadJson, Refusal, TooLarge, Unavailable
+from pyrec.serve.feed import Feed
 from pyrec.serve.metrics import Metrics, RouteMetrics
 from pyrec.serve.openapi import describe
 from pyrec.serve.router import Router
 from pyrec.serve.routes import Operation, all_operations
+from pyrec.serve.routes.dashboard import WebPage
 from pyrec.serve.texts import Texts
 from pyrec.serve.tokens import Tokens
 
@@ -27,6 +29,7 @@ MAX_BODY = 4 * 2**20
 MAX_HELD = 128 * 2**20  # bytes of large bodies, over all requests under way
 _SMALL_BODY = 4096
 _ADVICE = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_PAGE_ADVICE = {**_ADVICE, 401: {"WWW-Authenticate": 'Basic realm="pyrec", charset="UTF-8"'}}
 
 
 @dataclass
@@ -37,9 +40,9 @@ class _Gate:
     held: int = 0
 
 
-def create_app(router: Router, tokens: Tokens, encoder_dir: Path | None) -> Starlette:
-    metrics, gate = Metrics(), _Gate(tokens)
-    operations = all_operations(router, metrics, Texts(router, encoder_dir))
+def create_app(router: Router, feed: Feed, tokens: Tokens, encoder_dir: Path | None) -> Starlette:
+    metrics, gate = Metrics(feed.log), _Gate(tokens)
+    operations = all_operations(router, feed, metrics, Texts(router, encoder_dir))
 
     async def openapi(_: None) -> Any:
         return describe(operations, bool(tokens))
@@ -57,15 +60,20 @@ class _Endpoint:
     def __init__(self, operation: Operation, gate: _Gate, metrics: RouteMetrics) -> None:
         self._operation, self._gate, self._metrics = operation, gate, metrics
         self._parse = bodies.parser(operation.request) if operation.request else None
+        self._is_page = isinstance(operation, WebPage)
+        self._advice = _PAGE_ADVICE if self._is_page else _ADVICE
         self._under_way = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status, held, gate = perf_counter(), 500, 0, self._gate
         try:
             given = dict(scope["headers"])
-            gate.tokens.check(given, self._operation.access)
+            if self._is_page:
+                gate.tokens.check_page(given)
+            else:
+                gate.tokens.check(given, self._operation.access)
             _check_size(int(given.get(b"content-length", 0)))
-            body = None
+            body = scope["query_string"] if self._is_page else None
             if self._parse:
                 message = await receive()
                 raw = message.get("body", b"")
@@ -83,7 +91,7 @@ class _Endpoint:
             status = reply.status_code if isinstance(reply, Response) else 200
         except (ValidationError, Refusal) as error:
             refusal = bodies.refusal_of(error) if isinstance(error, ValidationError) else error
-            reply = _failure(status := refusal.status, str(refusal), _ADVICE.get(refusal.status))
+            reply = _failure(status := refusal.status, str(refusal), self._advice.get(refusal.status))
         finally:
             gate.held -= held
             self._metrics.observe(status, perf_counter() - started)

@@ -60,17 +60,23 @@ def learn(recommender: Recommender, events: list[Event]) -> list[Sighting]:
 
 
 def unseen_part(event: Event, ledger: Ledger) -> Event | None:
-    """What is new in a checked event, which the ledger then has. A click counts though its view came under its id."""
+    """What is new in a checked event, which the ledger then has. A click counts though its view came under its id.
+
+    Its "counts" are what it adds to the slates shown, and to those with a click.
+    """
+    is_slate = not _is_outside(event)
+    fresh = {**event, "counts": (int(is_slate), int(is_slate and bool(clicks_of(event))))}
     if event.get("event_id") is None:
-        return event
+        return fresh
     whole = mark_of(event["user_id"], event["event_id"])  # format 1's mark, which covers any click too
     if "now" not in event or whole in ledger:
-        return event if ledger.add(whole) else None
+        return fresh if ledger.add(whole) else None
     is_first = ledger.add(whole ^ 1)
     clicks = [item for item in clicks_of(event) if ledger.add(mark_of(whole, item))]
+    is_first_click = bool(clicks) and is_slate and ledger.add(whole ^ 2)
     if is_first:
-        return event
-    return {**event, "slate": None, "clicked": clicks} if clicks else None
+        return fresh
+    return {**event, "slate": None, "clicked": clicks, "counts": (0, int(is_first_click))} if clicks else None
 
 
 def witness(recommender: Recommender, sightings: list[Sighting]) -> None:

@@ -76,7 +76,7 @@ class Joiner:
             if event["type"] == "view":
                 self._ledger.add(mark)
                 self.n_learned += 1
-                yield _feedback(event, event["ticket"][2], [])
+                yield _feedback(event, event["ticket"][2], []) | {"counts": (1, 0)}
             else:  # the click was lost on its way
                 yield from self._click({**event, "event_id": None}) or ()
 
@@ -94,17 +94,18 @@ class Joiner:
         self._ledger.add(own)
         if article in self._waiting:
             self._release(article)
-        is_first = False
+        is_first = is_first_click = False
         if event.get("ticket"):
             if is_first := self._ledger.add(slate := _slate_mark(event)):
                 self.n_learned += 1
-            self.n_clicked += self._ledger.add(slate ^ 1)
+            self.n_clicked += (is_first_click := self._ledger.add(slate ^ 1))
             if slate in self._waiting:
                 self._release(slate)
         else:
             self.n_learned += 1
             self.n_clicked += 1
-        return [_feedback(event, event["ticket"][2] if is_first else None, [item], weight)]
+        joined = _feedback(event, event["ticket"][2] if is_first else None, [item], weight)
+        return [joined | {"counts": (int(is_first), int(is_first_click))}]
 
     def _read(self, event: Event, arrived: float) -> list[Event] | None:
         article = self._article_mark(event)

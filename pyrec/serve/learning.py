@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from pyrec.recommender import Id, Recommender
 from pyrec.serve import feedback
 from pyrec.serve.exchange import Exchange, Parcel
+from pyrec.serve.experiment import Experiment
 from pyrec.serve.feedback import Event
 from pyrec.serve.joining import Joiner
 from pyrec.serve.ledger import Ledger
@@ -29,6 +30,7 @@ class Learning:
         self.exchange = Exchange(source, stored.get("exchange", {}))
         self.joiner = Joiner(self.ledger, recommender._erasures, stored.get("waiting", []))
         self.logins = Logins(stored.get("logins", {}))
+        self.experiment = Experiment(stored.get("experiment", {}))
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -37,6 +39,7 @@ class Learning:
             "exchange": self.exchange.stored(),
             "waiting": self.joiner.stored(),
             "logins": self.logins.stored(),
+            "experiment": self.experiment.stored(),
         }
 
     def become(self, source: int, is_foreign: Callable[[Id], bool]) -> None:
@@ -81,6 +84,8 @@ class Learning:
     def learn(self, events: list[Event]) -> None:
         own = []
         for event in events:
+            if any(counts := event.pop("counts", ())) and "now" in event:
+                self.experiment.count(event["user_id"], event["now"], event.get("served"), *counts)
             if (to := self.logins.forwarding_hash(event)) is None:
                 own.append(event)
             else:

@@ -9,6 +9,9 @@ from typing import Any
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
+from pyrec.serve.arms import outcome
+from pyrec.serve.slate_log import SlateLog
+
 _BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
 
 
@@ -27,7 +30,8 @@ class RouteMetrics:
 class Metrics:
     MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
-    def __init__(self) -> None:
+    def __init__(self, log: SlateLog | None) -> None:
+        self._log = log
         self.routes: defaultdict[str, RouteMetrics] = defaultdict(RouteMetrics)
         self.slates = self.feedback = self.clicks = 0
         self._statuses: list[dict[str, Any] | None] = []
@@ -52,6 +56,11 @@ class Metrics:
         yield CounterMetricFamily("pyrec_feedback", "Slates learned from", feedback)
         yield CounterMetricFamily("pyrec_clicks", "Slates learned from that had a click", clicks)
         yield GaugeMetricFamily("pyrec_click_rate", "Since the start", clicks / max(feedback, 1))
+        if self._log:
+            yield CounterMetricFamily("pyrec_logged_slates", "Slates written to the log", self._log.n_written)
+            yield CounterMetricFamily("pyrec_unlogged_slates", "Slates that the disk did not take", self._log.n_lost)
+        if (result := outcome(self._statuses)) and result["since"] is not None:
+            yield from _experiment(result)
 
         yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(self._statuses))
         yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", len(live))
@@ -69,3 +78,16 @@ class Metrics:
             (CounterMetricFamily, "refits", "Refits finished, over all parts"),
         ):
             yield family(f"pyrec_{name}", meaning, sum(status[name] for status in live))
+
+
+def _experiment(result: dict[str, Any]) -> Iterator[Metric]:
+    for name in "readers", "slates", "clicks", "click_rate":
+        family = GaugeMetricFamily(f"pyrec_arm_{name}", "Since the holdout began", labels=["arm"])
+        for arm, facts in result["arms"].items():
+            if facts[name] is not None:
+                family.add_metric([arm], facts[name])
+        yield family
+    if result["lift"] is not None:
+        yield GaugeMetricFamily("pyrec_lift", "pyrec's click rate over the holdout's, less 1", result["lift"])
+    for name, bound in zip(("low", "high"), result["interval"] or (), strict=False):
+        yield GaugeMetricFamily(f"pyrec_lift_{name}", "An end of the lift's 95% interval", bound)

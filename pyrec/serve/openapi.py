@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from pyrec.serve.replies import Failure
+from pyrec.serve.routes.dashboard import WebPage
 from pyrec.serve.routes.operation import Access, Operation
 
 
@@ -29,6 +30,8 @@ def describe(operations: Sequence[Operation], has_token: bool) -> dict[str, Any]
                 "default": {"description": "The cause of the failure", "content": content(Failure)},
             },
         }
+        if isinstance(operation, WebPage):
+            entry["responses"]["200"]["content"] = {"text/html": {}}
         if operation.request:
             entry["requestBody"] = {"required": True, "content": content(operation.request)}
         if has_token and operation.access > Access.PUBLIC:

@@ -81,10 +81,16 @@ class Part:
         self._file_lock.close()
 
     async def recommend(self, user: Id, options: Body) -> list[Id]:
+        return await self._slate(self._recommender.recommend, user, options)
+
+    async def sample(self, user: Id, options: Body) -> reads.Drawn:
+        return await self._slate(self._recommender.sample, user, options)
+
+    async def _slate(self, make: Callable[..., T], user: Id, options: Body) -> T:
         self._upkeep.note_readers(user)
         if self._is_quick(options):
-            return as_refusal(self._recommender.recommend, user, **options)
-        return await _run(self._searchers, partial(as_refusal, self._recommender.recommend, user, **options))
+            return as_refusal(make, user, **options)
+        return await _run(self._searchers, partial(as_refusal, make, user, **options))
 
     async def recommend_many(self, users: list[Id], options: Body) -> list[list[Id]]:
         self._upkeep.note_readers(*users)
@@ -170,6 +176,10 @@ class Part:
     async def stop_refits(self) -> None:
         self._upkeep.stop_refits()
 
+    async def minutes(self) -> dict[int, list[int]]:
+        """By minute since the epoch: the slates and clicks of the feed, and then of the holdout."""
+        return self._learning.experiment.minutes()
+
     async def status(self) -> Body:
         return {
             "users": self._recommender.n_users,
@@ -182,6 +192,7 @@ class Part:
             "waiting_events": len(self._learning.joiner),
             "joined": self._learning.joiner.n_learned,
             "joined_clicks": self._learning.joiner.n_clicked,
+            "experiment": self._learning.experiment.summary(),
             **self._upkeep.status(),
         }
 

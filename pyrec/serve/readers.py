@@ -55,6 +55,7 @@ class Readers:
             self._recommender.add_user(user)
         self._recommender.remove_user(user, for_good=True)
         self._learning.joiner.forget(user)
+        self._learning.experiment.forget(user)
         self._logins.forget(user)
         return {}
 

@@ -8,12 +8,37 @@ from pyrec.recommender import Id, Recommender
 from pyrec.text.record import KEY
 
 Body = dict[str, Any]
+Drawn = tuple[list[Id], list[float] | None]  # a slate, and its chances
 LISTED_AT_ONCE = 1000
 
 
 def slates(recommender: Recommender, users: list[Id], options: Body, threads: int | None) -> list[list[Id]]:
     rows = recommender.recommend_many(users, threads=threads, **options).tolist()
     return [row[: row.index(-1)] if row and row[-1] == -1 else row for row in rows]
+
+
+def most_read_box(recommender: Recommender, user: Id, options: Body) -> list[Id]:
+    """Where too few items have been read, the feed fills it up, so that neither arm has the longer slates."""
+    k = recommender.slate_size if options.get("k") is None else options["k"]
+    items = recommender.trending(**{**options, "k": k, "user": user})
+    if len(items) == k:
+        return items
+    pins = options.get("pins") or {}
+    places = (place for place in range(k) if place not in pins)
+    read = (item for item in items if item not in pins.values())
+    return recommender.recommend(user, **{**options, "pins": {**dict(zip(places, read, strict=False)), **pins}})
+
+
+def mixed_slates(recommender: Recommender, users: list[tuple[Id, bool]], options: Body, draws: bool) -> list[Drawn]:
+    """Each user comes with whether they are held out."""
+
+    def slate(user: Id, is_held_out: bool) -> Drawn:
+        if draws and not is_held_out:
+            return recommender.sample(user, **options)
+        items = most_read_box(recommender, user, options) if is_held_out else recommender.recommend(user, **options)
+        return items, [1.0] * len(items) if draws else None
+
+    return [slate(*row) for row in users]
 
 
 def look_up(recommender: Recommender, kind: str, subject: list[Any], options: Body) -> list[tuple[Id, float]]:

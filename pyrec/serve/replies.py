@@ -101,5 +101,25 @@ class Health(TypedDict):
     snapshot_age: float
 
 
+class Arm(TypedDict):
+    readers: int
+    slates: int
+    clicks: int
+    click_rate: float | None
+    interval: list[float] | None
+
+
+class Experiment(TypedDict):
+    """`lift` is the ratio of the click rates, less 1. `significant` is whether its `interval` leaves out 0."""
+
+    holdout: float
+    since: float | None
+    arms: dict[str, Arm]
+    lift: float | None
+    interval: list[float] | None
+    significant: bool
+    verdict: str
+
+
 class Failure(TypedDict):
     error: str

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import starmap
+from operator import add
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -68,15 +69,15 @@ class Router:
     async def recommend_many(self, users: list[Id], options: Body) -> list[list[Id]]:
         if len(self._parts) == 1:
             return await self._parts[0].recommend_many(users, options)
-        return await self._for_each(users, lambda part, rows: part.recommend_many([users[r] for r in rows], options))
+        return await self.for_each(users, lambda part, rows: part.recommend_many([users[r] for r in rows], options))
 
     async def details(self, users: list[Id], lists: list[list[Id]], wanted: list[str], now: float) -> list[Body]:
         def ask(part: Part, rows: list[int]) -> Awaitable[list[Body]]:
             return part.read(reads.details, [users[r] for r in rows], [lists[r] for r in rows], wanted, now)
 
-        return await self._for_each(users, ask)
+        return await self.for_each(users, ask)
 
-    async def _for_each(self, users: list[Id], ask: Callable[[Part, list[int]], Awaitable[list[T]]]) -> list[T]:
+    async def for_each(self, users: list[Id], ask: Callable[[Part, list[int]], Awaitable[list[T]]]) -> list[T]:
         """Asks each part about its rows, and gives the answers in the users' order."""
         groups = self._rows_by_part(users)
         answers: dict[int, T] = {}
@@ -167,6 +168,14 @@ class Router:
 
     async def stop_refits(self) -> None:
         await asyncio.gather(*(part.stop_refits() for part in self._parts), return_exceptions=True)
+
+    async def minutes(self) -> dict[int, list[int]]:
+        """As a part's, summed, and oldest first."""
+        total: dict[int, list[int]] = {}
+        for own in await _all(part.minutes() for part in self._parts):
+            for minute, counts in own.items():
+                total[minute] = list(map(add, counts, total[minute])) if minute in total else counts
+        return dict(sorted(total.items()))
 
     async def statuses(self) -> list[Body | None]:
         """For each part; None if it does not answer."""

@@ -22,9 +22,12 @@ from pyrec.serve import layout
 from pyrec.serve.app import create_app
 from pyrec.serve.connection import Connection, keep_checking
 from pyrec.serve.errors import Unavailable
+from pyrec.serve.feed import Feed
+from pyrec.serve.log_files import LogFiles
 from pyrec.serve.part import Part, Schedule
 from pyrec.serve.router import Router
 from pyrec.serve.shards import connect, ray_parts
+from pyrec.serve.slate_log import SlateLog
 from pyrec.serve.state import State
 from pyrec.serve.tokens import FULL_VARIABLE, Tokens
 from pyrec.text.encoder_files import locate
@@ -43,6 +46,7 @@ def serve(
     schedule: Schedule,
     settings: dict[str, float],
     expire_after: float | None,
+    log_files: LogFiles | None,
     shards: int | None,
     ray_address: str | None,
     encoder_dir: Path | None,
@@ -70,6 +74,9 @@ def serve(
         else:
             stack.enter_context(_claim(model))
         listener = stack.enter_context(_bind(host, port))
+        if log_files:
+            log_files.open()
+            stack.callback(log_files.close)
         ray = stack.enter_context(connect(ray_address, shards)) if shards else None
         if is_first:
             stack.enter_context(_claim(model))
@@ -79,8 +86,9 @@ def serve(
             places = layout.arrange(model, 1)
             parts = [Part(place, schedule, settings) for place in places]
         router = Router(places, parts, expire_after)
+        log = SlateLog(log_files, schedule.join_window) if log_files else None
         config = uvicorn.Config(
-            create_app(router, tokens, encoder_dir),
+            create_app(router, Feed(router, settings.get("holdout", 0), log), tokens, encoder_dir),
             http=Connection,
             ws="none",
             lifespan="off",
@@ -93,7 +101,7 @@ def serve(
             timeout_graceful_shutdown=DRAIN_SECONDS,
         )
         url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
-        uvloop.run(_run(_Server(config, router), router, listener, lambda: announce(f"Serving {model} at {url}")))
+        uvloop.run(_run(_Server(config, router), router, log, listener, lambda: announce(f"Serving {model} at {url}")))
 
 
 class _Server(uvicorn.Server):
@@ -129,16 +137,22 @@ def _bind(host: str, port: int) -> socket.socket:
         raise OSError(f"cannot listen on {host} port {port}: {error.strerror}") from None
 
 
-async def _run(server: uvicorn.Server, router: Router, listener: socket.socket, announce: Callable[[], None]) -> None:
+async def _run(
+    server: uvicorn.Server, router: Router, log: SlateLog | None, listener: socket.socket, announce: Callable[[], None]
+) -> None:
     # uvicorn raises the signal again after it has drained, and the default handler would skip the save.
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
     await router.start()
     gc.freeze()
     announce()
-    checking = asyncio.create_task(keep_checking(server.server_state.connections))
+    jobs = [keep_checking(server.server_state.connections), *([log.keep_writing()] if log else [])]
+    tasks = list(map(asyncio.create_task, jobs))
     await server.serve([listener])
-    checking.cancel()
+    for task in tasks:
+        task.cancel()
+    if log:
+        await log.write()
     try:
         await router.close()
     except Unavailable as error:

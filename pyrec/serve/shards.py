@@ -18,7 +18,7 @@ from pyrec.serve.local_ray import start_local_ray
 from pyrec.serve.part import Part, Schedule
 
 _Call = tuple[int, tuple[Any, ...]]  # a part's lowest hash, and the arguments
-_GROUPED = ("recommend", "recommend_many", "write")  # a message to an actor costs far more than one of these
+_GROUPED = ("recommend", "sample", "recommend_many", "write")  # a message to an actor costs far more than one of these
 
 
 class Shard:

@@ -53,10 +53,13 @@ class State:
             "letter": readers.open_letter,
             "delivered": learning.logins.drop_letters,
             "catalogue": self._catalogue.change,
+            "holdout": learning.experiment.hold_out,
             "settings": partial(_change_settings, self.recommender),
         }
 
     def finish_cut(self) -> None:
+        hashes = range(self.place.low, self.place.high)
+        self.learning.experiment.keep_only(hashes.__contains__, keeps_rest=self.learning.source == self.place.low)
         self.learning.become(self.place.low, self._is_foreign)
         for user in filter(self._is_foreign, self.recommender.user_ids):
             self.recommender.remove_user(user)

@@ -28,9 +28,18 @@ class Store:
         self._missed: deque[Write] | None = None  # by the state that is to take this one's place
         self._n_left = 0
         self._restore()
-        if changed := {name: value for name, value in settings.items() if self.state.recommender._get(name) != value}:
-            self.commit([("settings", changed)])  # so that a replay learns under the same ones
+        self._take_settings(dict(settings))
         self.state.learning.joiner.n_learned = self.state.learning.joiner.n_clicked = 0
+
+    def _take_settings(self, settings: dict[str, float]) -> None:
+        """Through the journal, so that a replay learns and counts under the same ones."""
+        writes: list[Write] = []
+        if (share := settings.pop("holdout", None)) not in (None, self.state.learning.experiment.share):
+            writes.append(("holdout", {"share": share, "now": time.time()}))
+        if changed := {name: value for name, value in settings.items() if self.state.recommender._get(name) != value}:
+            writes.append(("settings", changed))
+        if writes:
+            self.commit(writes)
 
     def _restore(self) -> None:
         remove_leftovers(self.place.snapshot)  # they may hold users who have been removed since

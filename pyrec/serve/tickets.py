@@ -13,7 +13,7 @@ from pyrec.recommender import Id
 from pyrec.serve import bodies
 from pyrec.serve.errors import Refusal
 
-_numbers = count(secrets.randbits(52))
+next_number = count(secrets.randbits(52)).__next__
 
 
 class Ticket(NamedTuple):
@@ -27,8 +27,8 @@ class Ticket(NamedTuple):
 _parse = TypeAdapter(Ticket).validate_json
 
 
-def issue(user: Id | None, served: float, items: list[Id], earlier: int | None) -> str:
-    content = to_json((next(_numbers), user, round(served, 3), items, earlier))
+def issue(user: Id | None, served: float, items: list[Id], earlier: int | None, number: int) -> str:
+    content = to_json((number, user, round(served, 3), items, earlier))
     return urlsafe_b64encode(_checksum(content) + content).rstrip(b"=").decode()
 
 

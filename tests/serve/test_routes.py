@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from pyrec import Recommender
 from pyrec.run import main
 from pyrec.serve.app import MAX_BODY, create_app
+from pyrec.serve.feed import Feed
 from pyrec.serve.server import is_loopback
 from pyrec.serve.tokens import Tokens
 
@@ -213,7 +214,10 @@ def test_overload_gets_503_and_spares_the_other_routes():
         return sent.get_nowait()["status"]
 
     async def flood():
-        app, event = create_app(StuckRouter(), Tokens(), None), {"user_id": 1, "slate": [], "clicked": None}
+        app, event = (
+            create_app(router := StuckRouter(), Feed(router), Tokens(), None),
+            {"user_id": 1, "slate": [], "clicked": None},
+        )
         calls = [asyncio.create_task(post(app, "/feedback", event)) for _ in range(1030)]
         assert await calls[-1] == 503
         assert await post(app, "/recommend/batch", {"user_ids": [], "k": 1}) == 200

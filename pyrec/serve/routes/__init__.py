@@ -1,7 +1,9 @@
 """What each route does. A handler's docstring is its summary in OpenAPI."""
 
+from pyrec.serve.feed import Feed
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
+from pyrec.serve.routes.dashboard import DashboardRoutes
 from pyrec.serve.routes.events import EventRoutes
 from pyrec.serve.routes.items import ItemRoutes
 from pyrec.serve.routes.operation import Operation
@@ -11,11 +13,12 @@ from pyrec.serve.routes.users import UserRoutes
 from pyrec.serve.texts import Texts
 
 
-def all_operations(router: Router, metrics: Metrics, texts: Texts) -> list[Operation]:
+def all_operations(router: Router, feed: Feed, metrics: Metrics, texts: Texts) -> list[Operation]:
     return [
-        *SlateRoutes(router, metrics, texts).operations(),
-        *EventRoutes(router, metrics).operations(),
-        *UserRoutes(router).operations(),
+        *SlateRoutes(router, feed, metrics, texts).operations(),
+        *EventRoutes(router, feed.log, metrics).operations(),
+        *UserRoutes(router, feed.log).operations(),
         *ItemRoutes(router, texts).operations(),
         *UpkeepRoutes(router, metrics).operations(),
+        *DashboardRoutes(router, feed, metrics).operations(),
     ]

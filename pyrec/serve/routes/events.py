@@ -2,18 +2,20 @@
 
 import time
 
+from pyrec.recommender import Id
 from pyrec.serve import bodies, replies, tickets
 from pyrec.serve.errors import Refusal
-from pyrec.serve.feedback import fault_of
+from pyrec.serve.feedback import clicks_of, fault_of
 from pyrec.serve.learning import Tally
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation, dated
+from pyrec.serve.slate_log import SlateLog
 
 
 class EventRoutes:
-    def __init__(self, router: Router, metrics: Metrics) -> None:
-        self._router, self._metrics = router, metrics
+    def __init__(self, router: Router, log: SlateLog | None, metrics: Metrics) -> None:
+        self._router, self._log, self._metrics = router, log, metrics
 
     def operations(self) -> list[Operation]:
         return [
@@ -49,7 +51,12 @@ class EventRoutes:
     async def _learn(self, kind: str, events: list[Body], body: Body) -> tuple[Body, list[Tally]]:
         for event in events if body.get("skip_unknown") else ():
             event["skip_unknown"] = True
+        # A slate is found before the write, in which its reader may be served the same one again.
+        outcomes = [_outcome(self._log, event) for event in events] if self._log else []
         tallies = await self._router.learn(kind, events)
+        for number, clicked in outcomes:
+            assert self._log
+            self._log.note(number, clicked)
         counted, dropped = sum(tally.counted for tally in tallies), sum(tally.dropped for tally in tallies)
         reply = {**DONE, "counted": counted, "duplicates": len(events) - counted - dropped}
         if dropped:
@@ -57,6 +64,13 @@ class EventRoutes:
         if body.get("skip_unknown") or any(event.get("skip_unknown") for event in events):
             reply["unknown"] = list(dict.fromkeys(item for tally in tallies for item in tally.unknown))
         return reply, tallies
+
+
+def _outcome(log: SlateLog, event: Body) -> tuple[int | None, list[Id]]:
+    """The number of the slate that an event or feedback is about, and its clicks."""
+    if "ticket" in event:
+        return event["ticket"][0], [] if event["type"] == "view" else [event["item_id"]]
+    return (log.number_of(event["user_id"], event["slate"]), clicks_of(event)) if event.get("slate") else (None, [])
 
 
 def _resolved(given: Body, arrived: float, place: str) -> Body:

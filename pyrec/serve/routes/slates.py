@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from itertools import repeat
 from typing import Any
 
 from pyrec.recommender import Id
 from pyrec.serve import bodies, reads, replies, tickets
 from pyrec.serve.errors import Refusal
+from pyrec.serve.feed import Feed, Served
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.pages import Pages
 from pyrec.serve.router import Router
@@ -20,7 +20,8 @@ _DETAILS = ("scores", "tags", "times")
 
 
 class SlateRoutes:
-    def __init__(self, router: Router, metrics: Metrics, texts: Texts) -> None:
+    def __init__(self, router: Router, feed: Feed, metrics: Metrics, texts: Texts) -> None:
+        self._feed = feed
         self._router, self._metrics, self._texts, self._pages = router, metrics, texts, Pages()
 
     def operations(self) -> list[Operation]:
@@ -39,9 +40,9 @@ class SlateRoutes:
         """A slate for one user, best first."""
         user, wanted, served = body.pop("user_id"), body.pop("include", None), time.time()
         earlier = self._turn(body.pop("cursor", None), body)
-        items = await self._router.part_of(user).recommend(user, dated(body))
+        slate = await self._feed.slate(user, dated(body))
         self._metrics.slates += 1
-        ticket = tickets.issue(user, served, items, earlier)
+        items, ticket = slate.items, self._feed.issue(user, slate, served, body["now"], earlier)
         reply = {"items": items, "slate_id": ticket, "cursor": ticket if self._is_full(items, body) else None}
         if wanted:
             reply |= (await self._router.details([user], [items], wanted, body["now"]))[0]
@@ -54,29 +55,33 @@ class SlateRoutes:
             raise Refusal(f"users times k must be at most {bodies.MAX_BATCH_ITEMS:,}")
         served, earlier = time.time(), [None] * len(users)
         if cursors is None:
-            slates = await self._router.recommend_many(users, dated(body))
+            drawn = await self._feed.slates(users, dated(body))
         else:
-            slates, earlier = await self._next_pages(users, cursors, dated(body))
+            drawn, earlier = await self._next_pages(users, cursors, dated(body))
+        slates, now = [slate.items for slate in drawn], body["now"]
         self._metrics.slates += len(slates)
         reply: Body = {"slates": slates}
         if cursors is not None or "slate_ids" in wanted:
-            issued = list(map(tickets.issue, users, repeat(served), slates, earlier))
+            rows = zip(users, drawn, earlier, strict=True)
+            issued = [self._feed.issue(user, slate, served, now, before) for user, slate, before in rows]
             pages = zip(issued, slates, strict=True)
             reply |= {"slate_ids": issued, "cursors": [t if self._is_full(items, body) else None for t, items in pages]}
+        elif self._feed.log:
+            for user, slate in zip(users, drawn, strict=True):
+                self._feed.record(user, slate, now)
         if names := [name for name in _DETAILS if name in wanted]:
             details = await self._router.details(users, slates, names, body["now"])
             reply |= {name: [row[name] for row in details] for name in names}
         return await self._warned(reply, slates[0], body) if slates else reply
 
-    async def _next_pages(self, users: list[Id], cursors: list[Any], options: Body) -> tuple[list[list[Id]], list[Any]]:
+    async def _next_pages(self, users: list[Id], cursors: list[Any], options: Body) -> tuple[list[Served], list[Any]]:
         if len(cursors) != len(users):
             raise Refusal(f"there are {len(cursors)} cursors for {len(users)} users")
         if len(users) > bodies.MAX_PAGED_ROWS:
             raise Refusal(f"a batch with cursors may have at most {bodies.MAX_PAGED_ROWS:,} users")
         rows = [dict(options) for _ in users]
         earlier = [self._turn(cursors[row], rows[row], f"cursors[{row}]") for row in range(len(users))]
-        calls = (self._router.part_of(user).recommend(user, row) for user, row in zip(users, rows, strict=True))
-        return await asyncio.gather(*calls), earlier
+        return await asyncio.gather(*map(self._feed.slate, users, rows)), earlier
 
     async def similar(self, body: Body) -> Body:
         """The items most like one item."""
@@ -98,7 +103,8 @@ class SlateRoutes:
         body |= {"user": user, "k": LISTED if body.get("k") is None else body["k"]}
         found = await self._router.part_of(user).read(reads.look_up, kind, subject, dated(body))
         items = [item for item, _ in found]
-        cursor = tickets.issue(None, time.time(), items, earlier) if self._is_full(items, body) else None
+        is_full = self._is_full(items, body)
+        cursor = tickets.issue(None, time.time(), items, earlier, tickets.next_number()) if is_full else None
         reply: Body = {"items": items, "cursor": cursor}
         if "scores" in wanted:
             reply["scores"] = [score for _, score in found]

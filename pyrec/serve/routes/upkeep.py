@@ -3,6 +3,8 @@
 from starlette.responses import JSONResponse, Response
 
 from pyrec.serve import replies
+from pyrec.serve.arms import outcome
+from pyrec.serve.errors import Unavailable
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation
@@ -18,6 +20,7 @@ class UpkeepRoutes:
             Operation("/snapshot", self.snapshot, None, replies.Done, 4),
             Operation("/refit", self.refit, None, replies.Done, 1),
             Operation("/health", self.health, None, replies.Health, 64, "GET", Access.PUBLIC),
+            Operation("/experiment", self.experiment, None, replies.Experiment, 64, "GET"),
             Operation("/metrics", self.metrics, None, None, 64, "GET"),
         ]
 
@@ -48,6 +51,12 @@ class UpkeepRoutes:
             "snapshot_age": round(max((status["snapshot_age"] for status in live), default=0), 1),
         }
         return JSONResponse(health, 200 if health["ready"] else 503)
+
+    async def experiment(self, _: None) -> Body:
+        """Each arm's click rate and pyrec's lift over the holdout, with 95% intervals."""
+        if (result := outcome(await self._router.statuses())) is None:
+            raise Unavailable("a shard is restarting, and the counts would lack its readers")
+        return result
 
     async def metrics(self, _: None) -> Response:
         """Latency, click rate and sizes, for Prometheus."""

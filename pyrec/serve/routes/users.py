@@ -3,11 +3,12 @@
 from pyrec.serve import bodies, replies
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Body, Operation, dated
+from pyrec.serve.slate_log import SlateLog
 
 
 class UserRoutes:
-    def __init__(self, router: Router) -> None:
-        self._router = router
+    def __init__(self, router: Router, log: SlateLog | None) -> None:
+        self._router, self._log = router, log
 
     def operations(self) -> list[Operation]:
         return [
@@ -46,6 +47,8 @@ class UserRoutes:
 
     async def remove_user(self, body: Body) -> Body:
         """Erase a user, and drop any later feedback for them. They leave the disk at the next snapshot."""
+        if self._log:
+            self._log.forget(body["user_id"])
         return await self._write("erase_user", body)
 
     async def _write(self, kind: str, body: Body) -> Body:

@@ -1,0 +1,66 @@
+"""The rotating files of `serve --log`. Each holds whole lines only."""
+
+import fcntl
+import os
+from pathlib import Path
+
+from pyrec.base.files import check_writable
+from pyrec.base.rotation import earlier_files, next_name
+
+_FIRST_BYTES = b'{"time":'
+_LONGEST_LINE = 2**23
+
+
+class LogFiles:
+    """A file is set aside once it has `size` bytes, and the latest `kept` of those stay, or all."""
+
+    def __init__(self, path: Path, size: int, kept: int | None) -> None:
+        if path.suffix != ".jsonl":
+            raise ValueError(f"--log writes JSON lines, so name a file that ends in .jsonl, not {path}")
+        check_writable(path)
+        if path.exists():
+            with path.open("rb") as file:
+                if not _FIRST_BYTES.startswith(file.read(len(_FIRST_BYTES))):
+                    raise ValueError(f"{path} exists, and is not a log of slates; name another file")
+        self._path, self._size, self._kept = path, size, kept
+        self._descriptor: int | None = None
+
+    def open(self) -> int:
+        """Opens the file anew if it has been moved or deleted, and drops a line that a kill cut short."""
+        if self._descriptor is not None:
+            if self._path.exists() and os.path.samestat(self._path.stat(), os.fstat(self._descriptor)):
+                return self._descriptor
+            self.close()
+        descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            os.close(descriptor)
+            raise OSError(f"another server is already writing {self._path}") from None
+        start = max(os.fstat(descriptor).st_size - _LONGEST_LINE, 0)
+        os.ftruncate(descriptor, start + os.pread(descriptor, _LONGEST_LINE, start).rfind(b"\n") + 1)
+        self._descriptor = descriptor
+        return descriptor
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    def append(self, lines: bytes) -> None:
+        """All of them or, with an OSError, none."""
+        if os.fstat(self.open()).st_size >= self._size:
+            self._rotate()
+        descriptor = self.open()
+        end = os.fstat(descriptor).st_size
+        try:
+            while lines:
+                lines = lines[os.write(descriptor, lines) :]
+        except OSError:
+            os.ftruncate(descriptor, end)
+            raise
+
+    def _rotate(self) -> None:
+        self._path.rename(next_name(self._path))
+        for old in earlier_files(self._path)[: -self._kept] if self._kept else ():
+            old.unlink(missing_ok=True)
