@@ -53,7 +53,7 @@ class SlateLog:
 
     def note(self, number: int | None, clicked: list[Id]) -> None:
         """The slate was seen, with these clicks."""
-        if number in self._waiting:
+        if number is not None and number in self._waiting:
             row = self._waiting[number][1]
             row.viewed = True
             row.clicked += [item for item in clicked if item not in row.clicked]
