@@ -1,0 +1,1 @@
+"""GET /dashboard: one page, drawn on the server, with no script."""
