@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from pyrec.base.cores import blas_within_quota
-from pyrec.commands import backup, build, contest, embed, export, graph, gym, replay, serve, sync
+from pyrec.commands import backup, build, contest, embed, evaluate, export, graph, gym, replay, serve, sync
 
 __all__ = ["main"]
 
@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
         ("embed", embed.embed_arguments, embed.embed),
         ("export", export.export_arguments, export.export),
         ("replay", replay.replay_arguments, replay.replay),
+        ("evaluate", evaluate.evaluate_arguments, evaluate.evaluate),
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),
         ("sync", sync.sync_arguments, sync.sync),

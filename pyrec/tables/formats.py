@@ -69,17 +69,21 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
         layout = None if columns else find_layout(head)
         lines = _decoded(path, chain(head, rest), latin=bool(layout and layout.latin))
         if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and opening in ("[", "{")):
-            records = _json_array(path, "".join(lines)) if opening == "[" else _json_lines(path, lines)
-            return _collect(path, records, typed=True)
+            records = _json_array(path, "".join(lines)) if opening == "[" else json_lines(path, lines)
+            return collect(path, records, typed=True)
         # The csv module has no limit but this global one, whose default is less than a long article.
         csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
         if layout:
             records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=not layout.quoted)
             if layout is FLAGGED_MOVIES:
                 records = ((line, with_genres(movie)) for line, movie in records)
-            return replace(_collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
+            return replace(collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
         skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
-        return _collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+        return collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    return _decoded(path, _lines(path), latin=False)
 
 
 def _decoded(path: Path, lines: Iterable[str], *, latin: bool) -> Iterator[str]:
@@ -109,7 +113,7 @@ def _lines(path: Path) -> Generator[str]:
             raise ValueError(f"{path}: damaged gzip file ({error})") from None
 
 
-def _collect(path: Path, records: Records, *, typed: bool) -> Table:
+def collect(path: Path, records: Records, *, typed: bool) -> Table:
     """Gather records into columns, without holding a dictionary for every row."""
     import pandas as pd
 
@@ -177,7 +181,7 @@ def _skip_space(text: str, start: int) -> int:
     return space.end() if space else start
 
 
-def _json_lines(path: Path, lines: Iterable[str]) -> Records:
+def json_lines(path: Path, lines: Iterable[str]) -> Records:
     for number, line in enumerate(lines, 1):
         if text := line.strip():
             record, end = _json_object(path, text, 0, number)

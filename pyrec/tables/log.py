@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from pyrec.tables.formats import open_table
 from pyrec.tables.ids import Id, id_column, id_lists, parse_ids
 from pyrec.tables.outcomes import CLICK_NAMES, COUNT_NAMES, Outcomes, read_outcomes
+from pyrec.tables.service_log import has_service_fields, open_log, unseen_rows
 from pyrec.tables.table import Table, is_missing, shown
 from pyrec.tables.times import clock_times, join_date_and_time, time_keys
 
@@ -77,7 +77,11 @@ def read_log(
     given = (user_column, item_column, time_column, slate_column)
     usual = (USER_NAMES, ITEM_NAMES, TIME_NAMES, SLATE_NAMES)
     names = [choices if name is None else (name,) for name, choices in zip(given, usual, strict=True)]
-    table = open_table(path, [name for choices in names for name in choices], columns)
+    table = open_log(path, [name for choices in names for name in choices], columns)
+    if outcome_column is None and has_service_fields(table):
+        outcome_column = ""
+    if unseen := unseen_rows(table):
+        table = table.take([row for row in range(len(table.frame)) if row not in unseen])
     user, time = table.column(*names[0]), table.column(*names[2])
     slate = table.find(*SLATE_NAMES) if slate_column is None else table.column(slate_column)
     item = table.column(item_column) if item_column else _item_column(table, slate, outcome_column)
@@ -123,6 +127,7 @@ def read_log(
         if table.layout or not item:
             raise
         history, passed_over = None, [f"Passed over the column history ({error})."]
+    passed_over += [f"Slates that were never viewed, left out: {len(unseen):,}."] * bool(unseen)
     outcome = outcomes.column if outcomes else "none" if item else f"the -1 and -0 in {slate}"
     roles = f"items: {item or slate}; times: {time}; slates: {slate or 'none'}; outcomes: {outcome}"
     return Log(
