@@ -36,7 +36,7 @@ class Connection(HttpToolsProtocol):
             super().data_received(piece)
 
     def on_headers_complete(self) -> None:
-        self._head_bytes, self._has_head = 0, True
+        self._head_bytes, self._has_head, self._idle_until = 0, True, None
         self._deadline = self._deadline or monotonic() + PATIENCE
         super().on_headers_complete()
 
@@ -46,6 +46,8 @@ class Connection(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         self._head_bytes, self._has_head, self._deadline = 0, False, None
+        if not self._is_answering():  # the reply went before the body came, and that stopped uvicorn's timer
+            self._idle_until = monotonic() + self.timeout_keep_alive
         super().on_message_complete()
 
     def check(self, now: float) -> None:

@@ -89,3 +89,15 @@ def test_a_feed_token_that_would_guard_nothing_is_refused(model, full, monkeypat
     monkeypatch.setenv("PYREC_FEED_TOKEN", "same")
     assert main(["serve", "--model", str(model), "--port", "0"]) == 1
     assert "needs a different token" in capsys.readouterr().err
+
+
+def test_a_connection_whose_request_was_answered_before_its_body_is_closed_when_idle(model, start):
+    brief = "import uvicorn as u; old = u.Config; u.Config = lambda *a, **o: old(*a, **o | dict(timeout_keep_alive=1))"
+    server = start(model, program=("-c", f"{brief}; {IMPATIENT}"), env={"PYREC_TOKEN": "full"})
+    with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
+        connection.sendall(POST + b"Content-Length: 2\r\n\r\n")
+        reply = http.client.HTTPResponse(connection)
+        reply.begin()
+        assert (reply.status, list(json.load(reply))) == (401, ["error"])
+        connection.sendall(b"{}")
+        assert connection.recv(1) == b""
