@@ -61,6 +61,9 @@ class Logins:
     def user_of(self, visitor_mark: int) -> Id | None:
         return self._came[visitor_mark][1] if visitor_mark in self._came else None
 
+    def has_visitors(self, user: Id) -> bool:
+        return user in self._visitors_of
+
     def users(self) -> list[Id]:
         return list(self._visitors_of)
 

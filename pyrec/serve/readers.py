@@ -50,7 +50,7 @@ class Readers:
     def erase(self, body: Body) -> Body:
         user = body["user_id"]
         if not self._recommender.has_user(user):
-            if not self._learning.joiner.waiting_for(user):
+            if not self._learning.joiner.waiting_for(user) and not self._logins.has_visitors(user):
                 raise _unknown(user)
             self._recommender.add_user(user)
         self._recommender.remove_user(user, for_good=True)

@@ -61,3 +61,11 @@ def test_late_feedback_does_not_bring_back_an_erased_reader_but_adding_them_does
     server.ok("/users", user_id=user)
     server.ok("/events", events=[{"type": "click", "user_id": user, "item_id": 4}])
     assert server.eligible(user) & {1, 2, 3, 4} == {1, 2, 3}
+
+
+def test_a_reader_who_has_only_logged_in_can_be_erased(server):
+    slate_id = server.ok("/recommend", user_id="passer-by", pins={0: 2})["slate_id"]
+    server.ok("/users/merge", user_id="passer-by", into="newcomer")
+    server.ok("/users/remove", user_id="newcomer")
+    server.ok("/events", events=[{"type": "click", "slate_id": slate_id, "item_id": 2}])
+    assert server.post("/users/export", user_id="newcomer")[0] == 404
