@@ -57,7 +57,7 @@ class Learning:
         feedback.check(self._recommender, events)
 
     def check_events(self, events: list[Event]) -> None:
-        self.check_feedback(list(map(_outside_click, events)))
+        self.check_feedback(list(map(_as_checked, events)))
 
     def take_feedback(self, events: list[Event]) -> Tally:
         self.check_feedback(events)
@@ -105,7 +105,14 @@ class Learning:
         return Tally(counted, clicked, dropped, unknown, bool(self.logins.letters))
 
 
+def _as_checked(event: Event) -> Event:
+    """A ticket is not signed, and one that failed only when it is settled would take other readers' misses with it."""
+    if event.get("ticket"):
+        return {"user_id": event["user_id"], "slate": event["ticket"][2], "clicked": None, "skip_unknown": True}
+    return _outside_click(event)
+
+
 def _outside_click(event: Event) -> Event:
-    """What must be checked of an event. The items of a slate were in the catalogue when it was served."""
+    """The item that must be known. Those of a slate were in the catalogue when it was served."""
     clicked = None if event.get("ticket") else event["item_id"]
     return {"user_id": event["user_id"], "clicked": clicked, "skip_unknown": event.get("skip_unknown")}

@@ -6,8 +6,10 @@ from collections import Counter
 
 import pytest
 
+from pyrec import Recommender
 from pyrec.serve import joining
 from pyrec.serve.joining import Joiner
+from pyrec.serve.learning import Learning
 from pyrec.serve.ledger import Ledger
 
 
@@ -64,3 +66,14 @@ def test_what_waits_is_bounded_and_the_oldest_are_settled(monkeypatch):
         own.take(event("view", number), number)
         missed += [one["slate"][0] // 10 for one in own.settle(-math.inf)]
     assert (len(own), missed) == (10, list(range(90)))
+
+
+@pytest.mark.parametrize("items", [[1, 1], ["é" * 1000]])
+def test_a_view_that_could_not_be_learned_is_refused_at_once_and_costs_no_other_miss(items):
+    rec = Recommender([[1, 0], [0, 1]])
+    learning = Learning(rec, 0, False, {})
+    learning.take_events([event("view", 1, arrived=0)])
+    with pytest.raises(ValueError, match="item id"):
+        learning.take_events([event("view", arrived=0, ticket=(2, 5.0, items))])
+    learning.settle(math.inf)
+    assert learning.joiner.n_learned == 1
