@@ -3,6 +3,7 @@
 from array import array
 from base64 import b64decode, b64encode
 from collections.abc import Callable
+from heapq import heappop, heappush
 from typing import Any
 
 from pyrec.recommender import Id
@@ -23,6 +24,7 @@ class Experiment:
         self._readers = dict(zip(keys, counts, strict=True))
         self._sums: list[list[int]] = stored.get("sums") or [[*Sums()] for _ in ARMS]
         self._minutes: dict[int, list[int]] = dict(stored.get("minutes", ()))  # n and c of each arm
+        self._oldest_first = sorted(self._minutes)  # a heap, as feedback may come late
 
     def stored(self) -> dict[str, Any]:
         tables = {"keys": array("Q", self._readers), "counts": array("Q", self._readers.values())}
@@ -57,11 +59,13 @@ class Experiment:
             self._sums[arm] = [total + new - old for total, new, old in change]
 
     def _count_minute(self, minute: int, arm: int, slates: int, clicks: int) -> None:
+        if minute not in self._minutes:
+            heappush(self._oldest_first, minute)
         counts = self._minutes.setdefault(minute, [0] * 2 * len(ARMS))
         counts[2 * arm] += slates
         counts[2 * arm + 1] += clicks
         if len(self._minutes) > MINUTES_KEPT:
-            del self._minutes[next(iter(self._minutes))]
+            del self._minutes[heappop(self._oldest_first)]
 
     def forget(self, user: Id) -> None:
         """What they added to the sums stays."""
@@ -75,6 +79,7 @@ class Experiment:
             moved, sign = self._readers.keys() - own.keys(), -1
         else:
             moved, sign, self._sums, self._minutes = set(own), 1, [[*Sums()] for _ in ARMS], {}
+            self._oldest_first = []
         for key in moved:
             reader = Sums.of_reader(*divmod(self._readers[key], 1 << _HALF))
             self._sums[key & 1] = [total + sign * part for total, part in zip(self._sums[key & 1], reader, strict=True)]

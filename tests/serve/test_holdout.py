@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyrec.serve import arms
+from pyrec.serve import arms, experiment
 from pyrec.serve.arms import Sums, arm_of, verdict
 from pyrec.serve.layout import HASHES, arrange, user_hash
 
@@ -104,3 +104,13 @@ def test_a_held_out_reader_gets_the_most_read_with_their_blocks_and_the_editors_
     assert server.ok("/recommend", user_id=user, k=3)["items"] == [9, 6, 4]
     [slate] = server.ok("/recommend/batch", user_ids=[user], k=7, pins={1: 30})["slates"]
     assert (slate[:4], len(set(slate))) == ([9, 30, 6, 4], 7)
+
+
+def test_old_feedback_does_not_push_the_latest_minutes_off_the_chart(monkeypatch):
+    monkeypatch.setattr(experiment, "MINUTES_KEPT", 3)
+    counts = experiment.Experiment({})
+    for minute in 100, 101, 1, 2, 3, 4:
+        counts.count("ann", minute * 60, None, 1, 0)
+    counts = experiment.Experiment(counts.stored())
+    counts.count("ann", 102 * 60, None, 1, 0)
+    assert sorted(counts.minutes()) == [100, 101, 102]
