@@ -29,9 +29,14 @@ class Understudy:
         assert self._process.stdout
         self._answers = selectors.PollSelector()
         self._answers.register(self._process.stdout, selectors.EVENT_READ)
-        self._place, self._when_idle = place, when_idle and sys.platform == "linux"
-        if self._when_idle:  # a merely nice process still keeps a slate waiting for the rest of its time slice
-            os.sched_setscheduler(self._process.pid, os.SCHED_IDLE, os.sched_param(0))
+        self._place, self._when_idle = place, False
+        with suppress(OSError):  # short of memory, Linux would end the larger of the two, which may be the server
+            Path(f"/proc/{self._process.pid}/oom_score_adj").write_text("1000")
+        # A merely nice process still keeps a slate waiting for the rest of its time slice.
+        if when_idle and sys.platform == "linux":
+            with suppress(OSError):  # some sandboxes have no such priority
+                os.sched_setscheduler(self._process.pid, os.SCHED_IDLE, os.sched_param(0))
+                self._when_idle = True
 
     def open(self) -> None:
         self.order("open", os.fspath(self._place.model), self._place.low, self._place.high)

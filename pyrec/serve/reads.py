@@ -10,6 +10,7 @@ from pyrec.text.record import KEY
 Body = dict[str, Any]
 Drawn = tuple[list[Id], list[float] | None]  # a slate, and its chances
 LISTED_AT_ONCE = 1000
+_EXPIRED_AT_ONCE = 50
 
 
 def slates(recommender: Recommender, users: list[Id], options: Body, threads: int | None) -> list[list[Id]]:
@@ -95,8 +96,12 @@ def has_times(recommender: Recommender) -> bool:
     return recommender._has_times()
 
 
-def has_items_before(recommender: Recommender, time: float) -> bool:
-    return bool(recommender._items_before(time))
+def expiry_steps(recommender: Recommender, time: float) -> list[float]:
+    """Rising times, each of which has only a few more items before it. The last is `time`, unless none is older."""
+    if not (ids := recommender._items_before(time)):
+        return []
+    facts = recommender._item_facts(ids[_EXPIRED_AT_ONCE::_EXPIRED_AT_ONCE])
+    return sorted({time, *(min(fact[1], time) for fact in facts if fact and fact[1] is not None)})
 
 
 def _finite(score: float) -> float | None:

@@ -156,8 +156,8 @@ class Router:
         while self.expire_after:
             oldest = time.time() - self.expire_after
             with suppress(Refusal):  # the next turn may succeed
-                if await self._parts[0].read(reads.has_items_before, oldest):
-                    await self.change_catalogue({"older_than": oldest})
+                for step in await self._parts[0].read(reads.expiry_steps, oldest):  # feedback goes between them
+                    await self.change_catalogue({"older_than": step})
             await asyncio.sleep(min(max(self.expire_after / 100, 0.1), 60))
 
     async def snapshot(self) -> None:

@@ -1,6 +1,7 @@
 """A part's snapshots and refits. An understudy does the work, so no slate or write waits for either."""
 
 import asyncio
+import gc
 import os
 import time
 from collections.abc import Awaitable, Callable
@@ -142,6 +143,7 @@ class Upkeep:
         retired = [self._store.state]
         while not await self._in_writer(self._store.hand_over, successor):
             await asyncio.sleep(_PAUSE)
+        await self._aside(gc.collect, 1)  # the traceback of a recent refusal is a cycle that holds the model
         await self._aside(retired.clear)  # freeing a model takes milliseconds
 
     def _aside(self, job: Callable[..., Any], *arguments: Any) -> Awaitable[Any]:

@@ -1,12 +1,15 @@
 """Snapshots and refits hold nothing up, show their failures, and can be backed up as they run."""
 
 import asyncio
+import errno
+import gc
 import os
 import signal
 import subprocess
 import sys
 import threading
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
@@ -18,8 +21,11 @@ import pytest
 from pyrec import Recommender
 from pyrec.run import main
 from pyrec.serve.backstage import Understudy
+from pyrec.serve.errors import Refusal
 from pyrec.serve.layout import arrange, state_folder
 from pyrec.serve.part import Part, Schedule
+from pyrec.serve.router import Router
+from pyrec.serve.state import State
 
 
 def stuck_in(server, path, pool):
@@ -164,3 +170,67 @@ def test_a_backup_of_a_busy_server_restores_every_write_acknowledged_before_it(m
         restored = start(folder / model.name)
         assert restored.ok("/feedback/batch", events=events)["duplicates"] == len(events) > 0
         assert restored.ok("/users/export", user_id=len(events) - 1)["clicked"] == [events[-1]["clicked"]]
+
+
+def test_snapshots_are_saved_in_a_sandbox_that_has_no_idle_priority(model, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    async def job():
+        await part.write("add_user", {"user_id": "ann"})
+        await part.snapshot()
+
+    monkeypatch.setattr(os, "sched_setscheduler", refuse)
+    state_folder(model).mkdir()
+    part = Part(arrange(model, 1)[0], Schedule(0, 0))
+    asyncio.run(job())
+    part.unlock()
+    assert Recommender.load(model).user_ids == ["ann"]
+
+
+def test_a_lack_of_memory_ends_the_understudy_before_the_server():
+    understudy = Understudy(None, False)
+    try:
+        assert int(Path(f"/proc/{understudy._process.pid}/oom_score_adj").read_text()) == 1000
+    finally:
+        understudy.dismiss()
+
+
+def test_a_refused_write_does_not_keep_a_replaced_model_in_memory(model):
+    async def job():
+        with suppress(Refusal):
+            await part.write("add_history", {"user_id": "ann", "history": ["unknown"]})
+        await part._in_writer(part._store.mark, True)
+        await part._upkeep._adopt(State(part._store.place))
+
+    state_folder(model).mkdir()
+    part = Part(arrange(model, 1)[0], Schedule(0, 0))
+    replaced = weakref.ref(part._store.state)
+    gc.disable()  # as good as on a quiet server
+    try:
+        asyncio.run(job())
+        assert replaced() is None
+    finally:
+        gc.enable()
+        part.unlock()
+
+
+def test_feedback_gets_its_turn_while_many_items_expire(model):
+    times = [*range(450), time.time()]
+    Recommender(np.random.default_rng(0).normal(size=(451, 8)), times=times).save(model)
+    state_folder(model).mkdir()
+    places = arrange(model, 1)
+    part, sizes = Part(places[0], Schedule(0, 0)), set()
+
+    async def job():
+        router = Router(places, [part], expire_after=1000)
+        await router.start()
+        while 1 not in sizes:
+            await router.learn("feedback", [{"user_id": "ann", "clicked": 450}])
+            async with part._committing:
+                sizes.add(part._recommender.n_items)
+        await router.close()
+
+    asyncio.run(asyncio.wait_for(job(), 60))
+    assert sizes - {451, 1}
+    assert Recommender.load(model).item_ids == [450]
