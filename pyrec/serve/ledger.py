@@ -7,6 +7,7 @@ from base64 import b64decode, b64encode
 from hashlib import blake2b
 
 REMEMBERED_MARKS = 1_000_000  # an event leaves one, and one more for a click
+_AT_ONCE = 2048
 assert sys.byteorder == "little"  # as the stored marks are
 
 
@@ -19,7 +20,9 @@ class Ledger:
     def __init__(self, stored: str) -> None:
         self._ring = array("Q", b64decode(stored))
         self._oldest = 0
-        self._marks = set(self._ring)
+        self._marks: set[int] = set()
+        for start in range(0, len(self._ring), _AT_ONCE):  # one call would hold the GIL as a refitted model loads
+            self._marks.update(self._ring[start : start + _AT_ONCE])
 
     def __contains__(self, mark: int) -> bool:
         return mark in self._marks

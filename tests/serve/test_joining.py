@@ -77,3 +77,10 @@ def test_a_view_that_could_not_be_learned_is_refused_at_once_and_costs_no_other_
         learning.take_events([event("view", arrived=0, ticket=(2, 5.0, items))])
     learning.settle(math.inf)
     assert learning.joiner.n_learned == 1
+
+
+def test_a_long_ledger_is_restored_whole():
+    ledger = Ledger("")
+    assert all(map(ledger.add, range(5000)))
+    restored = Ledger(ledger.stored())
+    assert [mark for mark in range(5001) if mark not in restored] == [5000]
