@@ -14,7 +14,7 @@ __all__: list[str] = []
 
 MAX_ROW_BYTES = 4 * 2**20 - 1024  # the server's limit on a body, less room for what surrounds the rows
 RETRY_PAUSES = (0.25, 0.5, 1, 2, 4)  # seconds
-TIMEOUT = 600  # seconds: a change to the catalogue waits for a running refit
+TIMEOUT = 600  # seconds
 
 
 class _NoRedirects(HTTPRedirectHandler):

@@ -15,8 +15,7 @@ from pyrec.text.record import check_flag
 __all__: list[str] = []
 
 TEXTS_A_REQUEST = 128  # so that each is encoded in seconds
-VECTORS_A_REQUEST = 1_000
-ROWS_A_REQUEST = 10_000
+VECTORS_A_REQUEST, ROWS_A_REQUEST = 100, 500  # feedback waits while a request is applied
 
 Item = dict[str, Any]
 
