@@ -12,17 +12,17 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from pyrec.serve.arms import outcome
 from pyrec.serve.slate_log import SlateLog
 
-_BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
+BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
 
 
 class RouteMetrics:
     def __init__(self) -> None:
-        self.buckets = [0] * (len(_BOUNDS) + 1)
+        self.buckets = [0] * (len(BOUNDS) + 1)
         self.seconds = 0.0
         self.statuses: Counter[int] = Counter()
 
     def observe(self, status: int, seconds: float) -> None:
-        self.buckets[bisect_left(_BOUNDS, seconds)] += 1
+        self.buckets[bisect_left(BOUNDS, seconds)] += 1
         self.seconds += seconds
         self.statuses[status] += 1
 
@@ -44,7 +44,7 @@ class Metrics:
         latency = HistogramMetricFamily("pyrec_request_duration_seconds", "Latency of requests", labels=["route"])
         requests = CounterMetricFamily("pyrec_requests", "Requests answered", labels=["route", "status"])
         for path, route in self.routes.items():
-            buckets = zip([*map(str, _BOUNDS), "+Inf"], accumulate(route.buckets), strict=True)
+            buckets = zip([*map(str, BOUNDS), "+Inf"], accumulate(route.buckets), strict=True)
             latency.add_metric([path], list(buckets), route.seconds)
             for status, count in route.statuses.items():
                 requests.add_metric([path, str(status)], count)

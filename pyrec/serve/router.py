@@ -171,11 +171,7 @@ class Router:
 
     async def minutes(self) -> dict[int, list[int]]:
         """As a part's, summed, and oldest first."""
-        total: dict[int, list[int]] = {}
-        for own in await _all(part.minutes() for part in self._parts):
-            for minute, counts in own.items():
-                total[minute] = list(map(add, counts, total[minute])) if minute in total else counts
-        return dict(sorted(total.items()))
+        return await asyncio.to_thread(_summed, await _all(part.minutes() for part in self._parts))
 
     async def statuses(self) -> list[Body | None]:
         """For each part; None if it does not answer."""
@@ -196,6 +192,14 @@ async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:
         if isinstance(result, BaseException):
             raise result
     return results
+
+
+def _summed(tables: list[dict[int, list[int]]]) -> dict[int, list[int]]:
+    total: dict[int, list[int]] = {}
+    for own in tables:
+        for minute, counts in own.items():
+            total[minute] = list(map(add, counts, total[minute])) if minute in total else counts
+    return dict(sorted(total.items()))
 
 
 def _read_change(path: Path) -> Body | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from itertools import accumulate
 
 from pyrec.serve.dashboard.markup import Markup, join, note, table, tag
-from pyrec.serve.metrics import _BOUNDS, RouteMetrics
+from pyrec.serve.metrics import BOUNDS, RouteMetrics
 
 
 def latency(routes: Mapping[str, RouteMetrics]) -> Markup:
@@ -20,5 +20,5 @@ def latency(routes: Mapping[str, RouteMetrics]) -> Markup:
 def _row(path: str, route: RouteMetrics) -> list[str]:
     count, failed = route.statuses.total(), sum(n for status, n in route.statuses.items() if status >= 400)
     buckets = [bisect_left([*accumulate(route.buckets)], share * count) for share in (0.5, 0.99)]
-    bounds = [f"≤ {_BOUNDS[at] * 1000:,g}" if at < len(_BOUNDS) else f"> {_BOUNDS[-1] * 1000:,g}" for at in buckets]
+    bounds = [f"≤ {BOUNDS[at] * 1000:,g}" if at < len(BOUNDS) else f"> {BOUNDS[-1] * 1000:,g}" for at in buckets]
     return [tag("code", "", path), f"{count:,}", f"{failed:,}", f"{route.seconds / count * 1000:,.2f}", *bounds]
