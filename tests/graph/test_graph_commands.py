@@ -140,15 +140,15 @@ def catalogue(categories):
 
 
 def test_labels_can_be_used_as_tags(monkeypatch):
-    vectors = catalogue(["=money", "NA"] * 5)
+    vectors = catalogue(["=money", "North America"] * 5)
     monkeypatch.setattr(embedding, "cached_vectors", lambda texts, **_: vectors)
     assert main(["label", "articles.jsonl", "--output", "out.jsonl", "--time-budget", "600"]) == 0
     rows = [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
-    assert [row["category"] for row in rows] == ["=money", "NA"] * 20
+    assert [row["category"] for row in rows] == ["=money", "North America"] * 20
     assert [row["source"] for row in rows] == ["given"] * 10 + ["predicted"] * 30
     assert all(0.5 < row["confidence"] <= 1 for row in rows)
     rec = Recommender(vectors, [row["item_id"] for row in rows], tags=[row["category"] for row in rows])
-    assert set(rec.recommend("ann", k=40, tags="NA")) == {f"-{row}" for row in range(1, 40, 2)}
+    assert set(rec.recommend("ann", k=40, tags="North America")) == {f"-{row}" for row in range(1, 40, 2)}
 
 
 def test_text_stays_text_in_a_spreadsheet():
