@@ -95,7 +95,10 @@ def main() -> None:
             answer = {"result": getattr(orders, name)(*arguments)}
         except (OSError, ValueError, RuntimeError, MemoryError) as error:
             answer = {"error": getattr(error, "strerror", None) or str(error) or repr(error)}
-        print(json.dumps(answer), file=answers, flush=True)
+        try:
+            print(json.dumps(answer), file=answers, flush=True)
+        except BrokenPipeError:  # the server was killed
+            os._exit(0)
 
 
 if __name__ == "__main__":
