@@ -21,7 +21,9 @@ def test_the_examples_of_the_api_run(tmp_path, monkeypatch):
     assert result.failed == 0
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/contest.md", "docs/replay.md", "docs/simulator.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/contest.md", "docs/evaluate.md", "docs/replay.md", "docs/simulator.md"]
+)
 def test_the_example_runs(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     exec(re.findall(r"```python\n(.*?)```", text_of(page), re.DOTALL)[0], {})

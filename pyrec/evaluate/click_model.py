@@ -1,4 +1,4 @@
-"""A logit model of clicks, from an item's place, its recent click rate and pyrec's score of it for the reader."""
+"""A logit model of clicks, from an item's place, its recent click rate, and what pyrec and a policy make of it."""
 
 import numpy as np
 
@@ -16,22 +16,28 @@ class ClickModel:
     """Items compete for one click, unless the log has about as many slates with several as independence gives.
 
     What it knows of an item comes from earlier slates alone. Its few coefficients are fitted on the whole log.
+    `logged` and `picked` have the chance of a click at each place of the log's slates and of the policy's.
     """
 
-    def __init__(self, slates: Slates) -> None:
-        self._slates, self._competes = slates, _has_rivalry(slates)
+    def __init__(self, slates: Slates, policy: Picks) -> None:
+        self._slates, self._policy, self._competes = slates, policy, _has_rivalry(slates)
         features = self._features(Picks(slates.items, slates.scores))
-        self._coefficients = self._fit(features)
-        self.logged = self._chances(features, slates.shown, self._coefficients)
-
-    def predict(self, picks: Picks) -> Floats:
-        return self._chances(self._features(picks), picks.items != EMPTY, self._coefficients)
+        coefficients = self._fit(features)
+        self.logged = self._chances(features, slates.shown, coefficients)
+        self.picked = self._chances(self._features(policy), policy.items != EMPTY, coefficients)
 
     def _features(self, picks: Picks) -> Floats:
-        """A score is -inf for an item that the reader has read, and NaN for one that pyrec does not know."""
+        """A score is -inf for an item that the reader has read, and NaN for one that pyrec does not know.
+
+        The policy may know what pyrec does not, so it counts whether it picked the item, and how high.
+        """
         scores = np.where(np.isfinite(picks.scores), picks.scores, 0).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
         rates, barred = np.log(_recent_rates(self._slates, picks.items)), np.isneginf(picks.scores)
-        return np.stack([np.ones(scores.shape), scores, rates, barred, np.isnan(picks.scores)], axis=-1)
+        chosen, depths = np.zeros(scores.shape), np.zeros(scores.shape)
+        for place, column in enumerate(self._policy.items.T):
+            same = picks.items == column[:, None]
+            chosen[same], depths[same] = 1, place / scores.shape[1]
+        return np.stack([np.ones(scores.shape), scores, rates, barred, np.isnan(picks.scores), chosen, depths], axis=-1)
 
     def _chances(self, features: Floats, shown: np.ndarray, coefficients: Floats) -> Floats:
         shared, places = np.split(coefficients, [features.shape[-1]])

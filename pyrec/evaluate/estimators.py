@@ -12,9 +12,12 @@ from pyrec.evaluate.weights import match
 
 FEWEST_CLICKS = 10
 FEWEST_READERS = 10
-MOST_UNSUPPORTED = 0.25
+MOST_UNSUPPORTED = 1 / 3  # of a policy's picks
+MOST_NEVER_SHOWN = 0.15
+_MOST_UNSUPPORTED_RATE = 1.25  # of picks that could not be shown, over that of the rest
 _Z = 1.959964
-_CORRECTION_ERROR = 0.5  # the share of the corrections for place and company by which each may be wrong
+# By what share the corrections for place and company may be wrong: of their sum, or of their sizes if that is more.
+_NET_ERROR, _GROSS_ERROR = 0.5, 0.25
 
 
 class Interval(NamedTuple):
@@ -52,13 +55,13 @@ def observed(slates: Slates) -> Estimate:
     return Estimate(rate, rate, rate, len(clicks), total, 1.0, tuple(_scarcities(slates, total)), errors)
 
 
-def estimate(slates: Slates, policy: Picks, model: ClickModel) -> Estimate:
+def estimate(slates: Slates, policy: Picks) -> Estimate:
     """Only the places that were logged count."""
     picks = np.where(slates.shown, policy.items, EMPTY)
-    (weights, places), guesses = match(slates, picks), model.predict(policy._replace(items=picks))
+    (weights, places), model = match(slates, picks), ClickModel(slates, policy._replace(items=picks))
     weighted = weights * np.take_along_axis(slates.clicks, places, 1)
     # A pick was shown in one place and company, and the policy would give it another.
-    moved = weighted * guesses / np.where(weighted, np.take_along_axis(model.logged, places, 1), 1)
+    moved = weighted * model.picked / np.where(weighted, np.take_along_axis(model.logged, places, 1), 1)
     sizes, masses, gains = (picks != EMPTY).sum(axis=1), weights.sum(axis=1), moved.sum(axis=1)
     size = float(sizes.mean())
     support = masses.sum() / max(sizes.sum(), 1)
@@ -66,26 +69,28 @@ def estimate(slates: Slates, policy: Picks, model: ClickModel) -> Estimate:
 
     ips = gains.mean()
     snips = ips / support if support else 0.0
-    robust = gains + ((1 - weights) * guesses).sum(axis=1)
+    robust = gains + ((1 - weights) * model.picked).sum(axis=1)
     residuals = (gains - ips, (gains - snips * masses / (size or 1)) / (support or 1), robust - robust.mean())
 
-    corrections = abs(ips - weighted.sum(axis=1).mean())
-    never_shown = float((~np.isin(picks[picks != EMPTY], slates.items)).mean()) if size else 1.0
+    changes = moved - weighted
+    doubtful = max(_NET_ERROR * abs(changes.sum()), _GROSS_ERROR * abs(changes).sum()) / len(picks)
+    never_shown = float((~np.isin(picks[picks != EMPTY], slates.items)).mean()) if size else 0.0
     unsupported = max(never_shown, 1 - support - support_error / 2, 0)
-    is_blind = max(never_shown, 1 - support - support_error) > MOST_UNSUPPORTED
-    # What could not be shown draws between no clicks and twice those of the rest; past the limit, anything.
-    unknown = unsupported * (max(size, 1) if is_blind else 2 * snips)
+    is_blind = never_shown > MOST_NEVER_SHOWN or 1 - support - support_error > MOST_UNSUPPORTED
+    unknown = unsupported * (max(size, 1) if is_blind else _MOST_UNSUPPORTED_RATE * snips)
     grain = _ratio((weights**2).sum(), weights.sum(), 1e9) / len(picks)
 
     intervals = []
     for value, residual in zip((ips, snips, robust.mean()), residuals, strict=True):
         imputed = min(max(value - ips, 0), unknown)
-        below, above = (_CORRECTION_ERROR * corrections + part for part in (imputed, unknown - imputed))
+        below, above = doubtful + imputed, doubtful + unknown - imputed
         intervals.append(_interval(slates, float(value), _errors(slates, residual), grain, below, above))
 
     effective_clicks = _effective(weighted)
     doubts = []
-    if is_blind:
+    if not size:
+        doubts.append("it picks nothing")
+    elif is_blind:
         doubts.append(
             f"it picks what the log never showed: about {max(never_shown, 1 - support):.0%} of its picks had no "
             "chance, or next to none, of being shown then"
@@ -96,7 +101,9 @@ def estimate(slates: Slates, policy: Picks, model: ClickModel) -> Estimate:
     effective_slates = _effective(weights) / (size or 1)
     errors = _errors(slates, residuals[2])
     plain, normalised, doubly = intervals
-    return Estimate(plain, normalised, doubly, effective_slates, effective_clicks, float(support), tuple(doubts), errors)
+    return Estimate(
+        plain, normalised, doubly, effective_slates, effective_clicks, float(support), tuple(doubts), errors
+    )
 
 
 def difference(one: Estimate, other: Estimate) -> Interval:

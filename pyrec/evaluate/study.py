@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.base.files import File, check_outputs
-from pyrec.evaluate.click_model import ClickModel
 from pyrec.evaluate.estimators import estimate, observed
 from pyrec.evaluate.items import Items, given_catalogue, logged_catalogue, read_catalogue
 from pyrec.evaluate.policies import Policy, Shadow
@@ -132,10 +131,8 @@ def _study(log: ChanceLog, items: Items, own: list[Policy], seed: int, progress:
     policies = [Policy(PYREC, shadow), Policy(MOST_READ, shadow.most_read), *own]
     picks = walk(shadow, policies, log, slates, items, progress=progress)
     sampled = slates.take(~held_out)
-    model = ClickModel(sampled)
     estimates = {
-        name: estimate(sampled, Picks(each.items[~held_out], each.scores[~held_out]), model)
-        for name, each in picks.items()
+        name: estimate(sampled, Picks(each.items[~held_out], each.scores[~held_out])) for name, each in picks.items()
     }
     estimates[LOGGING] = observed(sampled)
     if held_out.any():

@@ -40,7 +40,7 @@ def open_log(path: str | os.PathLike[str], expected: Collection[str], columns: S
     path = Path(path)
     path.stat()
     files = [file for file in (*earlier_files(path), path) if file.stat().st_size]
-    if columns or not files or not _is_service_log(files[-1]):
+    if columns or not files or not _is_service_log(files[0]):
         return open_table(path, expected, columns)
     lines_before, cut = [0], []
 
@@ -59,7 +59,9 @@ def open_log(path: str | os.PathLike[str], expected: Collection[str], columns: S
             yield from ((before + line, record) for line, record in json_lines(file, whole_lines(file)))
 
     table = collect(path, records(), typed=True)
-    return ServiceTable(path, table.frame, table.lines, True, files=files, lines_before=lines_before, cut_lines=len(cut))
+    return ServiceTable(
+        path, table.frame, table.lines, True, files=files, lines_before=lines_before, cut_lines=len(cut)
+    )
 
 
 def has_service_fields(table: Table) -> bool:

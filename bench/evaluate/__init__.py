@@ -1,0 +1,1 @@
+"""Off-policy estimates against the truth of the simulated news world."""
