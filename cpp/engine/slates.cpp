@@ -11,7 +11,8 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kTrialOptions = 3;   // items on trial, of which the user gets the one that suits them best
-constexpr size_t kSpareMostRead = 2;  // beyond a slate's worth, for those that the user has read
+constexpr size_t kSpareMostRead = 2;  // beyond a slate's worth, as another box may count clicks otherwise
+constexpr size_t kMostReadListed = 48;
 
 class SlateMaker {
  public:
@@ -92,10 +93,10 @@ class SlateMaker {
   // So that a log of drawn slates can tell how a "most read" box would have done.
   void add_most_read(std::vector<Slot>& slots) const {
     const Crowd& crowd = state_.model.crowd;
-    if (!crowd.published.timely) return;
     const std::shared_lock shared(crowd.lock);
-    for (const Slot slot : most_read_on_shortlist(crowd, slate_.size() + kSpareMostRead))
-      if (constraints_.allows(slot)) slots.push_back(slot);
+    size_t wanted = slate_.size() + kSpareMostRead;
+    for (const Slot slot : most_read_on_shortlist(crowd, kMostReadListed))
+      if (wanted && constraints_.allows(slot) && !scorer_.is_barred(slot)) slots.push_back(slot), --wanted;
   }
 
   // For when a draw has filled caps that the greedy slate left room under.
