@@ -1,5 +1,6 @@
 import doctest
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -42,8 +43,54 @@ def test_the_api_states_the_engines_limits():
         assert f"| {int(limit.replace(chr(39), '')):,} |" in text_of("docs/api.md")
 
 
-def test_the_architecture_names_only_files_that_exist():
-    paths = re.findall(r"`((?:cpp|pyrec|\.ci)/[\w./]*)`", text_of("docs/architecture.md"))
+def constant(path, name):
+    (digits,) = re.findall(rf"\b{name}(?: =|,) (\d[\d'_]*)", text_of(path))
+    return int(digits.replace("'", ""))
+
+
+# For each row of the table, the constants behind its numbers, in order.
+KEPT = {
+    "A user's tastes": [("cpp/base/basics.h", "kMaxTastes")],
+    "A user's history": [("cpp/model/user.h", "kMaxHistory")],
+    "A user's record": [("cpp/model/item_memory.h", "kMaxRecords")],
+    "A user's log": [("cpp/model/slate_log.h", "kMaxWords")],
+    "A user's reading": [("cpp/model/reading.h", "kClicks"), ("cpp/model/reading.h", "kTags")],
+    "A user's searches": [
+        ("cpp/search/pools.h", "kMostFiltered"),
+        ("cpp/search/pools.cpp", "kMostIdle"),
+        ("cpp/engine/sources.cpp", "kMostExcluded"),
+    ],
+    "Stories": [("cpp/model/bars.h", "kStoriesKept")],
+    "An item's tags": [("cpp/index/labels.h", "array<TagKey")],
+    "Items read along": [("cpp/model/terms/followers.h", name) for name in ("kKept", "kRows", "kTrialRows")],
+    "New items": [("cpp/model/crowd.h", "kTrials")],
+    "Erasures": [("cpp/engine/erasures.h", "kKept")],
+    "Events in one refit": [("pyrec/fit/space.py", "MOST_EVENTS")],
+    "Removed ids": [("cpp/index/catalogue.h", name) for name in ("kFewestExpiredKept", "kMostExpiredKept")],
+}
+
+
+def test_the_api_states_what_is_kept():
+    rows = re.findall(r"^\| (.*) \| (.*) \|$", text_of("docs/api.md").split("| What | Kept |")[1], re.MULTILINE)
+    for (what, kept), (start, constants) in zip(rows, KEPT.items(), strict=True):
+        assert what.startswith(start)
+        assert re.findall(r"\d+(?:,\d{3})*", kept) == [f"{constant(*each):,}" for each in constants], what
+
+
+def test_the_install_page_lists_every_extra():
+    extras = tomllib.loads(text_of("pyproject.toml"))["project"]["optional-dependencies"]
+    first_cells = " ".join(re.findall(r"^\| (`.*?) \|", text_of("docs/install.md"), re.MULTILINE))
+    assert sorted(re.findall(r"`(\w+)`", first_cells)) == sorted(extras)
+
+
+def test_the_contributors_page_lists_every_step_of_ci():
+    (steps,) = re.findall(r"set -- (.*)", text_of(".ci/run"))
+    assert re.findall(r"^\| `(\w+)` \|", text_of("docs/contributing.md"), re.MULTILINE) == steps.split()
+
+
+@pytest.mark.parametrize("page", ["architecture", "contributing", "model"])
+def test_a_page_names_only_files_that_exist(page):
+    paths = re.findall(r"[` ]((?:cpp|pyrec|tests|\.ci)/[\w./]*\w/?)", text_of(f"docs/{page}.md"))
     assert paths
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
