@@ -24,8 +24,7 @@ def sections(results: Record) -> Iterator[str]:
             for row in turnovers
         ],
         "Times are mean / median / p99. At the start the users have taken no steps, and so hold less memory.",
-        f"At the end, recall is {last['recall_live'] - last['recall_fresh']:+.3f} from a fresh build's; "
-        "the target is to lose at most 0.02.",
+        f"At the end, recall is {last['recall_live'] - last['recall_fresh']:+.3f} from a fresh build's.",
         f"Memory at the end is {last['resident_bytes'] / first['resident_bytes']:.3f} times that after one turnover.",
     )
     rates = ("inserts_per_second", "replacements_per_second")

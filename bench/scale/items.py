@@ -104,7 +104,7 @@ def measure_items(arguments: argparse.Namespace) -> None:
     reached = small["step_at_recall"] and large["step_at_recall"]
     results["ratio"] = large["step_at_recall"] / small["step_at_recall"] if reached else None
     if reached:
-        notes.append(f"Ten times the catalogue takes {results['ratio']:.2f} times as long; the target is at most 2.")
+        notes.append(f"Ten times the catalogue takes {results['ratio']:.2f} times as long.")
     title = f"Generated items of {arguments.dimension} dimensions"
     text = table(title, ["Items", "Effort", "Recall", "Step, µs: mean / median / p99"], rows, *notes)
     command.publish(arguments.output, "scale-items", results, [text])

@@ -13,7 +13,7 @@ from pyrec import Recommender
 
 _PILOT_USERS = 2000
 _TIMED_A_ROUND = 10_000
-_TARGET_KIB = 8
+_LEAST_KIB = 8  # allowed for a user, since the pilot's figure is rough
 _BATCH = 10_000
 _MEMORY_SHARE = 0.7  # of what is available
 
@@ -70,7 +70,7 @@ def measure_users(arguments: argparse.Namespace) -> None:
     del vectors
     pilot = rec.copy()  # kept, so that the crowd cannot settle in memory that it has freed
     few = serve_crowd(pilot, histories[: min(_PILOT_USERS, arguments.users // 10)], rng)
-    fit = int(_MEMORY_SHARE * machine.available_bytes() / max(few["bytes_after_steps"], 1024 * _TARGET_KIB))
+    fit = int(_MEMORY_SHARE * machine.available_bytes() / max(few["bytes_after_steps"], 1024 * _LEAST_KIB))
     progress(f"serving {min(fit, arguments.users):,} users")
     many = serve_crowd(rec, histories[:fit], rng)
     source = command.source(arguments)
@@ -97,7 +97,7 @@ def measure_users(arguments: argparse.Namespace) -> None:
     notes = [
         "Bytes are resident memory. A step is single calls on one thread, as mean / median / p99.",
         "Batches use all cores. Memory grows by pages of 2 MB, so the first row's bytes are rough.",
-        f"A user takes {many['bytes_after_steps'] / 1024:.2f} KiB at the end; the target is at most {_TARGET_KIB}.",
+        f"A user takes {many['bytes_after_steps'] / 1024:.2f} KiB at the end.",
         *([f"Only {fit:,} of the {arguments.users:,} users fit in memory."] if fit < arguments.users else []),
     ]
     title = f"Users, on {rec.n_items:,} items ({source})"

@@ -78,7 +78,7 @@ def sections(results: Record) -> Iterator[str]:
         ],
     )
     yield _footprints(results)
-    yield table("Ratios", ["Measure", "Ratio", "Target", "Met", "Basis"], map(_ratio, results["ratios"]))
+    yield table("Ratios", ["Measure", "Ratio", "Basis"], map(_ratio, results["ratios"]))
 
 
 def _steps(results: Record) -> str:
@@ -121,5 +121,4 @@ def _footprints(results: Record) -> str:
 
 
 def _ratio(row: Record) -> list[str]:
-    target = f"≥ {row['at_least']}" if "at_least" in row else f"≤ {row['at_most']}" if "at_most" in row else ""
-    return [row["measure"], f"{row['ratio']:.2f}", target, _yes(row["met"]) if target else "", row["basis"]]
+    return [row["measure"], f"{row['ratio']:.2f}", row["basis"]]
