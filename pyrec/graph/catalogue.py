@@ -1,124 +1,164 @@
-"""Fill in a catalogue's missing categories from its vectors and their neighbour graph."""
+"""`pyrec label`: from a table of articles to a file of their categories."""
 
-import csv
-import json
-import re
-import unicodedata
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from pyrec.base.files import check_outputs, replacing
-from pyrec.graph.arrays import Floats, Integers, unit_rows
-from pyrec.graph.model import Model, check_budget
-from pyrec.graph.neighbours import neighbour_edges
+from pyrec.base.files import check_outputs
+from pyrec.graph.arrays import Floats, Integers
+from pyrec.graph.categories import read_categories
+from pyrec.graph.examples import classify_space
+from pyrec.graph.model import check_budget
+from pyrec.graph.names import OTHER, checked_names, name_vectors
 from pyrec.graph.problem import MAX_CLASSES, check_size
+from pyrec.graph.prototypes import Space, from_names
+from pyrec.graph.rows import check_suffix, write_rows
+from pyrec.graph.subjects import find_subjects, subject_names
 from pyrec.tables import Table
-from pyrec.tables.articles import article_ids
+from pyrec.tables.articles import article_ids, article_texts, id_column_in
 from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
-from pyrec.tables.cells import as_cell
-from pyrec.tables.table import is_missing, shown
+from pyrec.tables.ids import Id
+from pyrec.tables.table import column_key, is_missing, shown
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
-MAX_TAG_BYTES = 1024
-# How spreadsheets, databases, R and pandas write a gap, as `_class_key` gives it.
-NO_LABEL = frozenset(
-    ("", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "null", "(null)", "none", "nil", "\\n", "-", "--", "?")
-)
 COLUMNS = ("item_id", "category", "confidence", "source")
+_WITHOUT_LABELS = "label a few of each kind, or give --categories or --clusters"
+_SHOWN_CATEGORIES = 50
 
 
-def classify_vectors(vectors: Floats, labels: Integers, time_budget: float, seed: int = 0) -> Model:
-    """The model after it has predicted every row whose label is -1."""
-    vectors = unit_rows(vectors / np.abs(vectors).max(axis=1, keepdims=True))
-    features = pd.DataFrame(vectors)
-    features["node_index"] = np.arange(len(vectors))
-    known = np.flatnonzero(labels >= 0)
-    data = {
-        "fea_table": features,
-        "edge_file": neighbour_edges(vectors),
-        "train_label": pd.DataFrame({"node_index": known, "label": labels[known]}),
-        "train_indices": known,
-        "test_indices": np.flatnonzero(labels < 0),
-    }
-    model = Model(seed)
-    model.train_predict(data, time_budget, int(labels.max()) + 1)
-    return model
+@dataclass(frozen=True, eq=False)
+class _Labelling:
+    names: list[str]
+    given: Integers  # each article's place among the names, or -1
+    chances: Floats  # of those with none
+    notes: list[str]
 
 
 def label_file(
-    source: CatalogueSource, output: Path, *, category_column: str | None, time_budget: float, seed: int
+    source: CatalogueSource,
+    output: Path,
+    *,
+    category_column: str | None,
+    time_budget: float,
+    seed: int,
+    categories: Sequence[str] | None = None,
+    clusters: int | None = None,
+    other: bool = False,
+    keep_columns: bool = False,
 ) -> str:
     """Write a row for each article, in file order, and return the report."""
     check_budget(time_budget)
-    if output.suffix.lower() not in (".csv", ".jsonl"):
-        raise ValueError(f"the output {output} must end in .csv or .jsonl")
+    check_suffix(output)
     check_outputs([output], source.files)
+    from_labels = categories is None and clusters is None
+    if other and from_labels:
+        raise ValueError("--other needs --categories or --clusters")
     category_names = CATEGORY_NAMES if category_column is None else [category_column]
     table = read_article_table(source, category_names)
     ids = article_ids(table, source.id_column)
-    labels, names = _categories(table, table.column(*category_names))
-    missing, confidence = labels < 0, np.ones(len(ids))
-    lines = [f"Categories: {table.column(*category_names)}."]
+    if categories is not None:
+        found = _from_names(table, source, *checked_names(categories, other))
+    elif clusters is not None:
+        found = _from_clusters(table, source, clusters, other, seed)
+    else:
+        found = _from_labels(table, source, category_names, time_budget, seed)
 
-    if missing.any():
-        check_size(len(ids), len(names))
-        catalogue = catalogue_in(table, source)
-        lines += catalogue.notes
-        model = classify_vectors(catalogue.vectors(), labels, time_budget, seed)
-        labels[missing], confidence[missing] = model.probabilities.argmax(axis=1), model.probabilities.max(axis=1)
-        lines.append(str(model.report))
-
-    sources = np.where(missing, "predicted", "given").tolist()
-    categories = [names[label] for label in labels]
-    _write(output, list(zip(ids, categories, confidence.round(4).tolist(), sources, strict=True)))
+    labels, missing, confidence = found.given.copy(), found.given < 0, np.ones(len(ids))
+    labels[missing], confidence[missing] = found.chances.argmax(axis=1), found.chances.max(axis=1)
+    chosen, sources = [found.names[label] for label in labels], np.where(missing, "predicted", "given").tolist()
+    filled = table.find(*category_names) if from_labels else None
+    kept, renamed = _kept_columns(table, source, ids, filled) if keep_columns or not from_labels else ({}, [])
+    rows = zip(ids, chosen, confidence.round(4).tolist(), sources, *kept.values(), strict=True)
+    lines = [*found.notes, *_sizes(found.names, chosen), *renamed]
+    lines += write_rows(output, COLUMNS, list(kept), rows, copied=True)
     return "\n".join([*lines, f"Wrote {output}: {missing.sum():,} categories predicted, {(~missing).sum():,} given."])
 
 
-def _categories(table: Table, column: str) -> tuple[Integers, list[str]]:
-    """Each row's place among the names, or -1. A class is named by its commonest spelling."""
-    places: dict[str, int] = {}
-    spellings: dict[str, Counter[str]] = {}
-    labels = np.full(len(table.frame), -1)
-    for row, cell in enumerate(table.frame[column]):
-        if isinstance(cell, list) and len(cell) < 2:
-            cell = cell[0] if cell else None
-        if is_missing(cell):
-            continue
-        if isinstance(cell, list | dict | bytes):
-            raise table.error(row, f"{column} {shown.repr(cell)} is not one category")
-        # pandas saves a column of integers with gaps as floats.
-        name = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
-        if len(name.encode(errors="replace")) > MAX_TAG_BYTES:
-            raise table.error(row, f"{column} {shown.repr(name)} is longer than a tag's {MAX_TAG_BYTES:,} bytes")
-        if (key := _class_key(name)) in NO_LABEL:
-            continue
-        labels[row] = places.setdefault(key, len(places))
-        spellings.setdefault(key, Counter())[name] += 1
-        if len(places) > MAX_CLASSES:
-            raise table.error(row, f"{column} has more than {MAX_CLASSES:,} different values")
-    names = [counts.most_common(1)[0][0] for counts in spellings.values()]
-    if not places:
-        raise ValueError(f"{table.path}: no article has a {column}; label a few of each kind first")
-    if len(places) == 1 and (labels < 0).any():
+def _from_labels(
+    table: Table, source: CatalogueSource, column_names: Sequence[str], time_budget: float, seed: int
+) -> _Labelling:
+    try:
+        column = table.column(*column_names)
+    except ValueError as error:
+        raise ValueError(f"{error}. With no labels, give --categories or --clusters") from None
+    labels, names = read_categories(table, column)
+    notes = [f"Categories: {column}."]
+    if not names:
+        raise ValueError(f"{table.path}: no article has a {column}; {_WITHOUT_LABELS}")
+    if (labels >= 0).all():
+        return _Labelling(names, labels, np.empty((0, len(names)), np.float32), notes)
+    if len(names) == 1:
         raise ValueError(f"{table.path}: the only {column} is {shown.repr(*names)}; label articles of two or more")
-    return labels, names
+    check_size(len(labels), len(names))
+    catalogue = catalogue_in(table, source)
+    chances, report = classify_space(Space.of(catalogue.vectors(), len(names)), labels, time_budget, seed)
+    return _Labelling(names, labels, chances, [*notes, *catalogue.notes, report])
 
 
-def _class_key(name: str) -> str:
-    """The same whatever the case, the spacing and the Unicode form, and for 3 and 3.0."""
-    key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-    return key[:-2] if re.fullmatch(r"-?[0-9]+\.0", key) else key
+def _from_names(table: Table, source: CatalogueSource, names: list[str], rest: str | None) -> _Labelling:
+    check_size(len(table.frame), len(names))
+    catalogue = catalogue_in(table, source)
+    anchors, anything = name_vectors(names, source.model_dir)
+    vectors, notes = catalogue.vectors(), list(catalogue.notes)
+    if vectors.shape[1] != anchors.shape[1]:
+        raise ValueError(
+            f"{source.vectors} has vectors of dimension {vectors.shape[1]}, but the encoder gives the names "
+            f"{anchors.shape[1]}; name the encoder that made them with --encoder"
+        )
+    if source.vectors and not source.model_dir:
+        notes.append("The names went through the default encoder. If another made the vectors, give --encoder.")
+    chances = from_names(Space.of(vectors, len(names)), anchors, anything if rest else None)
+    if not rest:
+        notes.append(f'Every article got the nearest name. With --other, one that fits none is "{OTHER}".')
+    return _Labelling([*names, rest] if rest else names, np.full(len(vectors), -1), chances, notes)
 
 
-def _write(output: Path, rows: list[tuple[Any, ...]]) -> None:
-    with replacing(output) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        if output.suffix.lower() == ".jsonl":
-            file.writelines(json.dumps(dict(zip(COLUMNS, row, strict=True))) + "\n" for row in rows)
-        else:
-            # Quoted, since a spreadsheet set to split at semicolons would otherwise find a formula inside a cell.
-            file.write(",".join(COLUMNS) + "\r\n")
-            csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
+def _from_clusters(table: Table, source: CatalogueSource, count: int, other: bool, seed: int) -> _Labelling:
+    n_articles = len(table.frame)
+    if count > min(n_articles, MAX_CLASSES):
+        raise ValueError(f"--clusters {count} is more than the {n_articles:,} articles or the limit of {MAX_CLASSES:,}")
+    check_size(n_articles, count)
+    catalogue = catalogue_in(table, source)
+    texts = [""] * n_articles
+    if source.text_columns:
+        texts = article_texts(table, source.id_column, source.text_columns)
+    else:
+        with suppress(ValueError):  # given vectors need no text, and their subjects are then numbered
+            texts = article_texts(table, source.id_column, None)
+    chances = find_subjects(Space.of(catalogue.vectors(), count), count, seed, other=other)
+    names = subject_names(texts, chances.argmax(axis=1), chances.shape[1] - other)
+    notes = [*catalogue.notes, *[f"Distinct subjects found: only {len(names)}."] * (len(names) < count)]
+    return _Labelling(names + [OTHER] * other, np.full(n_articles, -1), chances, notes)
+
+
+def _kept_columns(
+    table: Table, source: CatalogueSource, ids: list[Id], filled: str | None
+) -> tuple[dict[str, list[Any]], list[str]]:
+    """The articles' own columns, and a note on each that made way for one of `COLUMNS`."""
+    id_column, frame = id_column_in(table, source.id_column), table.whole().frame
+    own, taken = set(map(column_key, COLUMNS)), set(map(column_key, [*COLUMNS, *frame.columns]))
+    kept: dict[str, list[Any]] = {}
+    notes = []
+    for column in frame.columns:
+        cells = list(ids) if column == id_column else [None if is_missing(cell) else cell for cell in frame[column]]
+        name, key = column, column_key(column)
+        if key in own:
+            is_repeat = (column == id_column and key == "itemid") or (column == filled and key == "category")
+            if is_repeat or all(cell is None for cell in cells):
+                continue
+            while column_key(name) in taken:
+                name = f"original_{name}"
+            notes.append(f"The articles' column {column} is kept as {name}.")
+        kept[name] = cells
+    return kept, notes
+
+
+def _sizes(names: list[str], chosen: list[str]) -> list[str]:
+    counts = Counter(chosen)
+    largest = sorted(names, key=lambda name: -counts[name])[:_SHOWN_CATEGORIES]
+    return [f"{counts[name]:>9,}  {name if name.isprintable() else shown.repr(name)}" for name in largest]
