@@ -59,7 +59,8 @@ def report_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--team", metavar="NAME", help="names the notebook DL_comp4_NAME_report.ipynb")
     add("--output", type=path, metavar="FILE", help="where to write the notebook instead")
-    add("--steps", type=integer_from(1), metavar="N", help="steps to train pyrec for")
+    add("--model", type=path, metavar="FILE", help="report on this model of `pyrec train`, which is left unchanged")
+    add("--steps", type=integer_from(1), metavar="N", help="steps to train pyrec for; with --model, for the curves")
     add("--episodes", type=integer_from(1), default=1, metavar="N", help="test episodes (default: %(default)s)")
     add("--seed", type=integer_from(0), default=0, metavar="N", help="for the models and for simulated clicks")
     encoder_argument(command)
@@ -79,6 +80,7 @@ def report(arguments: argparse.Namespace) -> None:
         world=arguments.world,
         seed=arguments.seed,
         progress=arguments.progress,
+        model=arguments.model,
         model_dir=arguments.model_dir,
         say=say,
     )

@@ -25,6 +25,7 @@ def write_report(
     progress: bool = True,
     *,
     horizon: int | None = None,
+    model: str | os.PathLike[str] | None = None,
     model_dir: str | os.PathLike[str] | None = None,
     say: Callable[[str], object] = print,
 ) -> Path:
@@ -32,6 +33,8 @@ def write_report(
 
     `data`, `env`, `world` and `model_dir` are as for `pyrec train`. pyrec trains for `steps` (128,000) and is scored
     over `episodes` whole episodes. The comparisons follow a session for `horizon` steps (200).
+    With `model`, a file of `pyrec train`, that model is scored and set against the baselines. `steps` is then for the
+    curves and ablations alone, and defaults to the model's own, up to 128,000.
     `say` is told the cost in environment steps before any is spent.
     """
     name = _file_name(team)
@@ -39,16 +42,19 @@ def write_report(
     if Path(os.path.realpath(path)).suffix != ".ipynb":
         raise ValueError(f"the report is a notebook, and {str(path)!r} is not an .ipynb file")
     # Missing folders are made only once there is something to put in them.
-    check_outputs([path], [], new_folders=True)
+    check_outputs([path], [model], new_folders=True)
+    if model is not None and not os.path.isfile(model):
+        raise FileNotFoundError(f"there is no model file {os.fspath(model)}; `pyrec train` makes one")
     for module in ("nbformat", "matplotlib"):
         require(module, "report")
 
     from pyrec.report.chapters import compose
     from pyrec.report.plan import Plan
 
+    follow_model = model is not None and steps is None
     steps, horizon = Plan.steps if steps is None else steps, Plan.horizon if horizon is None else horizon
     plan = Plan(steps, horizon=horizon, episodes=episodes, seed=seed, progress=progress)
-    notebook = compose(plan, team, _as_text(data), env, world, _as_text(model_dir), say)
+    notebook = compose(plan, team, _as_text(data), env, world, _as_text(model_dir), say, _as_text(model), follow_model)
     path.parent.mkdir(parents=True, exist_ok=True)
     notebook.save(path)
     return path

@@ -67,6 +67,21 @@ _TEST = """
 This is the contest's own test: whole episodes, each on a fresh copy of the trained model, scored by `get_score()`.
 """
 
+_MODEL_FILE = """
+## The model handed in
+
+`pyrec train` made this file, and it is only read here. This is the contest's own test of it, as `pyrec test` runs it:
+whole episodes, each on a fresh copy, scored by `get_score()`.
+"""
+
+_RETRAINING = """
+## Training
+
+A model file does not keep its earlier states. So the learning curve and the ablations come from models that are trained
+here in the same way, and are called *pyrec* below. At each milestone a copy is refitted and tested. None of this
+touches the model handed in.
+"""
+
 _CURVES = f"""
 ## Learning curves
 
@@ -98,15 +113,18 @@ def compose(
     world: str | None,
     model_dir: str | None,
     say: Callable[[str], object],
+    model: str | None = None,
+    follow_model: bool = False,
 ) -> Notebook:
-    """Run the whole study, cell by cell."""
+    """Run the whole study, cell by cell. With `follow_model`, no training is longer than that of `model` was."""
     notebook = Notebook()
     notebook.write(_TASK)
-    path_import, encoder = ("from pathlib import Path", f", model_dir=Path({model_dir!r})") if model_dir else ("", "")
+    encoder = f", model_dir=Path({model_dir!r})" if model_dir else ""
+    steps = f"min(model.steps, {plan.steps:_})" if follow_model else f"{plan.steps:_}"
     notebook.run(f"""
-        {path_import}
-        from pyrec.contest import evaluate, train
-        from pyrec.contest.output import evaluation_summary, training_summary
+        {"from pathlib import Path" if model_dir or model else ""}
+        from pyrec.contest import evaluate{"" if model else ", train"}
+        from pyrec.contest.output import evaluation_summary{"" if model else ", training_summary"}
         from pyrec.contest.setting import find_setting
         from pyrec.report import plots, tables
         from pyrec.report.discussion import discuss
@@ -114,25 +132,66 @@ def compose(
         from pyrec.report.plan import Plan
         from pyrec.report.study import Study
 
-        plan = Plan(steps={plan.steps:_}, horizon={plan.horizon}, episodes={plan.episodes}, seed={plan.seed}, \
-progress={bool(plan.progress)})
-        setting = find_setting(data={data!r}, env={env!r}, world={world!r}{encoder}, progress=plan.progress)
-        study = Study(setting, plan)
-        results = study.results
+        setting = find_setting(data={data!r}, env={env!r}, world={world!r}{encoder}, progress={bool(plan.progress)})
         print(setting.description)
-        print(plan.cost(len(setting.dataset.histories)))
     """)
     setting = notebook.variables["setting"]
     say("\n".join([f"Using {setting.description}.", *setting.dataset.notes]))
-    say(plan.cost(len(setting.dataset.histories)))
+    if model:
+        _load(notebook, model, say)
+    notebook.run(f"""
+        plan = Plan(steps={steps}, horizon={plan.horizon}, episodes={plan.episodes}, seed={plan.seed}, \
+progress={bool(plan.progress)})
+        study = Study(setting, plan)
+        results = study.results
+        cost = plan.cost(len(setting.dataset.histories){", of_file=True" if model else ""})
+        print(cost)
+    """)
+    say(notebook.variables["cost"])
 
     notebook.write(_MODELS)
-    _train_and_test(notebook)
+    if model:
+        _test_the_file(notebook)
+    else:
+        _train_and_test(notebook)
     _compare(notebook)
     notebook.write("## Discussion")
     notebook.run("Markdown(discuss(results, setting.dataset))")
     notebook.write(_opening(notebook, team), first=True)
     return notebook
+
+
+def _load(notebook: Notebook, model: str, say: Callable[[str], object]) -> None:
+    notebook.run(f"""
+        import hashlib
+
+        from pyrec.contest.model import ContestModel
+
+        model_file = Path({model!r})
+        model = ContestModel.load(model_file, setting)
+        with model_file.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        print(f"{{model_file}}: trained for {{model.steps:,}} steps, SHA-256 {{digest}}")
+    """)
+    loaded = notebook.variables["model"]
+    say(f"Reporting on {model}, trained for {loaded.steps:,} steps.")
+    if loaded.began_with_other_histories(notebook.variables["setting"]):
+        say(f"Note: the users or their histories have changed. Those already in {model} keep what it learned.")
+
+
+def _test_the_file(notebook: Notebook) -> None:
+    notebook.write(_MODEL_FILE)
+    notebook.run(f"""
+        model.recommender.exploration = {TEST_EXPLORATION}
+        environment = setting.testing_environment(plan.seed)
+        test = evaluate(
+            model.recommender, environment, plan.episodes, known_users=model.known_users, progress=plan.progress
+        )
+        study.add_model(model, test)
+        print(evaluation_summary(test, simulated=results.simulated))
+    """)
+    notebook.write(_RETRAINING)
+    notebook.run("study.run_pyrec()")
 
 
 def _train_and_test(notebook: Notebook) -> None:
@@ -180,9 +239,14 @@ def _opening(notebook: Notebook, team: str | None) -> str:
         paragraphs.append("**The readers are SIMULATED. No figure in this notebook is the contest's.**")
     else:
         paragraphs.append("The figures come from the environment named below. If it is a stand-in, they are simulated.")
+    subject = f"pyrec trained for {plan.steps:,} steps and"
+    if "model" in notebook.variables:
+        model, file, digest = (notebook.variables[name] for name in ("model", "model_file", "digest"))
+        paragraphs.append(f"Model: {verbatim(str(file))}, with the SHA-256 `{digest}`")
+        subject = f"this model, trained for {model.steps:,} steps,"
     paragraphs += [
         f"Run on: {verbatim(setting.description)}",
-        f"When this notebook was written, pyrec trained for {plan.steps:,} steps and scored **{test.score:.4f}**, with "
+        f"When this notebook was written, {subject} scored **{test.score:.4f}**, with "
         f"whole sessions of {test.session_lengths.mean():.1f} steps on average. {ranking(results)}",
     ]
     return "\n\n".join(paragraphs)

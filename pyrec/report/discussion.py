@@ -7,7 +7,7 @@ from pyrec.report.ablations import ABLATIONS
 from pyrec.report.baselines.funk_svd import FunkSVD
 from pyrec.report.baselines.policy import RandomSlates
 from pyrec.report.plan import contest_time
-from pyrec.report.results import GROUPS, PYREC, Estimate, Results
+from pyrec.report.results import GROUPS, HANDED_IN, PYREC, Estimate, Results
 
 _MANY_CUT = 0.1
 
@@ -26,15 +26,21 @@ def discuss(results: Results, dataset: Dataset) -> str:
 def ranking(results: Results) -> str:
     means = {policy: results.mean(results.compared(policy)).mean for policy in results.curves}
     order = sorted(means, key=lambda policy: -means[policy])
-    rival = next(policy for policy in order if policy != PYREC)
-    gain = results.gain(results.compared(PYREC), results.compared(rival))
+    rival = next(policy for policy in order if policy not in (PYREC, HANDED_IN))
+    subject = HANDED_IN if HANDED_IN in means else PYREC
+    gain = results.gain(results.compared(subject), results.compared(rival))
     verdict = _by_sign(gain, "beats", "cannot be told from", "loses to")
     return (
-        f"After {results.plan.compared_at:,} training steps, with sessions cut at {results.plan.horizon:,} steps, "
+        f"After {results.plan.compared_at:,} training steps{_models_own_steps(results)}, with sessions cut at "
+        f"{results.plan.horizon:,} steps, "
         f"the mean lengths are: {'; '.join(f'{policy} {means[policy]:.1f}' for policy in order)}. "
-        f"pyrec {verdict} the best baseline ({rival}): {gain:+} steps, or {means[PYREC] / means[rival]:.2f} times "
-        "its length."
+        f"{subject} {verdict} the best baseline ({rival}): {gain:+} steps, or {means[subject] / means[rival]:.2f} "
+        "times its length."
     )
+
+
+def _models_own_steps(results: Results) -> str:
+    return "".join(f" ({steps:,} for the model handed in)" for steps in results.curves.get(HANDED_IN, ()))
 
 
 def _factorisation(results: Results, dataset: Dataset) -> str:
@@ -102,6 +108,8 @@ def _limits(results: Results) -> str:
         "A difference counts as clear when it passes two standard errors, paired by user. Each policy was trained "
         "once, so the errors leave out the luck of training."
     )
+    if HANDED_IN in results.curves:
+        sentences.append("What training buys, and which parts matter, were measured on models trained for this report.")
     if (cut := results.share_cut(results.compared(PYREC))) >= _MANY_CUT:
         sentences.append(
             f"{cut:.0%} of pyrec's sessions reached the cut at {results.plan.horizon:,} steps, and the comparisons "

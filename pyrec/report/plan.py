@@ -47,11 +47,11 @@ class Plan:
         doublings = [1000 << power for power in range(self.steps.bit_length()) if 1500 << power <= self.steps]
         return sorted({0, self.compared_at, *doublings[-_INNER_POINTS:]} - {self.steps})
 
-    def cost(self, n_users: int) -> str:
-        """What a report with this plan spends."""
+    def cost(self, n_users: int, *, of_file: bool = False) -> str:
+        """What a report with this plan spends. With a model file, the end of the curve needs a test of its own."""
         learners = sum(baseline.learns for baseline in BASELINES.values()) if self.compared_at else 0
         training = self.steps + (learners + len(self.ablations)) * self.compared_at
-        tests = len(self.milestones) + len(BASELINES) + learners + len(self.ablations)
+        tests = len(self.milestones) + len(BASELINES) + learners + len(self.ablations) + of_file
         # Turns are random, so some users run past the horizon before the last one reaches it.
         longest = min(self.horizon + 4 * math.isqrt(self.horizon), HORIZON)
         least = (tests + self.episodes) * n_users * _SHORTEST_SESSION

@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter, StrMethod
 from pyrec.report.ablations import ABLATIONS
 from pyrec.report.baselines import BASELINES
 from pyrec.report.plan import CONTEST_STEPS_PER_SECOND, contest_time
-from pyrec.report.results import GROUPS, PYREC, Results
+from pyrec.report.results import GROUPS, HANDED_IN, PYREC, Results
 
 SIZE = (10, 4.4)
 _PYREC_COLOUR = "#0072b2"
@@ -49,7 +49,8 @@ def draw_learning_curves(figure: Figure | SubFigure, results: Results, title: st
 
 def session_lengths(results: Results) -> Figure:
     figure = Figure(SIZE, layout="constrained")
-    panels = _panels(figure, results, f"Who stays, after {results.plan.compared_at:,} training steps")
+    but = "".join(f"; the model handed in had {steps:,}" for steps in results.curves.get(HANDED_IN, ()))
+    panels = _panels(figure, results, f"Who stays, after {results.plan.compared_at:,} training steps{but}")
     for axes, group in zip(panels, GROUPS, strict=True):
         for policy, colour in _colours(results).items():
             lengths = np.sort(results.sessions(results.compared(policy), group))

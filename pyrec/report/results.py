@@ -12,6 +12,7 @@ from pyrec.contest.protocols import UserId
 from pyrec.report.plan import Plan
 
 PYREC = "pyrec"
+HANDED_IN = "The model handed in"
 
 Group = Literal["known", "new", "all"]
 GROUPS: tuple[Group, ...] = ("known", "new")

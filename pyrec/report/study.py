@@ -9,13 +9,13 @@ from tqdm.auto import tqdm
 from pyrec import Recommender
 from pyrec.contest import Environment, EvaluationResult, Policy, TrainingResult, train
 from pyrec.contest.episode import STEPS_BETWEEN_REPORTS, Episode, Tally
-from pyrec.contest.model import TEST_EXPLORATION
+from pyrec.contest.model import TEST_EXPLORATION, ContestModel
 from pyrec.contest.protocols import SLATE_SIZE
 from pyrec.contest.setting import Setting
 from pyrec.report.ablations import ABLATIONS, WHOLE, Variant
 from pyrec.report.baselines import BASELINES, Catalogue
 from pyrec.report.plan import Plan
-from pyrec.report.results import PYREC, Lengths, Results
+from pyrec.report.results import HANDED_IN, PYREC, Lengths, Results
 
 
 class Study:
@@ -44,9 +44,12 @@ class Study:
     def add_last_point(self, training: TrainingResult, test: EvaluationResult) -> None:
         """The contest's own test serves as the end of the curve."""
         self._count(training)
-        self.results.steps_spent += test.tally.steps
-        lengths = np.minimum(test.session_lengths, self.plan.horizon).T.tolist()
-        self.results.curves.setdefault(PYREC, {})[training.total_steps] = dict(zip(test.users, lengths, strict=True))
+        self._add_whole_test(PYREC, training.total_steps, test)
+
+    def add_model(self, model: ContestModel, test: EvaluationResult) -> None:
+        """The contest's own test of a model that was trained elsewhere."""
+        self.results.known_users |= model.known_users
+        self._add_whole_test(HANDED_IN, model.steps, test)
 
     def run_pyrec(self) -> None:
         """The whole curve from one training, for a caller that does not want the contest's own test."""
@@ -99,6 +102,11 @@ class Study:
                     awaited.pop()
         self.results.steps_spent += tally.steps
         return {user: [min(steps, horizon)] for user, steps in episode.steps_of.items()}
+
+    def _add_whole_test(self, policy: str, steps: int, test: EvaluationResult) -> None:
+        self.results.steps_spent += test.tally.steps
+        lengths = np.minimum(test.session_lengths, self.plan.horizon).T.tolist()
+        self.results.curves.setdefault(policy, {})[steps] = dict(zip(test.users, lengths, strict=True))
 
     def _test_greedily(self, recommender: Recommender, title: str) -> Lengths:
         recommender.exploration = TEST_EXPLORATION

@@ -1,15 +1,19 @@
 import base64
+import hashlib
 import os
+import re
 import sys
 from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 from nbclient import NotebookClient
 
 import pyrec
 from pyrec.report import write_report
 from pyrec.report.display import verbatim
+from pyrec.run import main
 
 
 def outputs(notebook, form):
@@ -49,6 +53,39 @@ def test_the_notebook_holds_a_real_run_and_runs_again(folder, monkeypatch):
     assert [path.read_text() for path in theirs] == ["mine", "mine"]
 
 
+def test_the_model_handed_in_is_the_one_tested(folder, capsys):
+    assert main(["train", "--steps", "100", "--no-progress"]) == 0
+    model, log = folder / "model.pyrec", folder / "steps.log"
+    # No training would do this, so only this very file can score so low: six users get nothing that they like.
+    recommender = pyrec.Recommender.load(model)
+    for user in range(6):
+        recommender.block(user, items=list(range(user % 3, 300, 3)))
+    recommender.save(model)
+    saved = model.read_bytes()
+    assert main(["test", "--episodes", "1", "--no-progress"]) == 0
+    scores = np.loadtxt("output/output.csv", delimiter=",", skiprows=1)[:, 1]
+    log.unlink()
+
+    assert main(["report", "--model", "model.pyrec", "--no-progress"]) == 0
+
+    assert model.read_bytes() == saved
+    notebook, steps = nbformat.read("report.ipynb", 4), log.read_text().split()
+    opening = notebook.cells[0].source
+    lengths = dict(re.findall(r"(pyrec|handed in) (\d+\.\d)", opening))
+    assert float(lengths["handed in"]) < 23 < float(lengths["pyrec"])
+    assert f"trained for 100 steps, scored **{scores.mean():.4f}**" in opening
+    assert hashlib.sha256(saved).hexdigest() in opening
+    assert f"Training takes {steps.count('TrainingEnvironment'):,} environment steps" in capsys.readouterr().out
+    assert f"The study took {len(steps):,} environment steps" in outputs(notebook, "text/markdown")[-1]
+
+
+def test_a_model_of_other_readers_is_refused_before_any_step(folder):
+    assert main(["train", "--steps", "0", "--env", "pyrec.sim", "--no-progress"]) == 0
+    with pytest.raises(ValueError, match="was trained on the simulator"):
+        write_report(model="model.pyrec")
+    assert not (folder / "steps.log").exists()
+
+
 def test_a_simulated_report_says_so_even_with_no_training(folder):
     team = "<b>$x$ `隊` {0}"
     path = write_report(team, "new/r.ipynb", steps=0, env="pyrec.sim", world="loyal", progress=False)
@@ -70,6 +107,7 @@ def test_a_simulated_report_says_so_even_with_no_training(folder):
         ({"team": "隊" * 70}, "210 bytes"),
         ({"output": "model.pyrec"}, "not an .ipynb"),
         ({"output": "dataset/user_data.json/r.ipynb"}, "no folder"),
+        ({"model": "absent.pyrec"}, "no model file absent.pyrec"),
         ({"steps": -1}, "steps must be at least 0"),
         ({"steps": 1e3}, "steps must be an integer"),
         ({"episodes": 0}, "episodes must be at least 1"),
