@@ -1,15 +1,13 @@
 """The policies that are judged: pyrec, most read, and a user's own."""
 
-import importlib
 import inspect
-import os
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.plugins import import_named
 from pyrec.recommender import Recommender
 from pyrec.tables.ids import Id
 
@@ -77,15 +75,7 @@ class Policy:
 
 
 def import_policy(name: str) -> Any:
-    """From "module:name". The module may be in the current folder."""
-    module, _, attribute = name.partition(":")
-    if not module or not attribute or module.startswith("."):
-        raise ValueError(f"a policy is named as module:name, not {name!r}")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    if (policy := getattr(importlib.import_module(module), attribute, None)) is None:
-        raise ValueError(f"the module {module} has no {attribute}")
-    return policy
+    return import_named(name, "a policy")
 
 
 def _with_now(method: Callable[..., Any]) -> Callable[..., Any]:

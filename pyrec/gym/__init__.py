@@ -12,7 +12,9 @@ from pyrec.gym.episodes import record_episode, run_episode
 from pyrec.gym.metrics import category_entropy, expected_popularity_complement
 from pyrec.gym.news import NewsEnv
 from pyrec.gym.registration import register_environments
+from pyrec.gym.site import NewsSiteEnv
 from pyrec.gym.spaces import SlateSpace
+from pyrec.gym.trials import compare
 from pyrec.gym.wrappers import (
     CTRReward,
     PreferenceRewardDeterministic,
@@ -25,6 +27,7 @@ __all__ = [
     "CTRReward",
     "GreedyAgent",
     "NewsEnv",
+    "NewsSiteEnv",
     "PreferenceRewardDeterministic",
     "PreferenceRewardStochastic",
     "RandomAgent",
@@ -33,6 +36,7 @@ __all__ = [
     "SkipPenaltyReward",
     "SlateSpace",
     "category_entropy",
+    "compare",
     "expected_popularity_complement",
     "legacy",
     "record_episode",

@@ -1,6 +1,7 @@
 """Agents: a floor, an oracle and pyrec."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -10,15 +11,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyrec.gym.spaces import SlateSpace
 from pyrec.recommender import Recommender
+from pyrec.sim.news_policies import NewsPolicy
 
 __all__ = ["Agent", "GreedyAgent", "RandomAgent", "RecommenderAgent"]
+
+_PLACES_FOR_A_FAVOURITE = 5
+_MOST_HELD_BACK = 60
 
 
 class Agent(ABC):
     """What `run_episode` calls. Only `act` must be written."""
 
     def start(self, user_id: Any) -> None:  # noqa: B027 (optional)
-        """An episode begins."""
+        """An episode begins or, on the news site, another reader's turn."""
+
+    def see(self, info: dict[str, Any]) -> None:  # noqa: B027 (optional)
+        """On the news site, before each slate: who waits, the time and what is published."""
 
     @abstractmethod
     def act(self, observation: NDArray[np.float32]) -> ArrayLike:
@@ -33,6 +41,10 @@ class RandomAgent(Agent):
 
     def __init__(self, action_space: SlateSpace, seed: int | None = 0) -> None:
         self._slates = _own_copy(action_space, seed)
+
+    def see(self, info: dict[str, Any]) -> None:
+        if info["published"] != self._slates.n_items:
+            self._slates = SlateSpace(info["published"], self._slates.slate_size, self._slates.np_random)
 
     def act(self, observation: NDArray[np.float32]) -> NDArray[np.int64]:
         return self._slates.sample()
@@ -61,10 +73,16 @@ class RecommenderAgent(Agent):
     """Serves a `Recommender`'s slates, and teaches it who clicked what. It sees no score, reward or observation.
 
     `recommender` is a vector for each item, or a `Recommender` whose `item_ids` are in the environment's order.
+    Given vectors, it also spreads out favourites, one to five places: side by side, one is clicked and the reader tires
+    of the rest. A favourite was clicked in an earlier episode, and not yet in this one. A given `Recommender`'s slates
+    are left as they are.
     """
 
     def __init__(self, action_space: SlateSpace, recommender: Recommender | ArrayLike, seed: int | None = 0) -> None:
         self._slates = _own_copy(action_space, seed)
+        self._spreads = not isinstance(recommender, Recommender)
+        self._clicked: defaultdict[Any, set[int]] = defaultdict(set)
+        self._favourites: set[int] = set()
         if not isinstance(recommender, Recommender):
             recommender = Recommender(recommender, slate_size=action_space.slate_size, repeat="learn", seed=seed)
         if recommender.n_items != action_space.n_items:
@@ -78,13 +96,17 @@ class RecommenderAgent(Agent):
 
     def start(self, user_id: Any) -> None:
         self.recommender.start_session(user_id)
-        self._user = user_id
+        self._user, self._favourites = user_id, set(self._clicked.get(user_id, ()))
 
     def act(self, observation: NDArray[np.float32]) -> list[int]:
         if self._user is None:
             raise RuntimeError("the agent has no user yet: call start(user_id) after each reset")
         size = self._slates.slate_size
-        slate = [self._item_of[item_id] for item_id in self.recommender.recommend(self._user, k=size)]
+        favourites = self._favourites
+        k = size + min(len(favourites), _MOST_HELD_BACK)
+        ranked = [self._item_of[item_id] for item_id in self.recommender.recommend(self._user, k=k)]
+        held_back = set([item for item in ranked if item in favourites][-(-size // _PLACES_FOR_A_FAVOURITE) :])
+        slate = sorted(ranked, key=held_back.__contains__)[:size]
         if len(slate) < size:  # the recommender bars the rest, but the environment takes only full slates
             slate = list(dict.fromkeys(slate + self._slates.sample().tolist()))[:size]
         return slate
@@ -92,6 +114,28 @@ class RecommenderAgent(Agent):
     def learn(self, slate: Any, reward: float, info: dict[str, Any]) -> None:
         clicked = self._ids[info["clicked_item_id"]] if info["is_click"] else None
         self.recommender.update(self._user, [self._ids[item] for item in slate], clicked)
+        if self._spreads and info["is_click"]:
+            self._clicked[self._user].add(info["clicked_item_id"])
+            self._favourites.discard(info["clicked_item_id"])
+
+
+class SiteAgent(Agent):
+    """Plays one of `pyrec.sim`'s news policies on the news site, for one episode."""
+
+    def __init__(self, action_space: SlateSpace, policy: NewsPolicy) -> None:
+        self._size, self._policy = action_space.slate_size, policy
+
+    def see(self, info: dict[str, Any]) -> None:
+        self._reader, self._now = info["user_id"], info["now"]
+        if info["new_articles"].ids:
+            self._policy.publish(info["new_articles"])
+
+    def act(self, observation: NDArray[np.float32]) -> list[int]:
+        slate = self._policy.recommend(self._reader, self._size, self._now)
+        return list(dict.fromkeys([*slate, *range(self._size)]))[: self._size]  # the environment takes only full slates
+
+    def learn(self, slate: Any, reward: float, info: dict[str, Any]) -> None:
+        self._policy.update(self._reader, slate, info["clicked_item_id"] if info["is_click"] else None, self._now)
 
 
 def _own_copy(action_space: SlateSpace, seed: int | None) -> SlateSpace:

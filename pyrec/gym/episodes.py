@@ -9,6 +9,7 @@ from gymnasium.wrappers import TimeLimit
 from pyrec.base.extras import require
 from pyrec.base.files import replacing
 from pyrec.gym.agents import Agent
+from pyrec.gym.site import NewsSiteEnv
 
 __all__ = ["record_episode", "run_episode"]
 
@@ -30,6 +31,8 @@ def record_episode(
     """As `run_episode`, and write a GIF with a frame for each step."""
     if not 0.1 <= fps <= 50:
         raise ValueError(f"fps must be from 0.1 to 50, not {fps!r}")
+    if isinstance(getattr(env, "unwrapped", None), NewsSiteEnv):
+        raise ValueError("the news site has no picture to record")
     require("matplotlib", "gym")
     from pyrec.gym.gif import GifWriter
 
@@ -49,12 +52,18 @@ def play(env: gymnasium.Env, agent: Agent, seed: int | None, user_id: Hashable |
         raise TypeError(f"agent must be a pyrec.gym.Agent, not {type(agent)}")
     if not isinstance(env, gymnasium.Env):
         raise TypeError(f"env must be a gymnasium.Env, as gymnasium.make gives, not {type(env)}")
-    if not _has_horizon(env):
+    is_site = isinstance(env.unwrapped, NewsSiteEnv)
+    if not is_site and not _has_horizon(env):
         raise ValueError("env must have a horizon: make it with gymnasium.make, or wrap it in Gymnasium's TimeLimit")
     observation, info = env.reset(seed=seed, options={"user_id": user_id})
-    agent.start(info["user_id"])
+    user = info["user_id"]
+    agent.start(user)
     terminated = truncated = False
     while not (terminated or truncated):
+        if is_site:
+            if info["user_id"] != user:
+                agent.start(user := info["user_id"])
+            agent.see(info)
         slate = agent.act(observation)
         observation, reward, terminated, truncated, info = env.step(slate)
         agent.learn(slate, float(reward), info)

@@ -48,7 +48,7 @@ class NewsEnv(RecSysEnv):
     ) -> None:
         n_users = checks.as_count(n_users, "n_users", 1, MAX_READERS)
         seed = checks.as_count(population_seed, "population_seed", 0, 2**63 - 1)
-        rows = generate_catalogue(*_GENERATED_SHAPE) if vectors is None else _directions(vectors)
+        rows = generate_catalogue(*_GENERATED_SHAPE) if vectors is None else directions(vectors)
         if item_category is not None and len(checks.as_categories(item_category)) != len(rows):
             raise ValueError(f"item_category has {len(item_category)} entries for {len(rows)} vectors")
         # At the worlds' own rate nearly every item scores below a skip, so a click would lower the reward.
@@ -96,7 +96,7 @@ class NewsEnv(RecSysEnv):
         return clicks
 
 
-def _directions(vectors: ArrayLike) -> NDArray[np.float32]:
+def directions(vectors: ArrayLike) -> NDArray[np.float32]:
     rows = items.as_vectors(as_vectors(vectors))
     # Scaled first, so that no square overflows or vanishes.
     return items.unit_rows(rows / np.abs(rows).max(axis=1, keepdims=True, initial=np.finfo(np.float32).tiny))

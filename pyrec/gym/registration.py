@@ -30,6 +30,7 @@ def register_environments() -> None:
     for horizon in range(1, MAX_HORIZON + 1):
         _register(f"RecSys-t{horizon}-v0", "pyrec.gym:RecSysEnv", horizon)
     _register("News-v0", "pyrec.gym:NewsEnv", _NEWS_HORIZON)
+    gymnasium.register("NewsSite-v0", "pyrec.gym:NewsSiteEnv", disable_env_checker=True)
 
 
 def _register(name: str, entry_point: str, horizon: int) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.sim.news_world import NewsWorld, draw_world
+from pyrec.sim.news_world import Draw, NewsWorld, draw_world
 from pyrec.sim.warps import Matrix
 
 _READING_SECONDS, _GLANCE_SECONDS = 90.0, 15.0  # mean waits for a visit's next slate, after a click and after none
@@ -25,9 +25,10 @@ class NewArticles(NamedTuple):
 class NewsSite:
     """A policy may use `reader`, `now`, `finished`, `new_articles` and `respond`. The `oracle_` methods are hidden."""
 
-    def __init__(self, world: NewsWorld | None = None, seed: int = 0) -> None:
+    def __init__(self, world: NewsWorld | None = None, seed: int = 0, *, draw: Draw | None = None) -> None:
+        """Given the `draw` of articles, readers and visits, `seed` decides only who clicks and stays."""
         self.world = world or NewsWorld()
-        self._draw = draw_world(self.world, np.random.default_rng(seed))
+        self._draw = draw or draw_world(self.world, np.random.default_rng(seed))
         self._chance = random.Random(seed)
         self._mean_vector = self._draw.vectors.mean(axis=0)
         self._waiting: list[tuple[float, int]] = list(

@@ -64,13 +64,16 @@ class Draw(NamedTuple):
     tastes: Matrix  # a row for each reader; its product with a vector is a utility
 
 
-def draw_world(world: NewsWorld, rng: np.random.Generator) -> Draw:
+def draw_world(world: NewsWorld, rng: np.random.Generator, catalogue: Matrix | None = None) -> Draw:
+    """The articles are generated, or drawn from the unit rows of `catalogue`."""
     archive = max(world.slate_size, round(world.articles_per_hour * _ARCHIVE_HOURS))
     later = _moments(round(world.articles_per_hour * world.hours), world.hours, rng)
     published = np.concatenate([_moments(archive, -_ARCHIVE_HOURS, rng), later])
 
+    dimension = _DIMENSION if catalogue is None else catalogue.shape[1]
+
     def directions(count: int) -> Matrix:
-        return unit_rows(rng.standard_normal((count, _DIMENSION), np.float32))
+        return unit_rows(rng.standard_normal((count, dimension), np.float32))
 
     section_of = np.repeat(np.arange(_SECTIONS), _TOPICS_IN_SECTION)
     themes = _TEXT_SHARES[0] * directions(_SECTIONS)[section_of] + _TEXT_SHARES[1] * directions(len(section_of))
@@ -78,6 +81,9 @@ def draw_world(world: NewsWorld, rng: np.random.Generator) -> Draw:
     topic_shares /= topic_shares.sum()
     topics = rng.choice(len(themes), len(published), p=topic_shares)
     vectors = unit_rows(themes[topics] + _TEXT_SHARES[2] * directions(len(published)))
+    sections = section_of[topics]
+    if catalogue is not None:
+        vectors, themes, sections = _drawn_from(catalogue, len(published), rng)
 
     arrivals = _moments(max(1, round(world.visits_per_hour * world.hours)), world.hours, rng)
     once = rng.random(len(arrivals)) >= world.regular_share
@@ -90,13 +96,22 @@ def draw_world(world: NewsWorld, rng: np.random.Generator) -> Draw:
     return Draw(
         published=published,
         vectors=vectors,
-        sections=[f"section {section}" for section in section_of[topics]],
+        sections=[f"section {section}" for section in sections],
         quality=world.quality * rng.standard_normal(len(published)),
         life=world.life_hours * HOUR * rng.lognormal(0, _LIFE_SPREAD, len(published)),
         arrivals=arrivals,
         visitors=visitors,
         tastes=(world.sharpness * tastes / np.maximum(spread, 1e-6)[:, None]).astype(np.float32),
     )
+
+
+def _drawn_from(catalogue: Matrix, count: int, rng: np.random.Generator) -> tuple[Matrix, Matrix, NDArray[np.intp]]:
+    """Articles, some of which stand for the topics, and each one's section: the nearest of the first topics."""
+    if len(catalogue) < count:
+        raise ValueError(f"this news world publishes {count:,} articles, and there are {len(catalogue):,} vectors")
+    vectors = catalogue[rng.choice(len(catalogue), count, replace=False)]
+    themes = unit_rows(vectors[rng.integers(count, size=_SECTIONS * _TOPICS_IN_SECTION)] - vectors.mean(axis=0))
+    return vectors, themes, (vectors @ themes[:_SECTIONS].T).argmax(axis=1)
 
 
 def _moments(count: int, hours: float, rng: np.random.Generator) -> NDArray[np.float64]:

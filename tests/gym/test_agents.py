@@ -56,3 +56,16 @@ def test_mistakes_are_named():
         RecommenderAgent(SlateSpace(5, 2), np.eye(5)).act(None)
     with pytest.raises(TypeError, match="action_space"):
         RandomAgent(5)
+
+
+@pytest.mark.parametrize(("given", "favourites"), [(False, 1), (True, 3)])
+def test_favourites_are_spread_out_unless_the_recommender_is_given(given, favourites):
+    vectors = np.random.default_rng(0).standard_normal((200, 8))
+    agent = RecommenderAgent(SlateSpace(200, 5), Recommender(vectors, repeat="learn") if given else vectors)
+    for item in [0, 1, 2] * 10:
+        agent.start("ann")
+        agent.learn([item, 3, 4, 5, 6], 1, {"is_click": True, "clicked_item_id": item})
+    agent.start("ann")
+    slate = agent.act(None)
+    assert len(set(slate)) == 5
+    assert len({0, 1, 2} & set(slate)) == favourites

@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -6,22 +7,129 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from pyrec.gym import comparison
+from pyrec.gym import Agent, compare, comparison
 from pyrec.run import main
 from pyrec.sim import generate_catalogue
 
+AGENTS = """
+import numpy as np
+from pyrec.gym import Agent
 
-def test_pyrec_beats_random_and_improves(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(comparison, "record_episode", lambda *arguments, **named: None)  # slow, and tested below
-    assert main(["gym", "--no-progress", "--output", str(tmp_path)]) == 0
-    lines = {line.split()[0]: line for line in capsys.readouterr().out.splitlines() if "±" in line}
-    # For all episodes, the first and the last: the interval's low end and its high end.
-    random, pyrec, greedy = (
-        np.array(re.findall(r"(\S+) ± (\S+)", lines[name]), float) @ [[1, 1], [-1, 1]]
-        for name in ("random", "pyrec", "greedy")
-    )
-    assert random[0, 1] < pyrec[0, 0] < pyrec[0, 1] < greedy[0, 0]
-    assert pyrec[1, 1] < pyrec[2, 0]
+class Nearest(Agent):
+    def __init__(self, vectors):
+        self.vectors = vectors
+
+    def act(self, observation):
+        return np.argsort(-self.vectors @ observation)[:5]
+
+class Twice(Agent):
+    def act(self, observation):
+        return [1, 1, 2, 3, 4]
+
+class Broken(Agent):
+    def act(self, observation):
+        return {}["lost"]
+
+class Needy(Nearest):
+    def __init__(self, rate): ...
+
+class Stranger: ...
+"""
+SMALL = {"episodes": 6, "horizon": 5, "users": 2}
+
+
+class First(Agent):
+    """Shows the first five items, and keeps what it earns."""
+
+    def __init__(self):
+        self.episodes = []
+
+    def start(self, user_id):
+        self.episodes.append(0)
+
+    def act(self, observation):
+        return range(5)
+
+    def learn(self, slate, reward, info):
+        self.episodes[-1] += reward
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "my_agents.py").write_text(AGENTS)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    yield
+    sys.modules.pop("my_agents", None)
+
+
+def test_pyrec_beats_random_and_improves():
+    rewards = compare(seeds=2, episodes=20, users=2).rewards
+    assert (rewards["random"][:, 0] < rewards["pyrec"][:, 0]).all()
+    assert (rewards["pyrec"][:, 0] < rewards["greedy (oracle)"][:, 0]).all()
+    assert (rewards["pyrec"][:, 1] < rewards["pyrec"][:, 2]).all()
+
+
+def test_each_seed_has_its_own_world_and_a_new_agent():
+    made, given = [], First()
+    vectors = generate_catalogue(60, 8)
+    result = compare({"made": lambda: made.append(First()) or made[-1], "given": given}, vectors, seeds=3, **SMALL)
+    earned = np.array([agent.episodes for agent in made])
+    means = np.column_stack([part.mean(axis=1) for part in (earned, earned[:, :2], earned[:, -2:])])
+    np.testing.assert_allclose(result.rewards["made"], means)
+    np.testing.assert_allclose(result.rewards["given"], means)
+    assert given.episodes == []
+    alone = compare(First, vectors, seed=2, seeds=1, **SMALL)
+    np.testing.assert_allclose(alone.rewards["First"][0], means[2])
+    assert "±" not in str(alone)
+
+    row = next(line for line in str(result).splitlines() if line.startswith("made"))
+    printed = np.array(re.findall(r"(\S+) ± (\S+)", row), float)
+    columns = [*means.T, means[:, 2] - means[:, 1], means[:, 0] - result.rewards["pyrec"][:, 0]]
+    wanted = [(each.mean(), stats.sem(each) * stats.t.ppf(0.975, 2)) for each in columns]
+    np.testing.assert_allclose(printed, wanted, atol=0.051)
+
+
+def test_the_command_compares_agents_of_the_current_folder_on_an_archive(folder, capsys, monkeypatch):
+    monkeypatch.setattr(comparison, "record_episode", lambda env, agent, path, **_: path.touch())  # slow; tested below
+    np.savez("vectors.npz", ids=np.arange(60), vectors=generate_catalogue(60, 8))
+    options = ["--vectors", "vectors.npz", "--episodes", "2", "--horizon", "2", "--seeds", "2"]
+    assert main(["gym", "--agent", "my_agents:Nearest", "--agent", "pyrec.gym:RandomAgent", *options]) == 0
+    rows = {line.split()[0]: line.split()[1:] for line in capsys.readouterr().out.splitlines() if "±" in line}
+    assert list(rows) == ["random", "pyrec", "greedy", "my_agents:Nearest", "pyrec.gym:RandomAgent"]
+    assert rows["pyrec.gym:RandomAgent"] == rows["random"] != rows["my_agents:Nearest"]
+    assert Path("output/gym/my_agents-Nearest.gif").exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "cause"),
+    [
+        ("my_agents", "module:name"),
+        ("my_agents.py:Nearest", "no .py"),
+        ("my_agents:Absent", "has no Absent"),
+        ("my_agents:Twice", "'my_agents:Twice' failed.*duplicate"),
+        ("my_agents:Broken", "KeyError.*my_agents.py, line 18"),
+        ("my_agents:Needy", "needs the argument 'rate'"),
+        ("my_agents:Stranger", "subclass of pyrec.gym.Agent"),
+    ],
+)
+def test_a_faulty_agent_is_named_before_anything_is_written(folder, capsys, agent, cause):
+    assert main(["gym", "--agent", agent]) == 1
+    assert re.search(cause, capsys.readouterr().err)
+    assert not Path("output").exists()
+
+
+def test_an_unclear_or_damaged_archive_is_refused(tmp_path):
+    np.savez(tmp_path / "two.npz", a=np.eye(9), b=np.eye(9))
+    (tmp_path / "cut.npz").write_bytes((tmp_path / "two.npz").read_bytes()[:99])
+    for name, cause in ("two.npz", "none is named 'vectors'"), ("cut.npz", "cannot read vectors"):
+        with pytest.raises(ValueError, match=cause):
+            compare(vectors=tmp_path / name)
+
+
+def test_no_agent_hides_another():
+    with pytest.raises(ValueError, match="two agents are named 'pyrec'"):
+        compare({"pyrec": First})
 
 
 def test_the_command_takes_a_catalogue_and_writes_a_gif_for_each_agent(tmp_path, monkeypatch, capsys):
