@@ -61,7 +61,9 @@ def from_examples(space: Space, labels: Integers) -> Floats:
 
 def _refined(space: Space, anchors: Floats, anchor_shares: Floats, handicaps: Floats) -> Floats:
     """A prototype starts at its anchor, and moves part of the way to the mean of the articles that it draws."""
-    prototypes, kept = anchors, anchor_shares[:, None]
+    # In a tiny catalogue, a prototype would move onto a lone article and then be sure of it.
+    trust = min(1, len(space.points) / (5 * len(anchors))) ** 2
+    prototypes, kept = anchors, 1 - trust * (1 - anchor_shares[:, None])
     for _ in range(_ROUNDS):
         chances = softmax(space.points @ (space.sharpness * prototypes.T) - handicaps)
         prototypes = unit_rows(kept * anchors + (1 - kept) * unit_rows(chances.T @ space.points))
