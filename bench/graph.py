@@ -38,6 +38,7 @@ def run_once(folder: Path, budget: float, seed: int, scratch: Path) -> Record:
         "accuracy": 100 * float(np.mean(pd.read_csv(output)["label"].to_numpy() == answers.loc[ids].to_numpy())),
         "commonest": 100 * float(answers.value_counts(normalize=True).max()),
         "seconds": seconds,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
         "megabytes": usage.ru_maxrss / 1024,
         "report": (scratch / "report").read_text(),
     }
@@ -83,8 +84,10 @@ def measure(arguments: argparse.Namespace) -> None:
                     raise WrongResult(f"{name}: no better than guessing the commonest class")
                 accuracy = [f"{np.mean(scores):.1f}", f"{min(scores):.1f} to {max(scores):.1f}"]
                 cost = [f"{max(run['seconds'] for run in runs):.1f}", f"{max(run['megabytes'] for run in runs):,.0f}"]
+                cost.insert(1, f"{np.mean([run['cpu_seconds'] for run in runs]):.1f}")
                 rows.append([name, f"{budget:g}", *accuracy, *cost])
-    header = ["Graph", "Budget, s", "Test accuracy, %", f"Range, {arguments.seeds} seed(s)", "Longest, s", "Peak, MB"]
+    header = ["Graph", "Budget, s", "Test accuracy, %", f"Range, {arguments.seeds} seed(s)"]
+    header += ["Longest, s", "Mean CPU, s", "Peak, MB"]
     section = command.table("Node classification", header, rows, "Times are of the whole process.")
     command.publish(arguments.output, "graph", {"machine": described, "results": records}, [section])
 

@@ -12,6 +12,7 @@ from pyrec.graph.arrays import Floats, Matrix, shares
 from pyrec.graph.folds import Fold
 from pyrec.graph.linear import logistic
 from pyrec.graph.network import graph_network, perceptron
+from pyrec.graph.smoothing import consult_lookalikes
 from pyrec.graph.trees import boosted_trees, extra_trees, telling_columns
 from pyrec.graph.views import Views
 from pyrec.graph.votes import Votes
@@ -24,6 +25,7 @@ _ON_ROLES = "linear on roles"
 _ON_FEATURES = "linear on features"
 _ON_COUNTS = "linear on counts"
 _ON_SMOOTHED = "linear on smoothed features"
+_LIGHTLY_ON_SMOOTHED = f"{_ON_SMOOTHED}, light penalty"
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,8 @@ class Candidate:
     learner: Learner
     inputs: Callable[[], Blocks]  # does the work that folds share
     smooth: bool = False  # whether to try correct-and-smooth on top
-    scout: str | None = None  # a cheaper candidate; if that one does badly, this one waits for the others
+    scout: str | None = None  # a cheaper candidate; if that one does badly, this one is left out
+    probe: bool = True  # whether it may be dropped after its first folds
     library: str = "scipy.optimize"  # slow to import, which must not pass for a slow first fold
 
 
@@ -46,6 +49,13 @@ class Inputs:
         def prepare() -> Blocks:
             view = getattr(self._views, name)
             return lambda _: view if isinstance(view, list) else [view]
+
+        return prepare
+
+    def with_lookalikes(self, name: str) -> Callable[[], Blocks]:
+        def prepare() -> Blocks:
+            blocks = [getattr(self._views, name), *self._views.lookalikes]
+            return lambda _: blocks
 
         return prepare
 
@@ -66,12 +76,12 @@ class Inputs:
         """A few columns of each kind, for trees."""
         views = self._views
         if views.edges.is_empty:
-            return lambda fold: [telling_columns(views.features, fold, 64)]
+            return lambda fold: [telling_columns(views.features, fold, 64), *views.lengths]
         graph = self.graph()
         if views.features is None:
             spectrum = views.spectrum[:, :16]
             return lambda fold: [*graph(fold), spectrum]
-        shared = [block[:, :16] for block in (views.components, *views.hops)]
+        shared = [block[:, :16] for block in (views.components, *views.hops, *views.lengths)]
         return lambda fold: [*graph(fold), *shared, telling_columns(views.features, fold, 48)]
 
 
@@ -81,30 +91,39 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
     features, smoothed, counts, roles = map(inputs.view, ("features", "smoothed", "counts", "roles"))
     if has_edges:
         yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk, library="numpy")
-        yield Candidate(_ON_GRAPH, _linear(3), inputs.graph)
+        yield Candidate(_ON_GRAPH, _linear(3), inputs.graph, probe=False)
     has_features, has_words = len(views.encodings) > 0, len(views.encodings) > 1
     has_both, has_either = has_features and has_edges, has_features or has_edges
     # A graph network reads every node at every step, which only sparse or narrow features make cheap.
     lean = features if sparse.issparse(views.features) else inputs.view("components")
     gentle, firm = (partial(_graph_network, views, penalty) for penalty in (0.2, 1))
     boosted = Candidate("boosted trees", _boosting, inputs.table, library="lightgbm")
+    has_lookalikes = has_both and views.has_lookalikes
+
+    def consulting(view: str, penalty: float, suffix: str = "") -> Candidate:
+        name, learner = f"linear on {view} features + lookalikes{suffix}", partial(_consulting, penalty)
+        return Candidate(name, learner, inputs.with_lookalikes(view), scout=_ON_SMOOTHED, probe=False)
+
     plan = [
-        (has_features, Candidate(_ON_FEATURES, _linear(0.3), features, has_edges)),
-        (has_words, Candidate(_ON_COUNTS, _linear(1), counts)),
-        (has_both, Candidate(_ON_SMOOTHED, _linear(1), smoothed, True)),
+        (has_features, Candidate(_ON_FEATURES, _linear(0.3), features, has_edges, probe=False)),
+        (has_words, Candidate(_ON_COUNTS, _linear(1), counts, probe=False)),
+        (has_both, Candidate(_ON_SMOOTHED, _linear(1), smoothed, True, probe=False)),
+        (has_lookalikes, consulting("smoothed", 1)),
+        (has_lookalikes, consulting("pooled", 1)),
+        (has_lookalikes, consulting("smoothed", 0.3, ", light penalty")),
         (has_edges, Candidate("linear on everything", _linear(1), inputs.everything)),
-        (has_both, Candidate(f"{_ON_SMOOTHED}, light penalty", _linear(0.15), smoothed, True, _ON_SMOOTHED)),
-        (has_edges, Candidate(_ON_ROLES, _linear(0.3), roles)),
+        (has_both, Candidate(_LIGHTLY_ON_SMOOTHED, _linear(0.15), smoothed, True, _ON_SMOOTHED)),
+        (has_edges, Candidate(_ON_ROLES, _linear(0.3), roles, probe=False)),
         (has_words, Candidate("network on counts", _network(3), counts, scout=_ON_COUNTS)),
-        (has_both, Candidate("graph network, light penalty", gentle, lean, True, _ON_SMOOTHED)),
-        (has_features, Candidate("network on features", _network(0.5), features, has_edges)),
-        (has_either, Candidate("extra trees", _forest(2), inputs.table)),
         (has_both, Candidate("graph network", firm, lean, True, _ON_SMOOTHED)),
+        (has_features, Candidate("network on features", _network(0.5), features, has_edges)),
+        (has_edges, Candidate("linear on links", _linear(0.3), inputs.view("links"))),
+        (has_either and bool(find_spec("lightgbm")), boosted),
+        (has_either, Candidate("extra trees", _forest(2), inputs.table)),
         (has_edges, Candidate("network on everything", _network(1), inputs.everything)),
-        (has_edges, Candidate("linear on links", _linear(0.3), inputs.view("links"), scout=_ON_GRAPH)),
+        (has_both, Candidate("graph network, light penalty", gentle, lean, True, _LIGHTLY_ON_SMOOTHED)),
         (has_edges, Candidate("extra trees on votes and roles", _forest(3), inputs.graph, scout=_ON_GRAPH)),
         (has_edges, Candidate("extra trees on roles", _forest(2), roles, scout=_ON_ROLES)),
-        (has_either and bool(find_spec("lightgbm")), boosted),
         (has_features, Candidate(f"{_ON_FEATURES}, heavy penalty", _linear(3), features, scout=_ON_FEATURES)),
         (has_edges, Candidate("linear on everything, light penalty", _linear(0.1), inputs.everything)),
         (has_edges, Candidate("network on the spectrum", _network(1), inputs.view("spectrum"), True, _ON_GRAPH)),
@@ -114,6 +133,10 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
 
 def _linear(penalty: float) -> Learner:
     return partial(logistic, penalty=penalty)
+
+
+def _consulting(penalty: float, blocks: list[Matrix], fold: Fold) -> Floats:
+    return consult_lookalikes(logistic(blocks[:1], fold, penalty), blocks[1:], fold)
 
 
 def _network(penalty: float) -> Learner:

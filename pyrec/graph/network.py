@@ -10,6 +10,7 @@ from pyrec.graph.edges import with_values
 from pyrec.graph.folds import Fold
 
 _HIDDEN = 64
+_WIDE = 2048  # columns, above which half the hidden units are used, for speed
 _STEPS = 60
 _BATCH = 512
 _EPOCHS = 20
@@ -28,7 +29,8 @@ def graph_network(features: Matrix, fold: Fold, diffuse: Operator, penalty: floa
 
 
 def perceptron(blocks: Sequence[Matrix], fold: Fold, penalty: float) -> Floats:
-    network, wanted = Network(blocks, fold, _HIDDEN, penalty), one_hot(fold.labels, fold.n_classes)
+    hidden = _HIDDEN // 2 if sum(block.shape[1] for block in blocks) > _WIDE else _HIDDEN
+    network, wanted = Network(blocks, fold, hidden, penalty), one_hot(fold.labels, fold.n_classes)
     n_steps = int(np.clip(_EPOCHS * len(wanted) / _BATCH, _STEPS, 20 * _STEPS))
     for step in range(n_steps):
         rows = fold.random.choice(len(wanted), min(_BATCH, len(wanted)), replace=False)
@@ -73,10 +75,18 @@ class Network:
         rate = _RATE * min(1, 2 * (1 - progress)) * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
         state = zip(self.weights, self.gradients(errors), self._means, self._squares, strict=True)
         for weight, gradient, mean, square in state:
-            gradient += self._decay * weight
-            mean += 0.1 * (gradient - mean)
-            square += 0.01 * (gradient * gradient - square)
-            weight -= rate * mean / (np.sqrt(square) + 1e-8)
+            # In place, since with many words this costs more than the products do.
+            scratch = weight * self._decay
+            gradient += scratch
+            mean *= 0.9
+            mean += np.multiply(gradient, 0.1, out=scratch)
+            square *= 0.99
+            gradient *= gradient
+            square += np.multiply(gradient, 0.01, out=scratch)
+            np.sqrt(square, out=scratch)
+            scratch += 1e-8
+            np.divide(mean, scratch, out=scratch)
+            weight -= np.multiply(scratch, rate, out=scratch)
 
     def _mask(self, shape: tuple[int, ...]) -> Floats:
         return self._fold.random.integers(2, size=shape, dtype=bool) * np.float32(2)

@@ -11,6 +11,7 @@ from importlib import import_module
 
 import numpy as np
 from _pyrec import release_freed_memory
+from numpy.typing import NDArray
 
 from pyrec.base.cores import usable_cores
 from pyrec.graph.arrays import Floats, Integers, shares
@@ -18,6 +19,7 @@ from pyrec.graph.candidates import Blocks, Candidate, candidates
 from pyrec.graph.clock import Deadline, OutOfTime
 from pyrec.graph.ensemble import Prediction, blend, calibrated
 from pyrec.graph.folds import Fold, stratified
+from pyrec.graph.payoff import may_improve, regret
 from pyrec.graph.problem import Problem
 from pyrec.graph.report import Step
 from pyrec.graph.smoothing import correct_and_smooth
@@ -29,7 +31,8 @@ FOLDS = 10
 _MAX_THREADS = 5
 _CELLS_AT_ONCE = 4_000_000  # threads times nodes times classes; each running fold has its own copies
 _WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
-_WORTH_REPEATING = 0.03  # least weight
+_WORTH_REPEATING = 0.00003  # least expected gain in accuracy
+_CHECKPOINTS = (2, 4, 6)  # folds after which a candidate may be dropped
 _FEW_MEMBERS = 6
 _PROMISING = 0.9  # of the best gain over guessing the commonest class
 _SMOOTHED = " + correct and smooth"
@@ -52,6 +55,8 @@ class Search:
         work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 4
         self._n_folds = min(len(problem.train), FOLDS if work < _WORK_PER_SECOND * deadline.left() else FOLDS // 2)
         self._members: dict[str, Prediction] = {}
+        self._ensemble: Floats | None = None  # for the labelled nodes, out of fold
+        self._regrets: dict[str, float] = {}  # of each candidate, had it only half its folds
         self._steps: dict[str, Step] = {}
         self._running: tuple[str, float] | None = None
         self._prior = (np.bincount(problem.labels) / len(problem.labels)).astype(np.float32)
@@ -88,14 +93,13 @@ class Search:
     def _try_candidates(self, split: int, pool: Executor) -> None:
         folds = stratified(self._problem.labels, self._n_folds, np.random.default_rng([self._seed, split]))
         votes = cache(lambda: Votes(self._problem, self._views.edges, folds, self._deadline))
-        remaining = self._promising_first(candidates(self._views, votes))
+        wanted = (lambda candidate: self._repeat_may_pay(candidate, split)) if split else self._is_promising
+        remaining = filter(wanted, candidates(self._views, votes))
         while True:
             with self._timed("preparing features"):
                 candidate = next(remaining, None)
                 if candidate is None:
                     return
-                if split and self._weight(candidate) < _WORTH_REPEATING:
-                    continue
                 release_freed_memory()  # or each thread's heap keeps its own peak
                 blocks = candidate.inputs()
             candidate = replace(candidate, smooth=candidate.smooth and self._smoothing_may_help())
@@ -112,21 +116,26 @@ class Search:
             except (OutOfTime, MemoryError):
                 self._deadline.check()
                 continue
+            if not predictions:
+                name = f"{candidate.name} (dropped)"
+                self._steps[name] = replace(self._steps.pop(candidate.name), name=name)
+                continue
             with self._timed("weighing the ensemble"):
                 for suffix, prediction in zip(("", _SMOOTHED), predictions, strict=False):
                     self._admit(candidate.name + suffix, prediction)
                 self._blend()
 
-    def _promising_first(self, planned: Iterator[Candidate]) -> Iterator[Candidate]:
-        waiting = []
-        for candidate in planned:
-            gains = {name: (self._steps[name].accuracy or 0) - self._prior.max() for name in self._members}
-            scouted = [gain for name, gain in gains.items() if candidate.scout and name.startswith(candidate.scout)]
-            if scouted and max(scouted) < _PROMISING * max(gains.values()):
-                waiting.append(candidate)
-            else:
-                yield candidate
-        yield from waiting
+    def _is_promising(self, candidate: Candidate) -> bool:
+        if candidate.scout is None:
+            return True
+        gains = {name: (self._steps[name].accuracy or 0) - self._prior.max() for name in self._members}
+        scouted = [gain for name, gain in gains.items() if name.startswith(candidate.scout)]
+        return bool(scouted) and max(scouted) >= _PROMISING * max(gains.values())
+
+    def _repeat_may_pay(self, candidate: Candidate, split: int) -> bool:
+        """Regret follows variance, which grows with the weight squared and falls with the number of splits."""
+        weight = self._weight(candidate)
+        return weight > 0 and weight**2 * self._regrets[candidate.name] / (split * (split + 1)) >= _WORTH_REPEATING
 
     def _smoothing_may_help(self) -> bool:
         scores = {name: self._steps[name].accuracy or 0 for name in self._members}
@@ -139,7 +148,9 @@ class Search:
     def _validate(
         self, candidate: Candidate, blocks: Blocks, folds: Integers, split: int, pool: Executor
     ) -> list[Prediction]:
+        """Nothing if the first folds show that the ensemble has no use for the candidate."""
         problem = self._problem
+        checkpoints = _CHECKPOINTS if candidate.probe and not split else ()
         # A candidate too slow to finish is found out in its first fold, and leaves the rest of the time to others.
         share = 1.2 if len(self._members) < _FEW_MEMBERS else 0.7
         allowance = share * self._deadline.left() / math.ceil(self._n_folds / self._threads)
@@ -169,6 +180,7 @@ class Search:
 
         shapes = [(len(nodes), problem.n_classes) for nodes in (problem.train, problem.test)]
         totals = [Prediction(*(np.zeros(shape, np.float32) for shape in shapes)) for _ in range(1 + candidate.smooth)]
+        half = np.zeros(shapes[1], np.float32)
         try:
             for index, parts in enumerate(pool.map(fit_in_time, range(self._n_folds))):
                 if not parts:
@@ -176,9 +188,19 @@ class Search:
                 for total, part in zip(totals, parts, strict=True):
                     total.held_out[folds == index] = part.held_out
                     total.test[:] += part.test / self._n_folds
+                if index % 2:
+                    half += parts[0].test
+                done = index + 1
+                if done in checkpoints and done < self._n_folds and not self._may_improve(totals, folds < done):
+                    return []
         finally:
             attempt.expire()
+        self._regrets[candidate.name] = regret(half, totals[0].test)
         return totals
+
+    def _may_improve(self, predictions: list[Prediction], rows: NDArray[np.bool_]) -> bool:
+        ensemble, labels = self._ensemble, self._problem.labels[rows]
+        return ensemble is None or any(may_improve(ensemble[rows], own.held_out[rows], labels) for own in predictions)
 
     def _admit(self, name: str, prediction: Prediction) -> None:
         step = self._steps.get(name, Step(name))
@@ -196,6 +218,7 @@ class Search:
         labels = self._problem.labels
         mixture, weights = blend(list(self._members.values()), labels)
         mixture = calibrated(mixture, labels)
+        self._ensemble = mixture.held_out
         # Where the models have nothing to go on, the commoner class wins the tie.
         self.answer = Answer(shares(mixture.test + 1e-4 * self._prior), mixture.accuracy(labels))
         for name, weight in zip(self._members, weights.tolist(), strict=True):

@@ -1,8 +1,8 @@
-"""Correct and smooth: mend any model's predictions with the labels nearby."""
+"""Mend any model's predictions with the labels nearby."""
 
 import numpy as np
 
-from pyrec.graph.arrays import Floats, one_hot, shares
+from pyrec.graph.arrays import Floats, Matrix, one_hot, shares
 from pyrec.graph.edges import Edges
 from pyrec.graph.folds import Fold
 
@@ -15,3 +15,10 @@ def correct_and_smooth(predicted: Floats, edges: Edges, fold: Fold) -> Floats:
     corrected = shares(np.maximum(predicted + edges.diffuse(errors, 2, 0.2, fold.deadline), 0))
     corrected[fold.nodes] = known
     return shares(edges.diffuse(corrected, 4, 0.3, fold.deadline))
+
+
+def consult_lookalikes(predicted: Floats, means: list[Matrix], fold: Fold) -> Floats:
+    """Mix in the labels of a node's lookalikes or, where the fold has none, their predictions."""
+    believed = predicted.copy()
+    believed[fold.nodes] = one_hot(fold.labels, fold.n_classes)
+    return shares(0.6 * predicted + 0.4 * np.mean([mean @ believed for mean in means], axis=0))

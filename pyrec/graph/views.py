@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pyrec.graph.arrays import Floats, Matrix, dense, leading_axes, unit_block, unit_rows
+from pyrec.graph.arrays import Floats, Matrix, dense, leading_axes, standardised, unit_block, unit_rows
 from pyrec.graph.clock import Deadline
 from pyrec.graph.edges import Edges, damped
 from pyrec.graph.encoding import encoded
+from pyrec.graph.lookalikes import affordable, lookalike_mean
 from pyrec.graph.problem import Problem
 from pyrec.graph.structure import roles
 
@@ -36,8 +37,14 @@ class Views:
         return self.encodings[0] if self.encodings else None
 
     @property
-    def counts(self) -> Matrix:
-        return self.encodings[-1]
+    def counts(self) -> list[Matrix]:
+        return [self.encodings[-1], *self.lengths]
+
+    @cached_property
+    def lengths(self) -> list[Floats]:
+        """How many different words each node has, which no weighted sum of them tells well. Empty without words."""
+        sizes = [(counts != 0).sum(axis=1) for counts in self.encodings[1:]]
+        return [standardised(np.log1p(size[:, None], dtype=np.float32)) / 2 for size in sizes]
 
     @cached_property
     def roles(self) -> Floats:
@@ -46,11 +53,25 @@ class Views:
     @cached_property
     def smoothed(self) -> Floats:
         """The features diffused over the graph, for neighbours that agree."""
-        return unit_block(unit_rows(self._reduced(SMOOTH_RANK, steps=4)))
+        return self._smooth(self._topics)
+
+    @cached_property
+    def has_lookalikes(self) -> bool:
+        return affordable(self._problem.n_nodes, self._deadline)
+
+    @cached_property
+    def lookalikes(self) -> list[Matrix]:
+        """Means over the nodes with like features, and over those with like smoothed features."""
+        return [lookalike_mean(view, self._deadline) for view in (self.features, self.smoothed)]
+
+    @cached_property
+    def pooled(self) -> Floats:
+        """As `smoothed`, after each node has taken in the features of its lookalikes."""
+        return self._smooth(self._topics + self.lookalikes[0] @ self._topics)
 
     @cached_property
     def components(self) -> Floats:
-        return unit_block(self._reduced(HOP_RANK, steps=0))
+        return unit_block(self._reduced(HOP_RANK, pooling=0))
 
     @cached_property
     def hops(self) -> list[Floats]:
@@ -90,22 +111,28 @@ class Views:
         # Interleaved, so that the first columns are the leading ones of both sides.
         return unit_block(np.stack([unit_rows(side) for side in sides], axis=2).reshape(len(axes), -1))
 
-    def _reduced(self, rank: int, steps: int) -> Floats:
+    @cached_property
+    def _topics(self) -> Floats:
+        # Words mean more once neighbours have pooled them, so their axes are sought after one step.
+        return self._reduced(SMOOTH_RANK, pooling=int(sparse.issparse(self.features)))
+
+    def _smooth(self, values: Floats) -> Floats:
+        return unit_block(unit_rows(self.edges.diffuse(values, 4, 0.15, self._deadline)))
+
+    def _reduced(self, rank: int, pooling: int) -> Floats:
         features = self.features
 
-        def diffuse(values: Floats, steps: int) -> Floats:
+        def pool(values: Floats) -> Floats:
             self._deadline.check()
-            return self.edges.diffuse(values, steps, 0.15, self._deadline)
+            return self.edges.diffuse(values, pooling, 0.15, self._deadline)
 
         if features.shape[1] <= rank:
-            return diffuse(dense(features), steps)
-        # Words mean more once neighbours have pooled them, so their axes are sought after one step.
-        pooling = min(steps, sparse.issparse(features))
+            return dense(features)
         axes = leading_axes(
-            lambda values: diffuse(features @ values, pooling),
-            lambda values: features.T @ diffuse(values, pooling),
+            lambda values: pool(features @ values),
+            lambda values: features.T @ pool(values),
             features.shape[1],
             rank,
             passes=2,
         )
-        return diffuse(features @ axes, steps)
+        return features @ axes

@@ -36,6 +36,11 @@ def words():
     return {f"w{word}": (random.random(N) < 0.02 + 0.3 * (word % 3 == LABELS)) * 1 for word in range(90)}
 
 
+def telling_lengths():
+    ranks = np.random.default_rng(1).random((N, 400)).argsort(axis=1)
+    return {f"w{word}": (ranks[:, word] < 3 + 2 * LABELS) * 1 for word in range(400)}
+
+
 def with_gaps():
     values = LABELS * 1e6 + np.random.default_rng(1).normal(size=N)
     values[::31], values[5] = np.nan, np.inf
@@ -49,6 +54,7 @@ GRAPHS = {
     "only signs tell": lambda make: make(LABELS, *telling_weights()[:2], np.sign(telling_weights()[2] - 2)),
     "only degrees tell": lambda make: make(LABELS, *telling_degrees()),
     "words and random edges": lambda make: make(LABELS, *telling_weights()[:2], features=words()),
+    "only lengths tell": lambda make: make(LABELS, features=telling_lengths()),
     "numbers with gaps and no edges": lambda make: make(LABELS, features=with_gaps()),
     "text categories": lambda make: make(LABELS, features={"kind": np.array(["a", "b", None])[LABELS]}),
 }
@@ -94,6 +100,8 @@ def test_no_candidate_sees_a_held_out_label(make_data, monkeypatch):
     monkeypatch.setattr(search, "stratified", lambda *_: folds)
     monkeypatch.setattr(search, "calibrated", lambda prediction, _: prediction)
     monkeypatch.setattr(search.Search, "_smoothing_may_help", lambda _: True)
+    monkeypatch.setattr(search.Search, "_is_promising", lambda *_: True)
+    monkeypatch.setattr(search, "may_improve", lambda *_: True)
     runs = []
     for shift in (0, 1):
         data = make_data(LABELS, *telling_weights(), features=words())
@@ -127,6 +135,7 @@ def test_tiny_graphs(labels, sources, targets, make_data):
 
 def test_odd_nodes_edges_and_ids_change_nothing_important(make_data, monkeypatch):
     monkeypatch.setattr(search, "MAX_SPLITS", 2)
+    monkeypatch.setattr(search, "_WORTH_REPEATING", 0)
     sources, targets = edges_to(LABELS)
     data = make_data([*LABELS, 3, 0], [*sources, *sources[:50], 7], [*targets, *targets[:50], 7])
     for part, columns in ("fea_table", ["node_index"]), ("edge_file", ["src_idx", "dst_idx"]):
@@ -140,6 +149,21 @@ def test_odd_nodes_edges_and_ids_change_nothing_important(make_data, monkeypatch
     assert max(step.splits for step in model.report.steps) == 2
     assert sum(step.weight for step in model.report.steps) == pytest.approx(1)
     pd.testing.assert_frame_equal(data["edge_file"], before)
+
+
+def test_work_that_cannot_pay_is_left_out_and_a_seed_repeats_on_any_cores(make_data, monkeypatch):
+    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setattr(search, "MAX_SPLITS", 4)
+    data, answers = make_data(LABELS, *telling_weights()[:2], features=words()), []
+    for cores in (1, 4):
+        monkeypatch.setattr(search, "usable_cores", lambda cores=cores: cores)
+        model = Model(3)
+        assert np.mean(model.train_predict(data, AMPLE, 3) == LABELS[1::2]) > 0.95
+        assert "linear on links (dropped)" in str(model.report)
+        assert "extra trees on roles" not in str(model.report)
+        assert max(step.splits for step in model.report.steps) == 1
+        answers.append(model.probabilities)
+    np.testing.assert_array_equal(*answers)
 
 
 def test_a_broken_lightgbm_is_reported_and_passed_over(make_data, monkeypatch):

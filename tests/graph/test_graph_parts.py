@@ -2,15 +2,17 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from pyrec.graph.arrays import leading_axes, unit_rows
+from pyrec.graph.arrays import leading_axes, softmax, unit_rows
 from pyrec.graph.clock import Deadline
 from pyrec.graph.edges import Edges
 from pyrec.graph.encoding import encoded
 from pyrec.graph.ensemble import Prediction, blend
 from pyrec.graph.folds import Fold
 from pyrec.graph.linear import logistic
+from pyrec.graph.lookalikes import LOOKALIKES, lookalike_mean
 from pyrec.graph.neighbours import NEIGHBOURS, neighbour_edges
 from pyrec.graph.network import Network
+from pyrec.graph.payoff import may_improve, regret
 from pyrec.graph.problem import checked_problem
 from pyrec.graph.structure import _paths
 from pyrec.graph.trees import extra_trees
@@ -77,6 +79,35 @@ def test_the_ensemble_favours_the_better_member(random):
     mixture, weights = blend([Prediction(noise, noise), Prediction(good, good)], labels)
     assert weights[1] > 0.9
     assert mixture.accuracy(labels) == 1
+
+
+def test_only_a_newcomer_that_knows_something_new_may_improve_the_ensemble(random):
+    first, second, noise = 2 * random.normal(size=(3, 2000, 3)).astype(np.float32)
+    labels = (first + random.gumbel(size=(2000, 3))).argmax(axis=1)
+    assert not may_improve(softmax(first), softmax(noise), labels)
+    assert not may_improve(softmax(first), softmax(first), labels)
+    labels = (first + second).argmax(axis=1)
+    assert may_improve(softmax(first / 2), softmax(second), labels)
+    assert may_improve(softmax(first)[:5], softmax(noise)[:5], labels[:5])
+
+
+def test_regret_is_the_probability_given_up():
+    assert regret(np.array([[1, 0], [1, 0]]), np.array([[0.9, 0.1], [0.3, 0.7]])) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_lookalikes_match_brute_force(form, random, monkeypatch):
+    monkeypatch.setattr("pyrec.graph.lookalikes._CHUNK_PAIRS", 420)
+    rows = random.random((60, 8)).astype(np.float32)
+    rows[7] = 0
+    links = np.zeros((60, 60))
+    others = np.delete(np.arange(60), 7)
+    for node in others:
+        cosines = rows[others] @ rows[node] / np.linalg.norm(rows[others], axis=1)
+        links[node, others[np.argsort(-cosines)[1 : LOOKALIKES + 1]]] = 1
+    links += links.T
+    found = lookalike_mean(form(rows), Deadline(600)).toarray()
+    np.testing.assert_allclose(found, links / np.maximum(links.sum(axis=1, keepdims=True), 1), atol=1e-6)
 
 
 def test_leading_axes_match_the_svd(random):
