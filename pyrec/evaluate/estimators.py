@@ -16,8 +16,9 @@ MOST_UNSUPPORTED = 1 / 3  # of a policy's picks
 MOST_NEVER_SHOWN = 0.15
 _MOST_UNSUPPORTED_RATE = 1.25  # of picks that could not be shown, over that of the rest
 _Z = 1.959964
-# By what share the corrections for place and company may be wrong: of their sum, or of their sizes if that is more.
-_NET_ERROR, _GROSS_ERROR = 0.5, 0.25
+# The corrections for place and company may be wrong by a share of their sizes. The model knows readers' tastes only
+# roughly, so it understates how much company matters: they may also fall short by a share of their sum.
+_NET_ERROR, _GROSS_ERROR = 1.0, 0.25
 
 
 class Interval(NamedTuple):
@@ -73,7 +74,7 @@ def estimate(slates: Slates, policy: Picks) -> Estimate:
     residuals = (gains - ips, (gains - snips * masses / (size or 1)) / (support or 1), robust - robust.mean())
 
     changes = moved - weighted
-    doubtful = max(_NET_ERROR * abs(changes.sum()), _GROSS_ERROR * abs(changes).sum()) / len(picks)
+    net, gross = _NET_ERROR * changes.sum() / len(picks), _GROSS_ERROR * abs(changes).sum() / len(picks)
     never_shown = float((~np.isin(picks[picks != EMPTY], slates.items)).mean()) if size else 0.0
     unsupported = max(never_shown, 1 - support - support_error / 2, 0)
     is_blind = never_shown > MOST_NEVER_SHOWN or 1 - support - support_error > MOST_UNSUPPORTED
@@ -83,7 +84,7 @@ def estimate(slates: Slates, policy: Picks) -> Estimate:
     intervals = []
     for value, residual in zip((ips, snips, robust.mean()), residuals, strict=True):
         imputed = min(max(value - ips, 0), unknown)
-        below, above = doubtful + imputed, doubtful + unknown - imputed
+        below, above = max(-net, gross) + imputed, max(net, gross) + unknown - imputed
         intervals.append(_interval(slates, float(value), _errors(slates, residual), grain, below, above))
 
     effective_clicks = _effective(weighted)
