@@ -84,8 +84,9 @@ def test_the_install_page_lists_every_extra():
 
 
 def test_the_contributors_page_lists_every_step_of_ci():
-    (steps,) = re.findall(r"set -- (.*)", text_of(".ci/run"))
-    assert re.findall(r"^\| `(\w+)` \|", text_of("docs/contributing.md"), re.MULTILINE) == steps.split()
+    steps = re.findall(r"^(\w+)\(\) \{", text_of(".ci/run"), re.MULTILINE)
+    steps.remove("run")
+    assert re.findall(r"^\| `(\w+)` \|", text_of("docs/contributing.md"), re.MULTILINE) == steps
 
 
 @pytest.mark.parametrize("page", ["architecture", "contributing", "model"])
