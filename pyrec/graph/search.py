@@ -52,7 +52,7 @@ class Search:
         self._views = Views(problem, deadline)
         cores = usable_cores()
         self._threads = min(cores, _MAX_THREADS, max(2, _CELLS_AT_ONCE // (problem.n_nodes * problem.n_classes)))
-        work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 4
+        work = (problem.n_nodes + len(problem.sources)) * problem.n_classes + problem.features.size / 16
         self._n_folds = min(len(problem.train), FOLDS if work < _WORK_PER_SECOND * deadline.left() else FOLDS // 2)
         self._members: dict[str, Prediction] = {}
         self._ensemble: Floats | None = None  # for the labelled nodes, out of fold
