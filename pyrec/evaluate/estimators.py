@@ -19,6 +19,7 @@ _Z = 1.959964
 # The corrections for place and company may be wrong by a share of their sizes. The model knows readers' tastes only
 # roughly, so it understates how much company matters: they may also fall short by a share of their sum.
 _NET_ERROR, _GROSS_ERROR = 1.0, 0.25
+_CROWDING = 1 / 3  # of a policy's gap to the logging policy
 
 
 class Interval(NamedTuple):
@@ -75,6 +76,8 @@ def estimate(slates: Slates, policy: Picks) -> Estimate:
 
     changes = moved - weighted
     net, gross = _NET_ERROR * changes.sum() / len(picks), _GROSS_ERROR * abs(changes).sum() / len(picks)
+    # A worse policy's picks were seen in better company than they would keep, and the model sees only part of that.
+    crowded = _CROWDING * (slates.clicks.sum(axis=1).mean() - robust.mean()) if gross else 0.0
     never_shown = float((~np.isin(picks[picks != EMPTY], slates.items)).mean()) if size else 0.0
     unsupported = max(never_shown, 1 - support - support_error / 2, 0)
     is_blind = never_shown > MOST_NEVER_SHOWN or 1 - support - support_error > MOST_UNSUPPORTED
@@ -84,7 +87,7 @@ def estimate(slates: Slates, policy: Picks) -> Estimate:
     intervals = []
     for value, residual in zip((ips, snips, robust.mean()), residuals, strict=True):
         imputed = min(max(value - ips, 0), unknown)
-        below, above = max(-net, gross) + imputed, max(net, gross) + unknown - imputed
+        below, above = max(-net, -crowded, gross) + imputed, max(net, crowded, gross) + unknown - imputed
         intervals.append(_interval(slates, float(value), _errors(slates, residual), grain, below, above))
 
     effective_clicks = _effective(weighted)
