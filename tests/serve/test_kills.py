@@ -156,6 +156,4 @@ def test_no_acknowledged_write_of_any_kind_is_lost_or_repeated(model):
     restored = {user: facts(part, user) for part in parts for user in part.user_ids}
     assert restored == {user: facts(oracle, user) for user in oracle.user_ids}
     assert [labels(part) for part in parts] == [labels(oracle)] * 2
-    print(
-        f"{KILLS} kills, {in_snapshot} amid a replacement; {sum(client.n_writes for client in clients):,} writes"
-    )
+    print(f"{KILLS} kills, {in_snapshot} amid a replacement; {sum(client.n_writes for client in clients):,} writes")
