@@ -44,7 +44,7 @@ class Views:
     def lengths(self) -> list[Floats]:
         """How many different words each node has, which no weighted sum of them tells well. Empty without words."""
         sizes = [(counts != 0).sum(axis=1) for counts in self.encodings[1:]]
-        return [standardised(np.log1p(size[:, None], dtype=np.float32)) / 2 for size in sizes]
+        return [standardised(np.log1p(size[:, None], dtype=np.float32)) / np.float32(2) for size in sizes]
 
     @cached_property
     def roles(self) -> Floats:
