@@ -76,12 +76,13 @@ def measure(arguments: argparse.Namespace) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         rec.save(model := Path(scratch, "model.pyrec"))
-        expected = rec.recommend_many(users[:BATCH]).tolist()
+        rec.session_gap = 1800  # as the server has it
+        expected = rec.recommend_many(users[:BATCH], now=(now := time.time())).tolist()
         for shards in arguments.shards:
             name = f"{shards} on Ray" if shards else "one process"
             command.progress(name)
             with serving(model, shards) as server:
-                if post(server.port, "/recommend/batch", {"user_ids": users[:BATCH]})["slates"] != expected:
+                if post(server.port, "/recommend/batch", {"user_ids": users[:BATCH], "now": now})["slates"] != expected:
                     raise WrongResult(f"the slates of {name} differ from the class's")
                 stages = [(reads, arguments.rounds), *([] if shards or arguments.quick else [(busy, 1)]), (writes, 1)]
                 for loads, rounds in stages:

@@ -64,7 +64,7 @@ def measure(server: Server, loads: list[Load], dimension: int, seconds: float) -
 def report(result: Record, has_changed: bool) -> str:
     cells = []
     for row in result["rows"]:
-        quiet, busy = float(np.mean([run["p99"] for run in row["quiet"]])), row["busy"]
+        quiet, busy = min(run["p99"] for run in row["quiet"]), row["busy"]  # so that a noisy spell flatters nothing
         numbers = row["quiet"][0]["requests"], busy["requests"], quiet, busy["p99"], busy["p99"] / quiet
         cells.append([row["load"], *map(command.number, numbers)])
     done = ", ".join(f"{n:,} {name}" for name, n in result["done"].items())
