@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from pyrec.recommender import Id
+from pyrec.serve.layout import HASHES, user_hash
 
 ARMS = FEED, HELD_OUT = "pyrec", "most_read"
 FEWEST_READERS, FEWEST_CLICKS = 30, 10  # in each arm, for an interval
@@ -13,11 +13,7 @@ FEWEST_READERS, FEWEST_CLICKS = 30, 10  # in each arm, for an interval
 
 def arm_of(user: Id, share: float) -> str:
     """Independent of the reader's shard. A larger share keeps those of a smaller one."""
-    if not share:
-        return FEED
-    text = f"s{user}" if isinstance(user, str) else f"i{user}"
-    drawn = int.from_bytes(blake2b(text.encode(), digest_size=4, person=b"holdout").digest(), "big")
-    return HELD_OUT if drawn < share * 2**32 else FEED
+    return HELD_OUT if share and user_hash(user, b"holdout") < share * HASHES else FEED
 
 
 class Sums(NamedTuple):

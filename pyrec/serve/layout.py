@@ -24,9 +24,10 @@ HASHES = 2**32
 PART_PATIENCE = 30.0  # the shards of a killed server take a few seconds to follow it
 
 
-def user_hash(user: Id) -> int:
+def user_hash(user: Id, purpose: bytes = b"") -> int:
+    """Those of different purposes are independent."""
     text = f"s{user}" if isinstance(user, str) else f"i{user}"
-    return int.from_bytes(blake2b(text.encode(), digest_size=4).digest(), "big")
+    return int.from_bytes(blake2b(text.encode(), digest_size=4, person=purpose).digest(), "big")
 
 
 def shard_starts(shards: int) -> list[int]:

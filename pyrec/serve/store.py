@@ -39,7 +39,9 @@ class Store:
         if changed := {name: value for name, value in settings.items() if self.state.recommender._get(name) != value}:
             writes.append(("settings", changed))
         if writes:
-            self.commit(writes)
+            with suppress(DiskFailure):  # a full disk must not stop the start
+                self.record(writes)
+                self.apply(writes)
 
     def _restore(self) -> None:
         remove_leftovers(self.place.snapshot)  # they may hold users who have been removed since
@@ -55,12 +57,6 @@ class Store:
                 self.state.finish_cut()
             self.save()
         self.journal.drop_through(self.saved_position)
-
-    def commit(self, writes: list[Write]) -> None:
-        """At the start, which a full disk must not stop."""
-        with suppress(DiskFailure):
-            self.record(writes)
-            self.apply(writes)
 
     def record(self, writes: list[Write]) -> int:
         """The first half of a commit. Returns the bytes that it took."""
