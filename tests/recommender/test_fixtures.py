@@ -35,13 +35,14 @@ def unpickle(path):
     return pickle.loads(path.read_bytes())
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("saved_again", [False, True])
 @pytest.mark.parametrize(("suffix", "read"), [("pyrec", Recommender.load), ("pickle", unpickle)])
-def test_a_refitted_model_keeps_what_it_learned(suffix, read, saved_again):
-    rec = read(FIXTURES / f"refitted-v1.{suffix}")
+def test_a_refitted_model_keeps_what_it_learned(suffix, read, saved_again, version):
+    rec = read(FIXTURES / f"refitted-v{version}.{suffix}")
     if saved_again:
         rec = pickle.loads(pickle.dumps(rec))
-    facts = json.loads((FIXTURES / "refitted-v1.json").read_text())
+    facts = json.loads((FIXTURES / f"refitted-v{version}.json").read_text())
     assert type(rec) is Recommender
     assert {name: getattr(rec, name) for name in facts["properties"]} == facts["properties"]
     check_items(rec, facts["items"])
@@ -55,3 +56,26 @@ def test_a_refitted_model_keeps_what_it_learned(suffix, read, saved_again):
     slates = play(rec, rec.user_ids, 5)
     assert {len(slate) for slate in slates} == {rec.slate_size}
     assert {item for slate in slates for item in slate}.isdisjoint(facts["removed"])
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_a_live_site_keeps_its_readers_trends_and_stories(saved_again):
+    rec = Recommender.load(FIXTURES / "live-v2.pyrec")
+    if saved_again:
+        rec = pickle.loads(pickle.dumps(rec))
+    facts = json.loads((FIXTURES / "live-v2.json").read_text())
+    now = facts["properties"]["clock"]
+    assert {name: getattr(rec, name) for name in facts["properties"]} == facts["properties"]
+    assert dict(rec.trending(20, now, with_scores=True)) == pytest.approx(dict(facts["trending"]), rel=1e-3)
+    for user, stored in zip(rec.user_ids, facts["users"], strict=True):
+        assert stored["export"].items() <= rec.export_user(user).items()
+        assert np.array(rec.item_ids)[rec.score(user, now=now) == -np.inf].tolist() == stored["barred"]
+        for item, terms in zip(rec.item_ids, stored["terms"], strict=True):
+            explained = rec.explain(user, item, now)
+            assert {name: explained[name] for name in terms} == pytest.approx(terms, abs=1e-3)
+
+    everything = rec.recommend("stranger", rec.n_items, now=now)
+    assert [len({*everything} & {*copies}) for copies in facts["copies"]] == [1, 1]
+    rec.update(*facts["erased"], [40], 40, now=now)
+    assert not rec.has_user(*facts["erased"])
+    rec.update("ann", facts["removed"], None, now=now)
