@@ -26,6 +26,8 @@ __all__ = ["Recommender"]
 Id = int | str
 Time = float | str | datetime | np.datetime64
 ItemTags = Iterable[str | Iterable[str] | None]
+HiddenCopies = bool | Literal["verbatim"]
+_HIDDEN_COPIES: tuple[HiddenCopies, ...] = (False, "verbatim", True)  # in the order of the engine's rules
 
 if _quota := cpu_quota():
     _pyrec.limit_cores(_quota)
@@ -45,10 +47,13 @@ class Recommender(_pyrec.Engine):
 
     Ids are 64-bit integers or strings; item ids default to the row numbers. ``repeat="never"`` bars what a user has
     clicked, and ``"learn"`` learns whether and when a repeat pays. ``tags`` and ``times`` are as in ``add_items``.
-    ``hide_copies`` shows one item of a story that several sources ran, and none to a user who has read it.
+    ``hide_copies`` shows only the newest item of a story that several sources ran. Reading it bars the copies of the
+    same date: all with ``True``, and with ``"verbatim"`` those that are the same word for word.
 
     Any method may run beside any other, from any thread. Where one waits for another, its docstring says so.
     """
+
+    __slots__ = ("__weakref__", "_encoder", "_refit_lock", "metadata")  # so that a misspelt setting is an error
 
     metadata: dict[str, str]
     """Your own notes, saved and copied with the model."""
@@ -63,13 +68,15 @@ class Recommender(_pyrec.Engine):
         *,
         tags: ItemTags | None = None,
         times: Iterable[Any] | None = None,
-        hide_copies: bool = False,
+        hide_copies: HiddenCopies = False,
     ) -> None:
         if repeat not in ("never", "learn"):
             raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
+        if hide_copies not in _HIDDEN_COPIES:
+            raise ValueError(f"hide_copies must be False, 'verbatim' or True, not {hide_copies!r}")
         rows = as_vectors(vectors)
         ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
-        labels, switches = (as_tags(tags), as_times(times)), (repeat == "learn", bool(hide_copies))
+        labels, switches = (as_tags(tags), as_times(times)), (repeat == "learn", _HIDDEN_COPIES.index(hide_copies))
         with blas_within_quota():
             self._build(rows, ids, *labels, slate_size, *switches, as_seed(seed), bottom_layer)
         _pyrec.release_freed_memory()
@@ -174,7 +181,7 @@ class Recommender(_pyrec.Engine):
         """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
 
         ``tags`` has a string, several strings or None for each item; ``times`` has seconds since the epoch,
-        a datetime (UTC if it has no zone) or None. A replaced item keeps whichever of the two is not given.
+        a datetime (local if it has no zone) or None. A replaced item keeps whichever of the two is not given.
         Slates go on between items. Waits for a running refit, save, copy or catalogue change.
         """
         rows = as_vectors(np.empty((0, self.dimension)) if isinstance(vectors, list) and not vectors else vectors)
@@ -182,7 +189,7 @@ class Recommender(_pyrec.Engine):
             self._add_items(_in_order(ids), rows, as_tags(tags), as_times(times))
 
     def remove_items(self, ids: Iterable[Id]) -> None:
-        """Remove items for good. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
+        """Remove items. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
         with self._catalogue_lock:
             self._remove_items(ids)
 
@@ -255,8 +262,8 @@ class Recommender(_pyrec.Engine):
         return "learn" if self._learns_repeats() else "never"
 
     @property
-    def hide_copies(self) -> bool:
-        return self._hides_copies()
+    def hide_copies(self) -> HiddenCopies:
+        return _HIDDEN_COPIES[self._hidden_copies()]
 
     @property
     def session_gap(self) -> float | None:

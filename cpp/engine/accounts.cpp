@@ -27,6 +27,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
     std::shared_lock shared(state_.lock);
     StoredUser user = state_.blank_user(id);
     begin(user, slots_of(history, skips_unknown));
+    note_removed(state_.model.catalogue, history, user.bars.removed_clicks);
     state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
@@ -66,6 +67,7 @@ void Accounts::join(StoredUser& user, const StoredUser& other) const {
 void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_unknown) {
   change(id, [&](StoredUser& user) {
     std::vector<Slot> slots = slots_of(items, skips_unknown);
+    note_removed(state_.model.catalogue, items, user.bars.removed_clicks);
     const SlotSet known(user.history);
     std::erase_if(slots, [&](Slot slot) { return known.contains(slot); });
     if (slots.empty()) return;
@@ -82,7 +84,10 @@ void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_u
 }
 
 void Accounts::block(const Id& id, std::span<const Id> items, const Tags& tags) {
-  change(id, [&](StoredUser& user) { user.bars.block(slots_of(items, false), tags); });
+  change(id, [&](StoredUser& user) {
+    user.bars.block(slots_of(items, false), tags);
+    note_removed(state_.model.catalogue, items, user.bars.removed_blocks);
+  });
 }
 
 void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
@@ -91,6 +96,7 @@ void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
     for (const Id& item : items)
       if (catalogue.has_twin(item) && !catalogue.has_expired(item)) catalogue.slot_of(item);
     user.bars.unblock(known_slots(catalogue.ids(), items), std::move(tags));
+    for (const Id& item : items) std::erase(user.bars.removed_blocks, item.hash());
     user.pools.clear();
   });
 }

@@ -110,6 +110,7 @@ class Run {
       const Response& response = responses_[row];
       const ResolvedResponse resolved(state_, response, false);
       StoredUser* user = state_.users.find(response.user);
+      if (resolved.has_removed_clicks) note_removed_clicks(state_, user, response);
       if (is_serial_) {
         update_step(state_, user, resolved.feedback, response.now);
       } else {
@@ -155,19 +156,34 @@ void check_batch(const State& state, std::span<const Response> responses) {
   for (size_t row = 0; row < responses.size(); row += kRowsPerCheck) check_rows(state, responses, row);
 }
 
-void witness_batch(State& state, std::span<const Response> responses) {
-  const auto each = [&](auto action) {
-    for (const Response& response : responses) {
-      const std::shared_lock shared(state.lock);
-      action(ResolvedResponse(state, response, false).feedback, response.now);
-    }
-  };
-  each([](const Feedback&, std::optional<double>) {});
-  each([&](const Feedback& feedback, std::optional<double> now) {
+void witness_batch(State& state, std::span<const SharedEvent> events) {
+  for (const SharedEvent& event : events) {
+    const std::shared_lock shared(state.lock);
+    std::vector<Counted> items;
+    for (size_t i = 0; i < event.items.size(); ++i)
+      if (const uint32_t slot = state.model.catalogue.ids().find(event.items[i]); slot != IdMap::kMissing)
+        items.push_back({slot, event.clicks[i], event.showings[i]});
     CrowdLearner crowd(state.model);
-    if (!feedback.slate.empty()) crowd.witness(feedback, now);
+    if (!items.empty()) crowd.witness(items, event.now);
     crowd.end_update();
-  });
+  }
+}
+
+std::vector<SharedEvent> take_outbox(State& state) {
+  const std::shared_lock shared(state.lock);
+  const std::lock_guard guard(state.model.crowd.lock);
+  std::vector<SharedEvent> events;
+  auto& outbox = state.model.crowd.outbox;
+  for (const CountedEvent& counted : outbox ? *outbox : outbox.emplace()) {
+    SharedEvent& event = events.emplace_back();
+    event.now = counted.now;
+    for (const auto& [slot, clicks, showings] : counted.items) {
+      event.items.push_back(state.model.catalogue.ids()[slot]);
+      event.clicks.push_back(clicks), event.showings.push_back(showings);
+    }
+  }
+  outbox->clear();
+  return events;
 }
 
 // One set of threads checks the rows, adds the new users, and learns from each run.

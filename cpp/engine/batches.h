@@ -11,7 +11,8 @@ std::vector<IdList> recommend_batch(const State& state, std::span<const Id> user
 // A bad row stops the batch before it changes anything.
 void update_batch(State& state, std::span<const Response> responses, size_t threads);
 // Counts the events of users who are kept elsewhere toward the trends. Unknown items are passed over.
-void witness_batch(State& state, std::span<const Response> responses);
+void witness_batch(State& state, std::span<const SharedEvent> events);
+std::vector<SharedEvent> take_outbox(State& state);
 // Throws what `update_batch` would.
 void check_batch(const State& state, std::span<const Response> responses);
 

@@ -67,6 +67,13 @@ struct ItemFacts {
   uint64_t fingerprint;
 };
 
+// What an event added to some items' counts, on another shard.
+struct SharedEvent {
+  IdList items;
+  std::vector<float> clicks, showings;
+  std::optional<double> now;
+};
+
 // One clicked item, none (kNoItem), or a list that the caller owns.
 class Clicked {
  public:

@@ -44,8 +44,10 @@ void Engine::update(const Response& response) {
   for (bool is_erased = false;; is_erased = !state_.ensure_user(response.user)) {
     const std::shared_lock shared(state_.lock);
     const ResolvedResponse resolved(state_, response, true);
-    if (StoredUser* user = state_.users.find(response.user); user || is_erased)
+    if (StoredUser* user = state_.users.find(response.user); user || is_erased) {
+      if (resolved.has_removed_clicks) note_removed_clicks(state_, user, response);
       return update_step(state_, user, resolved.feedback, response.now);
+    }
   }
 }
 

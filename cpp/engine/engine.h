@@ -30,7 +30,10 @@ class Engine {
     return recommend_batch(state_, users, request, threads);
   }
   void update_many(std::span<const Response> responses, size_t threads) { update_batch(state_, responses, threads); }
-  void witness(std::span<const Response> responses) { witness_batch(state_, responses); }
+  // For the shards of a service. After the first call, the engine keeps what its events add to the items' counts, until
+  // the next.
+  std::vector<SharedEvent> take_shared_events() { return take_outbox(state_); }
+  void witness(std::span<const SharedEvent> events) { witness_batch(state_, events); }
   void check_updates(std::span<const Response> responses) const { check_batch(state_, responses); }
 
   // With no items given, scores them all, in the order of `item_ids`.
@@ -69,9 +72,11 @@ class Engine {
   IdList items_before(double time) const;
   // Those among some slots, from `first`, and the number of slots.
   std::pair<IdList, size_t> item_page(size_t first, size_t n) const;
+  // Those that the filter names and no item has.
+  Tags unknown_tags(const Filter& filter) const;
   bool has_times() const;
   uint64_t catalogue_version() const;
-  bool hides_copies() const { return catalogue().stories().is_on(); }
+  Copies hidden_copies() const { return catalogue().stories().rule(); }
   IdList item_ids() const;
   IdList user_ids() const;
   size_t n_items() const;

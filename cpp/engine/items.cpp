@@ -17,18 +17,24 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
   const std::lock_guard changing(state_.changing);
   catalogue().check_additions(vectors, ids, labels);
   for (size_t row = 0; row < ids.size(); ++row) {
-    const ModelLock exclusive(state_);
-    const size_t before = catalogue().ids().size();
-    const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
-    if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
+    {
+      const ModelLock exclusive(state_);
+      const size_t before = catalogue().ids().size();
+      const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
+      if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
+    }
+    if (catalogue().is_centre_due()) check_centre(state_);
   }
 }
 
 void Engine::remove_items(std::span<const Id> ids) {
   const std::lock_guard changing(state_.changing);
   for (const Slot slot : slots_of(catalogue(), ids)) {
-    const ModelLock exclusive(state_);
     if (!catalogue().ids().in_use(slot)) continue;
+    const bool tells_users = catalogue().removals().must_reach_users(catalogue().ids());
+    if (tells_users) state_.for_each_user([this](const Id&, StoredUser& user) { UserLock{state_, user}; });
+    const ModelLock exclusive(state_);
+    if (tells_users) state_.model.catalogue.note_removals_reached_users();
     state_.model.catalogue.remove(slot);
     CrowdLearner(state_.model).remove_item(slot);
   }
@@ -105,6 +111,18 @@ IdList Engine::item_ids() const { return item_page(0, kMaxItems).first; }
 size_t Engine::n_items() const {
   const std::shared_lock shared(state_.lock);
   return catalogue().ids().size();
+}
+
+Tags Engine::unknown_tags(const Filter& filter) const {
+  const std::shared_lock shared(state_.lock);
+  Tags unknown;
+  const auto check = [&](const Tags& tags) {
+    std::ranges::copy_if(tags, std::back_inserter(unknown),
+                         [&](auto& tag) { return !catalogue().labels().tagged(tag); });
+  };
+  std::ranges::for_each(filter.needed, check);
+  check(filter.barred);
+  return unknown;
 }
 
 bool Engine::has_times() const {

@@ -3,6 +3,7 @@
 #include "engine/request.h"
 #include "index/nearest.h"
 #include "model/shortlist.h"
+#include "policy/newest.h"
 #include "policy/selection.h"
 #include "search/sample.h"
 
@@ -27,6 +28,8 @@ class Lookup {
       n = choose(is_last ? all_items(scorer_.codes(), resolved_.constraints()) : gather(depth));
       if (is_last) break;
     }
+    show_newest(model_.catalogue, resolved_.constraints().quota(), resolved_.slate().first(n),
+                [this](Slot copy) { return resolved_.constraints().allows(copy) && logits(copy) != kBarred; });
     const std::span<const Slot> slate = resolved_.with_pins(n);
     ScoredIds answer{resolved_.ids(slate), {}};
     for (const Slot slot : slate) answer.scores.push_back(score(slot));
@@ -71,7 +74,9 @@ class Lookup {
 class MostRead : public Lookup {
  public:
   MostRead(const State& state, const Request& request, const User& user)
-      : Lookup(state, request, user), shared_(model_.crowd.lock), now_(model_.crowd.clock.time_of(request.now)) {}
+      : Lookup(state, request, user),
+        shared_(model_.crowd.lock),
+        now_(model_.crowd.clock.at(model_.crowd.clock.time_of(request.now))) {}
 
  private:
   // The hot items hold the most read, but not those of a tag or of a long list.
@@ -90,7 +95,7 @@ class MostRead : public Lookup {
 
   static constexpr float kBroadShare = 0.9f;
   std::shared_lock<FairSharedLock> shared_;
-  double now_;
+  Instant now_;
 };
 
 class Nearest : public Lookup {

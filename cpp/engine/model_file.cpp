@@ -1,5 +1,7 @@
 #include "engine/model_file.h"
 
+#include "model/learner.h"
+
 #include <optional>
 
 namespace pyrec {
@@ -9,17 +11,29 @@ enum Record : uint8_t { kEnd, kNumberedUser, kNamedUser };
 
 Parameters parameters_of(const Model& model) {
   const std::shared_lock shared(model.crowd.lock);
-  return model;
+  Parameters parameters = model;
+  parameters.crowd.outbox.reset();
+  return parameters;
 }
 
 // Format 1 has no record of a user's reading, but their history and log tell it.
 void recall_reading(const Labels& labels, StoredUser& user) {
-  const auto note = [&](Slot slot) { user.reading.note_click(slot, labels.keys(slot), 1); };
+  const auto note = [&](Slot slot) { user.reading.note_history(slot, labels.keys(slot)); };
   std::ranges::for_each(user.history, note);
   user.log.read([] {},
                 [&](const Feedback& feedback) {
                   for (const uint32_t position : feedback.clicks) note(feedback.slate[position]);
                 });
+}
+
+// Format 2 has only the numbers of the stories that a user has read. An item that is gone is dated at their last event.
+void recall_editions(const State& state, StoredUser& user) {
+  const Array<Edition> stories = std::exchange(user.bars.editions, {});
+  const UserLock up_to_date(state, user);
+  Learner(state.model, user).recall_editions();
+  for (const Edition& read : stories)
+    if (!std::ranges::binary_search(user.bars.editions, read.story, {}, &Edition::story))
+      user.bars.note_read({read.story, 0, user.last_active == Reading::kNever ? NAN : user.last_active});
 }
 
 }  // namespace
@@ -96,6 +110,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     user.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
     archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
     if (archive.version() == 1) recall_reading(catalogue.labels(), user);
+    if (archive.version() == 2 && !user.bars.editions.empty()) recall_editions(blank, user);
     blank.users.insert(id, std::move(user));
   }
   archive.finish();

@@ -127,14 +127,19 @@ void lift_taste_weight(Crowd& crowd, float lift) {
   crowd.published.taste_weight = 1 + weight.value;
 }
 
-void carry_queries(std::span<const float> carry, size_t width, Array<int16_t>& queries) {
-  std::vector<float> before(width), after(width);
-  for (auto query = queries.begin(); query != queries.end(); query += static_cast<ptrdiff_t>(width)) {
-    std::copy_n(query, width, before.begin());
-    multiply(carry, before, after);
-    normalise(after);
-    std::ranges::transform(after, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+void carry_queries(const State& state, Array<int16_t>& queries) {
+  std::vector<float> values(state.model.catalogue.codes().width());
+  for (auto query = queries.begin(); query != queries.end(); query += std::ssize(values)) {
+    std::copy_n(query, values.size(), values.begin());
+    state.carry(values);
+    normalise(values);
+    std::ranges::transform(values, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
   }
+}
+
+// A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two changes.
+void bring_all_over(const State& state) {
+  for (uint32_t index = 0, extent = user_extent(state); index < extent; ++index) bring_over(state, index);
 }
 
 }  // namespace
@@ -148,9 +153,23 @@ void rebuild_profile(const State& state, StoredUser& user) {
     user.profile = replay(model, model.settings, user.history, user.log, kIgnore, kIgnore);
   } else {
     for (Array<int16_t>* queries : {&user.profile.queries, &user.profile.lasting.queries})
-      carry_queries(state.carry, model.catalogue.codes().width(), *queries);
+      carry_queries(state, *queries);
   }
   Learner(model, user).polish();
+  Learner(model, user).recall_editions();
+}
+
+void check_centre(State& state) {
+  Catalogue& catalogue = state.model.catalogue;
+  std::optional<Catalogue::Recentred> better = catalogue.recentred();
+  {
+    const ModelLock exclusive(state);
+    catalogue.swap_centre(better);
+    if (!better) return;
+    state.carry = [shift = better->shift](std::span<float> query) { shrink_along(shift, 1, query); };
+    ++state.space_version;
+  }
+  bring_all_over(state);
 }
 
 TrainingEvents Refitter::events(size_t most_events, const NamedValues& trial) const {
@@ -230,11 +249,12 @@ void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::s
     model.settings = with_trial(model.settings, trial);
     if (!vectors.empty()) model.catalogue.swap_space(space);
     if (lift > 0 && model.settings.learn_taste_weight) lift_taste_weight(model.crowd, lift);
-    state_.carry.swap(carry);
+    state_.carry = [matrix = std::move(carry)](std::span<float> query) {
+      multiply(matrix, std::vector(query.begin(), query.end()), query);
+    };
     ++state_.space_version;
   }
-  // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two refits.
-  for (uint32_t index = 0, extent = user_extent(state_); index < extent; ++index) bring_over(state_, index);
+  bring_all_over(state_);
 }
 
 }  // namespace pyrec

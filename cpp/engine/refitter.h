@@ -49,6 +49,9 @@ class Refitter {
   State& state_;
 };
 
+// Moves the catalogue's centre if its items have left it. The caller holds `changing`.
+void check_centre(State& state);
+
 // Expresses a locked user's profile in the space of the latest refit.
 void rebuild_profile(const State& state, StoredUser& user);
 

@@ -54,13 +54,14 @@ ResolvedRequest::Pins ResolvedRequest::usable_pins(const Request& request, const
   Pins pins;
   if (request.pins.empty()) return pins;
   const SlotSet excluded(excluded_);
+  const TagSet barred(catalogue_.labels(), request.filter.barred);
   SlotSet pinned(request.pins.size());
   const Labels& labels = catalogue_.labels();
   for (const auto& [position, item] : request.pins) {
     if (catalogue_.has_expired(item)) continue;
     const Slot slot = catalogue_.slot_of(item);
     if (!pinned.add(slot)) throw BadInput("the item " + item.quoted() + " is pinned twice");
-    if (pins.size() < k && !excluded.contains(slot) && !labels.is_held(slot, present_) &&
+    if (pins.size() < k && !excluded.contains(slot) && !barred.holds(slot) && !labels.is_held(slot, present_) &&
         !user.bars.blocks_item(slot) && !user.bars.blocks_tag_of(labels, slot))
       pins.emplace_back(position, slot);
   }

@@ -4,6 +4,7 @@
 #include "model/shortlist.h"
 #include "policy/interests.h"
 #include "policy/lottery.h"
+#include "policy/newest.h"
 #include "policy/selection.h"
 #include "search/sample.h"
 
@@ -47,6 +48,8 @@ class SlateMaker {
     add_most_read(slots);
     const std::vector<Slot> trials = n == slate_.size() ? trial_options() : std::vector<Slot>();
     slots.insert(slots.end(), trials.begin(), trials.end());
+    for (Slot& slot : slots)
+      slot = newest_copy(state_.model.catalogue, slot, [this](Slot copy) { return may_show(copy); });
     drop_repeats(slots);
 
     Lottery lottery(scorer_.codes(), settings_, penalty(), constraints_.quota(), seed);
@@ -60,7 +63,14 @@ class SlateMaker {
     return n;
   }
 
+  size_t with_newest(size_t n) const {
+    show_newest(state_.model.catalogue, constraints_.quota(), slate_.first(n),
+                [this](Slot copy) { return may_show(copy); });
+    return n;
+  }
+
  private:
+  bool may_show(Slot slot) const { return constraints_.allows(slot) && !scorer_.is_barred(slot); }
   bool is_edited() const { return request_.boosts.any() || request_.diversity > 0; }
   Sources sources(const Constraints& constraints) const {
     return {state_, user_, scorer_, constraints, slate_, runners_up_};
@@ -174,7 +184,7 @@ size_t make_slate(const State& state, StoredUser& user, const Request& request, 
                   std::span<Slot> slate) {
   if (slate.empty()) return 0;
   const SlateMaker maker(state, user, request, constraints, slate);
-  return request.exact ? maker.exact() : maker.usual();
+  return maker.with_newest(request.exact ? maker.exact() : maker.usual());
 }
 
 size_t draw_slate(const State& state, StoredUser& user, const Request& request, const Constraints& constraints,

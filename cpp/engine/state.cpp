@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/refitter.h"
+#include "model/learner.h"
 
 namespace pyrec {
 namespace {
@@ -10,25 +11,63 @@ namespace {
 constexpr float kLeastPoolLeft = 0.75f;    // a share: with less, too few candidates are left to resume from
 constexpr size_t kMostReconsidered = 512;  // items: opening the search again costs less than scoring more
 
+// Forgets the items that have gone, but for the ids of those that the user clicked or blocked.
+void forget_removed(const Catalogue& catalogue, StoredUser& user, uint64_t since) {
+  const Removals& removals = catalogue.removals();
+  const auto gone = [&](Slot slot) { return removals.since(slot, since); };
+  const auto keep_id = [&](Array<uint64_t>& ids, Slot slot) {
+    if (const auto id = gone(slot) ? removals.id_at(slot, since) : std::nullopt) ids.push_back(*id);
+  };
+  Bars& bars = user.bars;
+  for (Array<uint64_t>* ids : {&bars.removed_clicks, &bars.removed_blocks})
+    std::erase_if(*ids,
+                  [&](uint64_t id) { return !removals.holds(id) && catalogue.ids().find_hash(id) == IdMap::kMissing; });
+  for (const ItemRecord& record : user.profile.memory.cells())
+    if (record.slot != kNoSlot && record.ever_clicked) keep_id(bars.removed_clicks, record.slot);
+  for (const Slot slot : user.old_clicks) keep_id(bars.removed_clicks, slot);
+  for (const Slot slot : bars.items) keep_id(bars.removed_blocks, slot);
+  user.forget(gone);
+}
+
+void recall_returned(const Model& model, StoredUser& user) {
+  const auto recall = [&](Array<uint64_t>& ids, auto action) {
+    std::erase_if(ids, [&](uint64_t id) {
+      const uint32_t slot = model.catalogue.ids().find_hash(id);
+      if (slot != IdMap::kMissing) action(slot);
+      return slot != IdMap::kMissing;
+    });
+  };
+  recall(user.bars.removed_clicks, [&](Slot slot) {
+    Learner(model, user).recall_click(slot);
+    user.log.mark_incomplete();
+  });
+  recall(user.bars.removed_blocks, [&](Slot slot) {
+    Array<Slot>& blocked = user.bars.items;
+    if (!user.bars.blocks_item(slot)) blocked.insert(std::ranges::upper_bound(blocked, slot), slot);
+  });
+}
+
 // Applies the catalogue's changes since the user was last seen.
 void follow_catalogue(const State& state, StoredUser& user) {
   const Catalogue& catalogue = state.model.catalogue;
   const uint64_t since = std::exchange(user.catalogue_version, catalogue.version());
-  if (!user.pools.any() && !catalogue.any_removed_since(since)) return;
-  const auto gone = [&](Slot slot) { return catalogue.removed_since(slot, since); };
-  if (catalogue.version() - since > Catalogue::kChangesKept || user.space_version != state.space_version) {
-    user.forget(gone);
-    return user.pools.clear();
-  }
+  const Removals& removals = catalogue.removals();
+  const bool any_returned = removals.any_returned_since(since);
+  if (!user.pools.any() && !removals.any_since(since) && !any_returned) return;
+
+  const bool is_far_behind = catalogue.version() - since > Catalogue::kChangesKept;
   std::vector<Slot> changed;
-  for (uint64_t version = since; version < catalogue.version(); ++version)
+  for (uint64_t version = since; !is_far_behind && version < catalogue.version(); ++version)
     changed.push_back(catalogue.changed(version));
   const ItemMemory& memory = user.profile.memory;
-  if (std::ranges::any_of(changed, [&](Slot slot) {
-        return gone(slot) && (memory.has_forgotten() || memory.find(slot) || user.bars.blocks_item(slot));
-      }))
-    user.forget(gone);
-  if (changed.size() > kMostReconsidered) return user.pools.clear();
+  const auto was_met = [&](Slot slot) {
+    return removals.since(slot, since) && (memory.has_forgotten() || memory.find(slot) || user.bars.blocks_item(slot));
+  };
+  if (is_far_behind || std::ranges::any_of(changed, was_met)) forget_removed(catalogue, user, since);
+  if (any_returned) recall_returned(state.model, user);
+  if (is_far_behind || changed.size() > kMostReconsidered || user.space_version != state.space_version)
+    return user.pools.clear();
+
   state.each_pool(user, [&](PoolKeeper& keeper) {
     Pool& pool = keeper.pool();
     const auto candidates = static_cast<float>(pool.size());

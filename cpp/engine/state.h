@@ -21,8 +21,9 @@ struct State {
   UserStore users;
   uint64_t slate_size = 0, seed = 0;
   std::atomic<uint64_t> n_draws = 0;  // of slates
-  uint32_t space_version = 0;         // counts the refits
-  std::vector<float> carry;           // takes a query from before the latest refit to after it
+  uint32_t space_version = 0;         // counts the changes of the items' space
+  // Takes a query from the space before to the present one.
+  std::function<void(std::span<float>)> carry;
 
   StoredUser blank_user(const Id& id) const;
   // Adds a blank user, unless the id was removed for good. Returns whether there is one now.

@@ -11,7 +11,7 @@
 namespace pyrec {
 namespace {
 
-constexpr double kLatestFeedback = 86400;  // seconds: if an update is earlier still, the last one had a wild time
+constexpr double kWildLead = 7 * 86400;  // seconds past the clock: a user who is less far ahead is waited for
 
 // An update that comes straight after its slate finds everything in cache.
 thread_local const StoredUser* last_fetched = nullptr;
@@ -29,10 +29,11 @@ void end_idle_session(const State& state, StoredUser& user, std::optional<double
   if (gap > 0 && now && *now - user.last_active > gap) start_session(state, user);
 }
 
-void note_activity(const State& state, StoredUser& user, std::optional<double> now) {
+// A late event moves nothing back. A time that the clock has not believed, or has come back from, gives way.
+void note_activity(const Clock& clock, StoredUser& user, std::optional<double> now) {
   if (!now) return;
-  end_idle_session(state, user, now);
-  if (*now > user.last_active || *now < user.last_active - kLatestFeedback) user.last_active = *now;
+  const double present = clock.to_real(clock.time());
+  if (*now > user.last_active || (user.last_active > present + kWildLead && *now >= present)) user.last_active = *now;
 }
 
 void check_distinct(const IdMap& ids, std::span<const Slot> slots, const char* where) {
@@ -123,6 +124,8 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
     } else if (std::ranges::find(response.slate, item) == response.slate.end()) {
       if (ids.find(item) == IdMap::kMissing && catalogue.has_twin(item)) catalogue.slot_of(item);
       throw BadInput("the clicked item " + item.quoted() + " is not in the slate");
+    } else {
+      has_removed_clicks = true;
     }
   }
   if (n_clicks > 1) {  // a double click is one click
@@ -163,6 +166,12 @@ DrawnSlate sample_step(State& state, const Id& id, const Request& request) {
   });
 }
 
+void note_removed_clicks(const State& state, StoredUser* user, const Response& response) {
+  if (!user) return;
+  const UserLock locked(state, *user);
+  note_removed(state.model.catalogue, response.clicked.items(), user->bars.removed_clicks);
+}
+
 void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now) {
   EffectCounts counts;
   if (!user || feedback.slate.empty()) {
@@ -171,12 +180,13 @@ void update_step(State& state, StoredUser* user, const Feedback& feedback, std::
     fetch_for_update(state, *user, feedback);
     for (const Slot slot : feedback.slate) state.model.crowd.activity.fetch(slot);
     const UserLock locked(state, *user);
-    note_activity(state, *user, now);
+    end_idle_session(state, *user, now);
     if (feedback.bare) CrowdLearner(state.model).learn_bare_click(*user, feedback, now);
     Scratch<Impression, 64> shown(feedback.slate.size());
     const bool is_first = learn_user(state, *user, feedback, counts, shown);
     CrowdLearner crowd(state.model);
     if (!feedback.bare) crowd.learn_slate(*user, feedback, shown, is_first, now);
+    note_activity(state.model.crowd.clock, *user, now);
     crowd.end_update();
   }
   state.model.effects.learn(counts, 1);
@@ -186,7 +196,7 @@ bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedb
                      std::span<Impression> shown, std::optional<double> now) {
   fetch_for_update(state, user, feedback);
   const UserLock locked(state, user);
-  note_activity(state, user, now);
+  end_idle_session(state, user, now);
   return learn_user(state, user, feedback, counts, shown);
 }
 
@@ -201,6 +211,7 @@ void learn_crowd_half(State& state, StoredUser* user, const Feedback& feedback, 
   }
   CrowdLearner crowd(state.model);
   crowd.learn_slate(*user, feedback, shown, is_first, now);
+  note_activity(state.model.crowd.clock, *user, now);
   crowd.end_update();
 }
 

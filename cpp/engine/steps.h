@@ -15,6 +15,7 @@ struct ResolvedResponse {
   Scratch<Slot> slots;
   Scratch<uint32_t> clicks;
   Feedback feedback;
+  bool has_removed_clicks = false;
 };
 
 // Whether it may be a click from outside a slate.
@@ -29,6 +30,8 @@ void start_session(const State& state, StoredUser& user);
 IdList recommend_step(const State& state, const Id& user, const Request& request);
 DrawnSlate sample_step(State& state, const Id& id, const Request& request);
 
+// Keeps the clicks on removed items, in case those come back.
+void note_removed_clicks(const State& state, StoredUser* user, const Response& response);
 // A whole update, for a user who may be null. It counts as one even if it is empty.
 void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now);
 

@@ -16,6 +16,10 @@ void check_size(size_t n) {
   if (n > kMaxItems) throw BadInput(std::to_string(n) + " items are past the limit of " + std::to_string(kMaxItems));
 }
 
+uint64_t digest_of(Matrix vectors, size_t row) {
+  return Id(std::string_view(reinterpret_cast<const char*>(vectors[row]), vectors.columns * sizeof(float))).hash();
+}
+
 // Calls encode(slot, buffer) for every slot, on all cores.
 template <class Encode>
 void encode_all(Codes& codes, size_t n, Encode encode) {
@@ -75,6 +79,11 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
   space_.spread = codes().spread();
 }
 
+void Catalogue::find_copies(Copies rule, Matrix vectors) {
+  stories_.begin(rule, codes(), graph(), projection_.dimension());
+  for (Slot slot = 0; slot < vectors.rows; ++slot) stories_.set_text(slot, digest_of(vectors, slot));
+}
+
 void Catalogue::erase_code(Slot slot) {
   space_.codes.erase(slot);
   space_.graph.bypass(codes(), slot);
@@ -117,6 +126,7 @@ std::vector<float> Catalogue::vector_of(Slot slot) const {
 void Catalogue::set_fingerprint(Slot slot, uint64_t value) {
   if (value && slot >= fingerprints_.size()) fingerprints_.resize(ids_.extent());
   if (slot < fingerprints_.size()) fingerprints_[slot] = value;
+  if (value) stories_.set_text(slot, value);
 }
 
 void Catalogue::relabel(Slot slot, const NewLabels& labels, size_t row) {
@@ -132,6 +142,7 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
   float appeal = 0;
   if (is_new) {
     slot = ids_.add(ids[row]);
+    removals_.note_return(ids[row], version_ + 1);
     space_.codes.resize(ids_.extent());
   } else {
     appeal = codes().appeal(slot);
@@ -141,23 +152,21 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
   space_.graph.insert(codes(), slot);
   space_.cells.insert(codes(), slot);
   stories_.insert(codes(), graph(), slot, is_new);
+  stories_.set_text(slot, digest_of(vectors, row));
+  ++n_unchecked_;
   set_fingerprint(slot, 0);
   relabel(slot, labels, row);
   return slot;
 }
 
 void Catalogue::remove(Slot slot) {
-  removed_at_.resize(ids_.extent());
-  // One turnover's worth, so that later ones take no more memory.
-  if (expired_.size() >= std::clamp<size_t>(ids_.extent(), kFewestExpiredKept, kMostExpiredKept))
-    expired_.erase(expired_.begin());
-  expired_.push_back(ids_[slot].hash());
+  removals_.add(ids_[slot], slot, version_ + 1, ids_.extent());
+  stories_.remove(slot);
   ids_.remove(slot);
   labels_.set_tags(slot, {});
   labels_.set_time(slot, NAN);
   erase_code(slot);
   record(slot);
-  removed_at_[slot] = last_removal_ = version_;
 }
 
 Space Catalogue::fitted_space(std::vector<float> metric, std::span<const int16_t> rows) const {
@@ -165,11 +174,17 @@ Space Catalogue::fitted_space(std::vector<float> metric, std::span<const int16_t
   if (metric.size() != width * width || rows.size() != n * width)
     throw BadInput("the fitted model does not have the catalogue's shape");
   if (!std::ranges::all_of(metric, moderate)) throw BadInput("the fitted model is not finite");
-  Space space{Codes(width), {}, Cells(), std::move(metric), 0};
-  encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
-    std::copy_n(&rows[slot * width], width, buffer.begin());
+  return recoded(std::move(metric),
+                 [&](Slot slot, std::span<float> vector) { std::copy_n(&rows[slot * width], width, vector.begin()); });
+}
+
+Space Catalogue::recoded(std::vector<float> metric, const std::function<void(Slot, std::span<float>)>& write) const {
+  Space space{Codes(projection_.width()), {}, Cells(), std::move(metric), 0};
+  encode_all(space.codes, ids_.extent(), [&](Slot slot, std::span<float> buffer) {
+    if (!ids_.in_use(slot)) return;
+    write(slot, buffer);
     normalise(buffer);
-    if (ids_.in_use(slot)) space.codes.set(slot, buffer, 0);
+    space.codes.set(slot, buffer, 0);
   });
   space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
   space.cells = Cells(space.codes, default_threads());
@@ -192,16 +207,16 @@ void Catalogue::transfer(Archive& archive) {
     Codes unfitted(width);
     archive(most_appealing, unfitted);
   }
-  archive(version_, changes_, removed_at_, expired_);
+  archive(version_, changes_, removals_);
   if (archive.version() >= 2) {
     space_.cells.transfer(archive, codes());
     stories_.transfer(archive, n);
     archive(fingerprints_);
   }
+  archive.version() >= 3 ? archive(n_unchecked_) : void(n_unchecked_ = n);
   if (!archive.reading()) return;
-  last_removal_ = removed_at_.empty() ? 0 : std::ranges::max(removed_at_);
   const auto is_slot = [n](Slot slot) { return slot < n; };
-  archive.require(codes().size() == n && graph().size() == n && removed_at_.size() <= n,
+  archive.require(codes().size() == n && graph().size() == n && removals_.extent() <= n,
                   "the catalogue's tables differ in length");
   archive.require((space_.metric.empty() || space_.metric.size() == width * width) &&
                       std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&
@@ -215,6 +230,8 @@ void Catalogue::transfer(Archive& archive) {
   for (Slot slot = 0; slot < n; ++slot) archive.require(codes().live(slot) == ids_.in_use(slot), "an item has no id");
   archive.require(labels_.extent() <= n, "a label has no item");
   if (archive.version() == 1) space_.cells = Cells(codes(), default_threads());
+  if (archive.version() == 2) stories_.upgrade(fingerprints_);
+  stories_.list_members(codes());
 }
 
 }  // namespace pyrec

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,6 +13,7 @@
 #include "index/ids.h"
 #include "index/labels.h"
 #include "index/projection.h"
+#include "index/removals.h"
 #include "index/stories.h"
 
 namespace pyrec {
@@ -26,7 +29,7 @@ struct Space {
 
 class Catalogue {
  public:
-  static constexpr size_t kChangesKept = 2048, kFewestExpiredKept = 1024, kMostExpiredKept = 65536;
+  static constexpr size_t kChangesKept = 2048;
 
   Catalogue() = default;
   // `links` has the same number of links for each item, from an HNSW index over the vectors or an approximation.
@@ -42,7 +45,7 @@ class Catalogue {
   // Gives an item those of a checked row's labels that are given.
   void relabel(Slot slot, const NewLabels& labels, size_t row);
   // From now on, items are grouped into stories. It must come before any change.
-  void find_copies() { stories_.begin(codes(), graph(), projection_.dimension()); }
+  void find_copies(Copies rule, Matrix vectors);
   // A digest of what an item was made from, by which a caller tells whether that has changed. 0 is none.
   uint64_t fingerprint(Slot slot) const { return slot < fingerprints_.size() ? fingerprints_[slot] : 0; }
   void set_fingerprint(Slot slot, uint64_t value);
@@ -61,9 +64,7 @@ class Catalogue {
   bool has_twin(const Id& id) const;
 
   // Whether the id is one of those removed lately. Feedback on a slate may well arrive after its items expire.
-  bool has_expired(const Id& id) const {
-    return ids_.find(id) == IdMap::kMissing && std::ranges::find(expired_, id.hash()) != expired_.end();
-  }
+  bool has_expired(const Id& id) const { return ids_.find(id) == IdMap::kMissing && removals_.holds(id.hash()); }
 
   // A caller's vector as a unit vector of the current space, and an item's as a caller's.
   std::vector<float> placed(const float* vector) const;
@@ -82,19 +83,31 @@ class Catalogue {
   // Items keep their appeal. Leaves the old space in the argument, to be freed outside any lock.
   void swap_space(Space& space);
 
+  // The first items say little about the centre of a catalogue that grows or drifts. Once enough have come to repay
+  // the time, this checks it, and returns the items in a better space if the present one has fallen behind.
+  struct Recentred {
+    Projection projection;
+    Space space;
+    std::vector<float> shift;  // the direction in which the items lay off the centre, as a unit vector
+  };
+  bool is_centre_due() const;
+  std::optional<Recentred> recentred() const;
+  // Follows each check, with its result.
+  void swap_centre(std::optional<Recentred>& better);
+
   // Users catch up with changes when they next appear. `version` counts the changes; the latest are kept.
   uint64_t version() const { return version_; }
   Slot changed(uint64_t version) const { return changes_[version % kChangesKept]; }
-  bool any_removed_since(uint64_t version) const { return last_removal_ > version; }
-  bool removed_since(Slot slot, uint64_t version) const {
-    return slot < removed_at_.size() && removed_at_[slot] > version;
-  }
+  const Removals& removals() const { return removals_; }
+  void note_removals_reached_users() { removals_.note_reached_users(); }
 
   void transfer(Archive& archive);
 
  private:
   [[noreturn]] void refuse_unknown(const Id& id) const;
   void erase_code(Slot slot);
+  // Codes each item by write(slot, vector), and links them anew.
+  Space recoded(std::vector<float> metric, const std::function<void(Slot, std::span<float>)>& write) const;
   void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
 
   IdMap ids_;
@@ -103,10 +116,10 @@ class Catalogue {
   Space space_;
   Stories stories_;
   Array<uint64_t> fingerprints_;
-  uint64_t version_ = 0, last_removal_ = 0;
+  uint64_t version_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
-  Array<uint64_t> removed_at_;
-  Array<uint64_t> expired_;  // hashes of ids, oldest first
+  Removals removals_;
+  uint64_t n_unchecked_ = 0;  // items put since the centre was last checked
 };
 
 }  // namespace pyrec

@@ -25,6 +25,14 @@ size_t IdMap::cell_of(const Id& id) const {
   return cell;
 }
 
+uint32_t IdMap::find_hash(uint64_t hash) const {
+  if (cells_.empty()) return kMissing;
+  const size_t mask = cells_.size() - 1;
+  size_t cell = hash & mask;
+  while (cells_[cell] != kMissing && (*this)[cells_[cell]].hash() != hash) cell = (cell + 1) & mask;
+  return cells_[cell];
+}
+
 // Returns whether the ids are distinct.
 bool IdMap::rehash(size_t room) {
   cells_ = Array<uint32_t>(std::bit_ceil(2 * room + 2), kMissing);

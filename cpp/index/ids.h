@@ -39,6 +39,8 @@ class IdMap {
     return cells_.empty() ? kMissing : cells_[cell_of(id)];
   }
 
+  // By `Id::hash` alone.
+  uint32_t find_hash(uint64_t hash) const;
   // Many lookups are quicker if each first asks for its cell, and then for what that names.
   void fetch_cell(const Id& id) const {
     if (strays_) prefetch(&cells_[id.hash() & (cells_.size() - 1)]);

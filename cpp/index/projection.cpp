@@ -65,6 +65,15 @@ double squared_length(const float* vector, size_t n) {
   return (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
 }
 
+std::vector<double> sum_of_directions(Matrix vectors) {
+  std::vector<double> sum(vectors.columns);
+  for (size_t row = 0; row < vectors.rows; ++row) {
+    const double scale = 1 / std::sqrt(squared_length(vectors[row], sum.size()));
+    for (size_t i = 0; i < sum.size(); ++i) sum[i] += vectors[row][i] * scale;
+  }
+  return sum;
+}
+
 }  // namespace
 
 void check_directions(Matrix vectors) {
@@ -81,26 +90,36 @@ void normalise(std::span<float> vector) {
   for (float& value : vector) value = static_cast<float>(value * scale);
 }
 
-void multiply(std::span<const float> matrix, std::span<const float> vector, std::span<float> product) {
-  for (size_t row = 0; row < vector.size(); ++row) {
-    float lanes[16] = {};
-    for (size_t at = 0; at < vector.size(); at += 16)
-      for (size_t i = 0; i < 16; ++i) lanes[i] += matrix[row * vector.size() + at + i] * vector[at + i];
-    product[row] = 0;
-    for (const float lane : lanes) product[row] += lane;
-  }
+float dot(std::span<const float> a, std::span<const float> b) {
+  float lanes[16] = {}, total = 0;
+  for (size_t at = 0; at < a.size(); at += 16)
+    for (size_t i = 0; i < 16; ++i) lanes[i] += a[at + i] * b[at + i];
+  for (const float lane : lanes) total += lane;
+  return total;
 }
 
-Projection::Projection(Matrix vectors) : centre_(vectors.columns) {
-  std::vector<double> sum(dimension());
-  for (size_t row = 0; row < vectors.rows; ++row) {
-    const double scale = 1 / std::sqrt(squared_length(vectors[row], dimension()));
-    for (size_t i = 0; i < dimension(); ++i) sum[i] += vectors[row][i] * scale;
-  }
+void shrink_along(std::span<const float> direction, float share, std::span<float> vector) {
+  const float along = share * dot(direction, vector);
+  for (size_t i = 0; i < vector.size(); ++i) vector[i] -= along * direction[i];
+}
+
+void multiply(std::span<const float> matrix, std::span<const float> vector, std::span<float> product) {
+  for (size_t row = 0; row < vector.size(); ++row) product[row] = dot(vector, matrix.subspan(row * vector.size()));
+}
+
+Projection::Projection(Matrix vectors) : Projection(sum_of_directions(vectors), vectors.rows) {}
+
+Projection::Projection(std::span<const double> sum, size_t n) : centre_(sum.size()) {
   // A few items say little about the centre, and no item may land on it.
-  const double count = 1.001 * static_cast<double>(vectors.rows) + 32;
+  const double count = 1.001 * static_cast<double>(n) + 32;
   for (size_t i = 0; i < dimension(); ++i) centre_[i] = static_cast<float>(sum[i] / count);
   project_centre();
+}
+
+void Projection::move_centre(const Projection& other) {
+  std::ranges::copy(other.centre_, centre_.begin());
+  centre_query_ = other.centre_query_;
+  centre_length_ = other.centre_length_;
 }
 
 void Projection::project_centre() {

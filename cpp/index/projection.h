@@ -21,6 +21,10 @@ void check_directions(Matrix vectors);
 // Scales to length 1, or leaves zeros as they are.
 void normalise(std::span<float> vector);
 
+// These take multiples of 16 values.
+float dot(std::span<const float> a, std::span<const float> b);
+// Takes off this share of the vector's part along a unit direction.
+void shrink_along(std::span<const float> direction, float share, std::span<float> vector);
 // product = matrix * vector, for a square matrix.
 void multiply(std::span<const float> matrix, std::span<const float> vector, std::span<float> product);
 
@@ -30,6 +34,10 @@ class Projection {
  public:
   Projection() = default;
   explicit Projection(Matrix vectors);
+  // From the sum of n unit vectors.
+  Projection(std::span<const double> sum, size_t n);
+  // The dimension may be read meanwhile.
+  void move_centre(const Projection& other);
 
   size_t dimension() const { return centre_.size(); }
   size_t width() const;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <iosfwd>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace pyrec {
 
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
-constexpr uint32_t kFormatVersion = 2;
+constexpr uint32_t kFormatVersion = 3;
 
 // CRC-32, as in zlib.
 uint32_t checksum(uint32_t so_far, const void* data, size_t bytes);
@@ -42,6 +43,13 @@ class Archive {
   template <class... T>
   void operator()(T&... fields) {
     (field(fields), ...);
+  }
+
+  // Reads past fields of an earlier format that are no longer kept.
+  template <class... T>
+  void skip() {
+    std::tuple<T...> unused;
+    std::apply(*this, unused);
   }
 
   // A list of slots, in a catalogue of this extent.

@@ -22,7 +22,9 @@ constexpr auto kRates = [] {
 
 }  // namespace
 
-void ItemActivity::add(double when, float new_clicks, float showings) {
+void ItemActivity::add(Instant now, float new_clicks, float showings) {
+  const double when = now.time;
+  time = now.believed(time);
   const auto gap = static_cast<float>(std::fabs(when - time));
   const bool is_late = when < time && counts[kScales - 1] + counts[kCounts - 1] > 0;
   const Four quick = halved<Four, FourInts>(gap * Four{kRates[0], kRates[1], kRates[2], kRates[3]});
@@ -43,12 +45,12 @@ void ItemActivity::add(double when, float new_clicks, float showings) {
   if (!is_late) time = when;
 }
 
-float ItemActivity::count(size_t index, double now) const {
-  return counts[index] * halved(static_cast<float>(std::max(now - time, 0.0)) * kRates[index]);
+float ItemActivity::count(size_t index, Instant now) const {
+  return counts[index] * halved(now.since(time) * kRates[index]);
 }
 
-float ItemActivity::most_read(double now) const {
-  const auto age = static_cast<float>(std::max(now - time, 0.0));
+float ItemActivity::most_read(Instant now) const {
+  const float age = now.since(time);
   const Four left = halved<Four, FourInts>(age * Four{kRates[2], kRates[3], kRates[4], kRates[5]});
   const Four parts = kMostReadWeights * left * Four{counts[2], counts[3], counts[4], counts[5]};
   return (parts[0] + parts[1]) + (parts[2] + parts[3]);

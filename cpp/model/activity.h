@@ -6,6 +6,7 @@
 
 #include "base/pages.h"
 #include "io/archive.h"
+#include "model/clock.h"
 
 namespace pyrec {
 
@@ -19,10 +20,10 @@ struct ItemActivity {
   static constexpr size_t kScales = kHalfLives.size(), kCounts = 2 * kScales - 1;
 
   // An event before `time` adds what is left of it by then.
-  void add(double when, float clicks, float showings);
+  void add(Instant when, float clicks, float showings);
   // Clicks in the last hour or so. Older ones count a little, so that a quiet site has an order too.
-  float most_read(double now) const;
-  float count(size_t index, double now) const;
+  float most_read(Instant now) const;
+  float count(size_t index, Instant now) const;
   bool is_blank() const {
     return counts[kScales - 1] == 0 && counts[kCounts - 1] == 0 && clicks + expected == 0 && prior == 0;
   }
@@ -41,9 +42,6 @@ class Activity {
   const ItemActivity& operator[](Slot slot) const { return items_[slot]; }
   void fetch(Slot slot) const { prefetch(&items_[slot]); }
   void resize(size_t extent) { items_.resize(extent); }
-  void rewind(double time) {
-    for (ItemActivity& item : items_) item.time = std::min(item.time, time);
-  }
   void transfer(Archive& archive, size_t extent);
 
  private:

@@ -56,14 +56,16 @@ void learn_appeal(Model& model, const Feedback& feedback, std::span<const Impres
   }
   if (judge) judge_appeal(crowd, feedback, shown, plain);
 
-  // One user's repeated showings are not many witnesses.
+  // A user counts up to their first click on an item, and each showing that they ignore says less than the last.
   for (size_t i = 0; i < shown.size(); ++i) {
     const Impression& item = shown[i];
-    Appeal::note_showing(crowd.activity[item.slot], item.clicked ? item.novelty * feedback.weight : 0,
+    if (item.voice == 0) continue;
+    Appeal::note_showing(crowd.activity[item.slot], item.clicked ? feedback.shared_weight() : 0,
                          item.novelty * plain[i]);
     if (crowd.published.appeal) crowd.changed.push_back(item.slot);
   }
-  crowd.clicks += static_cast<float>(feedback.clicks.size()) * feedback.weight - crowd.clicks / kSlatesRemembered;
+  crowd.clicks +=
+      static_cast<float>(feedback.clicks.size()) * feedback.shared_weight() - crowd.clicks / kSlatesRemembered;
   crowd.predicted += predicted - crowd.predicted / kSlatesRemembered;
   crowd.n_slates += 1 - crowd.n_slates / kSlatesRemembered;
 }

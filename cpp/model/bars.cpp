@@ -27,17 +27,48 @@ void Bars::unblock(std::vector<Slot> fewer_items, Tags fewer_tags) {
   std::erase_if(tags, [&](const std::string& tag) { return std::ranges::binary_search(fewer_tags, tag); });
 }
 
-void Bars::note_read(Story story) {
-  const auto place = std::ranges::lower_bound(stories, story);
-  if (place != stories.end() && *place == story) return;
-  stories.insert(place, story);
-  if (stories.size() > kStoriesKept) stories.erase(stories.begin());
+void Bars::note_read(const Edition& edition) {
+  const auto same_story = std::ranges::equal_range(editions, edition.story, {}, &Edition::story);
+  const auto is_same = [&](const Edition& read) {
+    return read.text == edition.text && !std::islessgreater(read.time, edition.time);
+  };
+  if (std::ranges::any_of(same_story, is_same)) return;
+  editions.insert(same_story.end(), edition);
+  if (editions.size() > kStoriesKept) editions.erase(editions.begin());
+}
+
+bool Bars::has_read_copy_of(const Catalogue& catalogue, Slot slot) const {
+  const Stories& stories = catalogue.stories();
+  if (editions.empty() || !stories.is_shared(slot)) return false;
+  const Edition edition = stories.edition(catalogue.labels(), slot);
+  return std::ranges::any_of(std::ranges::equal_range(editions, edition.story, {}, &Edition::story),
+                             [&](const Edition& read) { return stories.are_copies(read, edition); });
+}
+
+bool Bars::blocks_copy_of(const Catalogue& catalogue, Slot slot) const {
+  const Stories& stories = catalogue.stories();
+  if (items.empty() || !stories.is_shared(slot)) return false;
+  const Edition edition = stories.edition(catalogue.labels(), slot);
+  return std::ranges::any_of(
+      items, [&](Slot blocked) { return stories.are_copies(stories.edition(catalogue.labels(), blocked), edition); });
+}
+
+void note_removed(const Catalogue& catalogue, std::span<const Id> items, Array<uint64_t>& ids) {
+  for (const Id& item : items)
+    if (catalogue.has_expired(item) && !std::ranges::count(ids, item.hash())) ids.push_back(item.hash());
 }
 
 void Bars::transfer(Archive& archive, size_t extent) {
-  archive(items, tags, stories);
-  archive.require(std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) && std::ranges::is_sorted(stories) &&
-                      (items.empty() || items.back() < extent),
+  archive(items, tags);
+  if (archive.version() >= 3) {
+    archive(editions, removed_clicks, removed_blocks);
+  } else {
+    std::vector<Story> stories;
+    archive(stories);
+    for (const Story story : stories) editions.push_back({story, 0, NAN});
+  }
+  archive.require(std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) &&
+                      std::ranges::is_sorted(editions, {}, &Edition::story) && (items.empty() || items.back() < extent),
                   "a user's blocks are wrong");
 }
 

@@ -3,8 +3,7 @@
 
 #include <algorithm>
 
-#include "index/labels.h"
-#include "index/stories.h"
+#include "index/catalogue.h"
 
 namespace pyrec {
 
@@ -15,7 +14,7 @@ struct Bars {
   // Both change nothing if they throw.
   void block(std::span<const Slot> more_items, std::span<const std::string> more_tags);
   void unblock(std::vector<Slot> fewer_items, Tags fewer_tags);
-  void note_read(Story story);
+  void note_read(const Edition& edition);
 
   bool blocks_item(Slot slot) const { return !items.empty() && std::ranges::binary_search(items, slot); }
   bool blocks_tag_of(const Labels& labels, Slot slot) const {
@@ -23,15 +22,19 @@ struct Bars {
       return std::ranges::binary_search(tags, tag);
     });
   }
-  bool has_read_story_of(const Stories& all, Slot slot) const {
-    return !stories.empty() && all.is_shared(slot) && std::ranges::binary_search(stories, all.of(slot));
-  }
+  bool has_read_copy_of(const Catalogue& catalogue, Slot slot) const;
+  bool blocks_copy_of(const Catalogue& catalogue, Slot slot) const;
 
   void transfer(Archive& archive, size_t extent);
 
   Array<Slot> items;
   Tags tags;
-  Array<Story> stories;
+  Array<Edition> editions;  // by story
+  // Hashes of the ids of removed items, which are clicked or blocked again if they come back.
+  Array<uint64_t> removed_clicks, removed_blocks;
 };
+
+// Adds those of the items that were removed lately to one of the last two lists.
+void note_removed(const Catalogue& catalogue, std::span<const Id> items, Array<uint64_t>& ids);
 
 }  // namespace pyrec

@@ -1,96 +1,54 @@
 #include "model/clock.h"
 
-#include <algorithm>
-#include <utility>
-
 namespace pyrec {
 namespace {
 
-// Seconds. A wrong step of up to kStep harms little, so it is taken on trust.
-constexpr double kStep = 600, kDay = 86400, kWeek = 7 * kDay, kYear = 365 * kDay;
-constexpr double kTrustedPaces = 8, kPacesRemembered = 4;  // steps: a quiet site takes long ones all the time
-// Events that must agree on a leap. For one of over a day, they must come in a row.
-constexpr uint32_t kForHours = 2, kForDays = 3;
-// Events in a row that show a time to have been wild. Under a week, they may well be a backlog of late ones.
-constexpr uint32_t kAgainstWild = 8, kLongestBacklog = 1024;
-constexpr uint32_t kPatience = 32;  // ordinary events after which a doubted one is dismissed
+constexpr uint32_t kRecentEvents = 256;
+constexpr double kUsualSteps = 4;  // a quiet site takes long steps all the time, so what is far grows with them
 
 }  // namespace
 
-Clock::Tick Clock::advance(std::optional<double> now) {
-  if (!now) return {is_real_ ? time_ : ++time_};
-  if (!is_real_) origin_ = *now - time_;
-  is_real_ = true;
-  const double time = from_real(*now), before = time_;
-  if (time > time_ + trusted_step()) return doubt(time);
-
-  if (doubted_ && (earliest_doubted_ > time_ + kDay || ++since_doubted_ > kPatience)) doubted_ = 0;
-  if (refutes_leap(time)) {
-    time_ = time;
-    may_rewind_ = false;
-    pace_ = 0;
-    return {.time = time, .leapt = true};
-  }
-  if (refutes_origin(time)) {
+double Clock::advance(std::optional<double> now) {
+  if (!now) return is_real_ ? time_ : ++time_;
+  if (!std::exchange(is_real_, true)) {
     origin_ = *now - time_;
-    for_origin_ = std::exchange(against_origin_, 0);
-    may_rewind_ = false;
-    return {time_};
+    last_times_.fill(time_);
   }
-  move_to(time);
-  return {.time = time, .leapt = time > before + kStep};
-}
-
-double Clock::trusted_step() const { return std::clamp(kTrustedPaces * pace_, kStep, kWeek); }
-
-Clock::Tick Clock::doubt(double time) {
-  earliest_doubted_ = doubted_++ ? std::min(earliest_doubted_, time) : time;
-  since_doubted_ = 0;
-  if (doubted_ < (earliest_doubted_ > time_ + kDay ? kForDays : kForHours)) return {time_, true};
-  move_to(earliest_doubted_);
-  doubted_ = time > time_ + trusted_step();  // it may be further ahead still
-  earliest_doubted_ = time;
-  if (!doubted_) time_ = std::max(time_, time);
-  return {std::min(time, time_), doubted_ > 0, true};
-}
-
-void Clock::move_to(double time) {
-  if (time <= time_) return;
-  pace_ += (std::min(time - time_, kWeek) - pace_) / kPacesRemembered;
-  if (time > time_ + kStep) {
-    may_rewind_ = true;
-    before_leap_ = time_;
-    mid_leap_ = (time_ + time) / 2;
-    for_leap_ = against_leap_ = 0;
-  } else if (may_rewind_ && ++for_leap_ > kLongestBacklog) {
-    may_rewind_ = false;
+  const double time = from_real(*now);
+  if (is_outlier(time)) return time_;
+  if (time >= time_ - kFar) {
+    n_behind_ = 0;
+    time_ = std::max(time_, time);
+    return time;
   }
-  time_ = time;
+  latest_behind_ = n_behind_ ? std::max(latest_behind_, time) : time;
+  if (++n_behind_ == kRecentEvents) time_ = returned_at_ = latest_behind_, n_behind_ = 0;
+  return time;
 }
 
-bool Clock::refutes_leap(double time) {
-  const bool goes_on_from_before = may_rewind_ && time >= before_leap_ && !is_past_leap(time);
-  against_leap_ = goes_on_from_before ? against_leap_ + 1 : 0;
-  return against_leap_ > std::max(for_leap_, time_ > before_leap_ + kWeek ? kAgainstWild : kLongestBacklog);
-}
-
-// Whether the wild time was the one that set the clock.
-bool Clock::refutes_origin(double time) {
-  if (against_leap_) return false;
-  if (time >= time_ - (for_origin_ <= 1 ? kStep : kYear)) {
-    against_origin_ = 0;
-    for_origin_ += for_origin_ < ~0u;
-    return false;
-  }
-  return ++against_origin_ > std::max(for_origin_, time < time_ - kYear ? 0 : kAgainstWild);
+bool Clock::is_outlier(double time) {
+  std::shift_left(last_times_.begin(), last_times_.end(), 1);
+  last_times_.back() = time;
+  if (time <= time_ + kFar) return false;
+  std::array sorted = last_times_;
+  std::ranges::sort(sorted);
+  const double median = sorted[kCompared / 2], step = median - sorted[kCompared / 2 - 1];
+  return time > median + std::max(kFar, kUsualSteps * step);
 }
 
 void Clock::transfer(Archive& archive) {
-  archive(is_real_, may_rewind_, time_, origin_, pace_, earliest_doubted_, before_leap_, mid_leap_, doubted_,
-          since_doubted_, for_leap_, against_leap_, for_origin_, against_origin_);
-  archive.require(
-      std::ranges::all_of(std::array{time_, origin_, pace_, earliest_doubted_, before_leap_, mid_leap_}, is_time),
-      "the clock is wrong");
+  if (archive.version() >= 3) {
+    archive(is_real_, time_, origin_, returned_at_, last_times_, n_behind_, latest_behind_);
+  } else {
+    archive(is_real_);
+    archive.skip<uint8_t>();
+    archive(time_, origin_);
+    archive.skip<std::array<double, 4>, std::array<uint32_t, 6>>();
+    last_times_.fill(time_);
+  }
+  archive.require(is_time(time_) && is_time(origin_) && is_time(returned_at_) &&
+                      std::ranges::all_of(last_times_, is_time) && n_behind_ < kRecentEvents && is_time(latest_behind_),
+                  "the clock is wrong");
 }
 
 }  // namespace pyrec

@@ -1,53 +1,60 @@
 // The model's time, in seconds. It counts events until it is given a real time, and then goes on from that count.
+//
+// The clock is the latest time among the recent events, leaving out a time that is far ahead of those just before it.
+// The first half lets it come back from any wrong stretch. The second, a Hampel filter, keeps a stray time from
+// fading every count.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <optional>
+#include <utility>
 
 #include "io/archive.h"
 
 namespace pyrec {
 
-// One wild time would fade every count to nothing. So an event far ahead of the clock is doubted, and dated at the
-// clock, until others agree with it. The rows of a batch may share a wild time, so a leap can also be undone.
+// A time at which counts that fade are read or added to.
+struct Instant {
+  // Counts from a stretch that the clock has come back from lie unread until their time comes, or until they are added
+  // to, when they count from the clock's return.
+  float since(double stamp) const {
+    return stamp > std::max(time, clock) ? 1e15f : static_cast<float>(std::max(time - stamp, 0.0));
+  }
+  double believed(double stamp) const { return stamp > clock ? returned_at : stamp; }
+
+  double time;
+  double clock, returned_at;
+};
+
 class Clock {
  public:
   static constexpr double kLatest = 1e15;  // no time is further from 0
+  static constexpr double kFar = 3600;     // a time that is wrong by less does little harm
 
-  struct Tick {
-    double time;           // to count the event at
-    bool doubted = false;  // its own time is not believed yet
-    bool leapt = false;    // the clock went far ahead, or back from such a leap
-  };
-
-  Tick advance(std::optional<double> now);
+  // Returns the time to count the event at, which is never past the clock.
+  double advance(std::optional<double> now);
 
   bool is_real() const { return is_real_; }
   double time() const { return time_; }
-  bool has_doubts() const { return doubted_; }
-  bool may_rewind() const { return may_rewind_; }
-  bool is_past_leap(double time) const { return time > mid_leap_; }
   // The time to read at. A clock that counts events cannot place a real one.
   double time_of(std::optional<double> now) const { return now && is_real_ ? from_real(*now) : time_; }
+  Instant at(double time) const { return {time, time_, returned_at_}; }
   double from_real(double now) const { return now - origin_; }
   double to_real(double time) const { return time + origin_; }
+
   void transfer(Archive& archive);
 
  private:
-  double trusted_step() const;
-  Tick doubt(double time);
-  void move_to(double time);
-  bool refutes_leap(double time);
-  bool refutes_origin(double time);
+  static constexpr size_t kCompared = 5;  // events
 
-  uint8_t is_real_ = false, may_rewind_ = false;
-  double time_ = 0, origin_ = 0;
-  double pace_ = 0;  // the running mean of the clock's steps
-  double earliest_doubted_ = 0;
-  double before_leap_ = 0, mid_leap_ = 0;
-  uint32_t doubted_ = 0;                          // events that await belief
-  uint32_t since_doubted_ = 0;                    // ordinary events since the last of them
-  uint32_t for_leap_ = 0, against_leap_ = 0;      // steps since it, and events in a row that go on from before it
-  uint32_t for_origin_ = 0, against_origin_ = 0;  // events that agree with it, and those in a row that are far behind
+  bool is_outlier(double time);
+
+  uint8_t is_real_ = false;
+  double time_ = 0, origin_ = 0, returned_at_ = 0;
+  std::array<double, kCompared> last_times_{};
+  uint32_t n_behind_ = 0;  // events in a row that were far behind the clock
+  double latest_behind_ = 0;
 };
 
 }  // namespace pyrec

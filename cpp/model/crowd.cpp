@@ -12,6 +12,14 @@ constexpr uint64_t kPeriodShare = 16, kLongestPeriod = 128;
 constexpr size_t kMostStrayItems = 4;
 constexpr double kStrayGap = 30 * 86400;
 
+// Format 2 kept these to undo a leap of the clock.
+struct DoubtedClick {
+  void transfer(Archive& archive) { archive.skip<Slot, float, double, double>(); }
+};
+struct SavedActivity {
+  void transfer(Archive& archive) { archive.skip<Slot, ItemActivity>(); }
+};
+
 uint64_t period_at(uint64_t updates) {
   return std::clamp<uint64_t>(std::bit_floor(updates / kPeriodShare), 1, kLongestPeriod);
 }
@@ -100,7 +108,7 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   archive(means, timely_gain, appeal_gain, foreign, clicks, predicted, n_slates, single_misses);
   if (means.size() == kFeatures) std::ranges::copy(means, single_features.begin());
   archive.slots(changed, extent);
-  redating.transfer(archive, extent);
+  if (archive.version() == 2) archive.skip<std::vector<DoubtedClick>, std::vector<SavedActivity>>();
   archive.require(published.taste_weight >= 0.01f && published.taste_weight <= 1 + Learned::kMost &&
                       moderate(published.first_level) && is_time(newest_time) && is_time(refreshed_at) &&
                       updates < 1ull << 62 && std::ranges::all_of(means, moderate) && moderate(foreign) &&

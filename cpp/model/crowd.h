@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/locks.h"
-#include "model/redating.h"
+#include "model/feedback.h"
 #include "model/weights.h"
 
 namespace pyrec {
@@ -56,7 +56,6 @@ struct Crowd {
   mutable FairSharedLock lock;
   Published published;
   Clock clock;
-  Redating redating;
   Activity activity;
   Lists lists;
   Weights weights;        // of the score
@@ -71,10 +70,11 @@ struct Crowd {
   uint64_t added_at = 0;  // the update that follows the latest new item
   Gain timely_gain, appeal_gain;
   // Running sums and means.
-  float foreign = 0;                              // the share of slates that pyrec would not have made
-  float clicks = 1, predicted = 1, n_slates = 2;  // of the slates
-  float single_misses = 0;                        // the share of slates of one item that had no click
-  std::vector<Slot> changed;                      // items whose appeal awaits the next pause
+  float foreign = 0;                                // the share of slates that pyrec would not have made
+  float clicks = 1, predicted = 1, n_slates = 2;    // of the slates
+  float single_misses = 0;                          // the share of slates of one item that had no click
+  std::optional<std::vector<CountedEvent>> outbox;  // what other shards have yet to be told, if there are any
+  std::vector<Slot> changed;                        // items whose appeal awaits the next pause
 };
 
 }  // namespace pyrec

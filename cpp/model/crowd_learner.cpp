@@ -21,47 +21,40 @@ constexpr float kForeignToStart = 0.6f, kForeignToStop = 0.4f;  // shares of the
 
 }  // namespace
 
-double CrowdLearner::date(const Feedback& feedback, std::optional<double> now) {
+double CrowdLearner::date(std::optional<double> now) {
   Clock& clock = crowd_.clock;
-  const double before = clock.time();
-  const Clock::Tick tick = clock.advance(now);
-  if (tick.leapt) {
-    clock.time() > before ? crowd_.redating.follow_leap(clock, crowd_.activity)
-                          : crowd_.redating.follow_rewind(clock, crowd_.activity);
-    model_.terms.each([&](auto& term) { term.follow_leap(before, clock.time()); });
-    crowd_.refreshed_at = std::min(crowd_.refreshed_at, clock.time());
-  }
-  if (!clock.has_doubts()) crowd_.redating.dismiss_doubted();
-  for (const uint32_t position : feedback.clicks)
-    if (tick.doubted)
-      crowd_.redating.note_doubted(feedback.slate[position], feedback.weight, tick.time, clock.from_real(*now));
-  return tick.time;
+  const double before = clock.time(), time = clock.advance(now);
+  if (clock.time() > before + kRefreshSeconds)
+    model_.terms.each([&](auto& term) { term.end_quiet_spell(before, clock.time()); });
+  crowd_.refreshed_at = std::min(crowd_.refreshed_at, clock.time());
+  return time;
 }
 
-void CrowdLearner::count(const Feedback& feedback, double time) {
-  const auto n = static_cast<float>(feedback.slate.size());
-  const float showing = feedback.bare ? 0 : crowd_.clicks / (std::max(crowd_.n_slates, 1.0f) * n);
-  const bool is_foreign = crowd_.foreign > kForeignToStop && crowd_.clock.is_real() && !feedback.bare;
-  for (size_t i = 0; i < feedback.slate.size(); ++i) {
-    const Slot slot = feedback.slate[i];
-    const bool clicked = feedback.was_clicked(i);
-    crowd_.redating.protect(crowd_.clock, crowd_.activity, slot, time);
-    crowd_.activity[slot].add(time, clicked ? feedback.weight : 0, showing);
-    if (clicked || (is_foreign && crowd_.activity[slot].counts[kHourOfShowings] > kShownToBeHot * showing))
+void CrowdLearner::count(std::span<const Counted> items, double time) {
+  const float usual_clicks = crowd_.clicks / (std::max(crowd_.n_slates, 1.0f) * static_cast<float>(items.size()));
+  const bool is_foreign = crowd_.foreign > kForeignToStop && crowd_.clock.is_real();
+  for (const auto& [slot, clicks, showings] : items) {
+    ItemActivity& item = crowd_.activity[slot];
+    item.add(crowd_.clock.at(time), clicks, showings * usual_clicks);
+    if (clicks > 0 || (is_foreign && showings > 0 && item.counts[kHourOfShowings] > kShownToBeHot * usual_clicks))
       note_hot(model_, slot);
-    if (clicked) Lists::push(crowd_.lists.just_clicked, slot, Lists::kJustClicked);
+    if (clicks > 0) Lists::push(crowd_.lists.just_clicked, slot, Lists::kJustClicked);
   }
 }
 
-void CrowdLearner::note_clicks(Reading& reading, const Feedback& feedback, double time) {
+void CrowdLearner::learn_event(User& user, const Feedback& feedback, std::span<const Counted> items, double time,
+                               std::optional<double> now) {
+  count(items, time);
+  if (crowd_.outbox) crowd_.outbox->push_back({{items.begin(), items.end()}, now});
   // Idle terms need only enough to show that they would pay.
   const bool teaches = crowd_.published.timely || has_turn();
   for (const uint32_t position : feedback.clicks) {
-    const Slot slot = feedback.slate[position];
-    const Moment moment = moment_of(model_, reading, time);
-    if (teaches) model_.terms.each([&](auto& term) { term.learn_click(moment, slot, feedback.weight); });
-    reading.note_click(slot, model_.catalogue.labels().keys(slot), feedback.weight);
-    reading.note_time(time, crowd_.clock.time());
+    const Counted& item = items[position];
+    user.reading.follow_clock(crowd_.clock.time());
+    const Moment moment = moment_of(model_, user.reading, time);
+    if (teaches && item.clicks > 0)
+      model_.terms.each([&](auto& term) { term.learn_click(moment, item.slot, item.clicks); });
+    user.reading.note_click(item.slot, model_.catalogue.labels().keys(item.slot), feedback.weight, time);
   }
 }
 
@@ -73,16 +66,16 @@ bool CrowdLearner::has_turn() const {
 }
 
 void CrowdLearner::learn_bare_click(User& user, const Feedback& feedback, std::optional<double> now) {
-  const double time = date(feedback, now);
+  const double time = date(now);
   if (has_turn()) WeightLearner(model_, user, time).learn_bare_click(feedback);
-  count(feedback, time);
-  note_clicks(user.reading, feedback, time);
+  const Counted item{feedback.slate[0], user.has_clicked(feedback.slate[0]) ? 0 : feedback.shared_weight(), 0};
+  learn_event(user, feedback, {&item, 1}, time, now);
   crowd_.single_misses -= crowd_.single_misses / kSinglesRemembered;
 }
 
 void CrowdLearner::learn_slate(User& user, const Feedback& feedback, std::span<const Impression> shown, bool is_first,
                                std::optional<double> now) {
-  const double time = date(feedback, now);
+  const double time = date(now);
   ++crowd_.slates;
   if (has_turn()) WeightLearner(model_, user, time).learn_slate(feedback, shown);
   if (is_first) {
@@ -92,13 +85,12 @@ void CrowdLearner::learn_slate(User& user, const Feedback& feedback, std::span<c
                             kFirstLevelRate);
   }
   learn_appeal(model_, feedback, shown, has_turn());
-  count(feedback, time);
-  note_clicks(user.reading, feedback, time);
+  Scratch<Counted, 64> items(shown.size());
+  std::ranges::transform(shown, items.begin(), [&](const Impression& item) {
+    return Counted{item.slot, item.clicked && item.voice > 0 ? feedback.shared_weight() : 0, item.voice};
+  });
+  learn_event(user, feedback, items, time, now);
   if (shown.size() == 1) crowd_.single_misses += (!feedback.any_click() - crowd_.single_misses) / kSinglesRemembered;
-}
-
-void CrowdLearner::witness(const Feedback& feedback, std::optional<double> now) {
-  count(feedback, date(feedback, now));
 }
 
 void CrowdLearner::publish() {
@@ -159,7 +151,6 @@ void CrowdLearner::add_item(Slot slot) {
 void CrowdLearner::remove_item(Slot slot) {
   crowd_.activity[slot] = {};
   crowd_.lists.remove(slot);
-  crowd_.redating.remove_item(slot);
   model_.terms.each([&](auto& term) { term.remove_item(slot); });
 }
 

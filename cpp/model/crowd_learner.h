@@ -18,7 +18,7 @@ class CrowdLearner {
   void learn_slate(User& user, const Feedback& feedback, std::span<const Impression> shown, bool is_first,
                    std::optional<double> now);
   // Counts an event of a user who is kept elsewhere.
-  void witness(const Feedback& feedback, std::optional<double> now);
+  void witness(std::span<const Counted> items, std::optional<double> now) { count(items, date(now)); }
   // Follows every event, even an empty one.
   void end_update();
 
@@ -29,9 +29,10 @@ class CrowdLearner {
   void list_as_new(Slot slot);
 
  private:
-  double date(const Feedback& feedback, std::optional<double> now);
-  void count(const Feedback& feedback, double time);
-  void note_clicks(Reading& reading, const Feedback& feedback, double time);
+  double date(std::optional<double> now);
+  void count(std::span<const Counted> items, double time);
+  void learn_event(User& user, const Feedback& feedback, std::span<const Counted> items, double time,
+                   std::optional<double> now);
   bool has_turn() const;
   void publish();
   double present() const;

@@ -25,7 +25,19 @@ ItemRecord& Learner::remember(Slot slot) {
 }
 
 void Learner::note_read(Slot slot) {
-  if (const Stories& stories = model_.catalogue.stories(); stories.is_on()) user_.bars.note_read(stories.of(slot));
+  if (const Stories& stories = model_.catalogue.stories(); stories.is_on())
+    user_.bars.note_read(stories.edition(model_.catalogue.labels(), slot));
+}
+
+void Learner::recall_click(Slot slot) {
+  remember(slot).ever_clicked = true;
+  note_read(slot);
+}
+
+void Learner::recall_editions() {
+  for (const ItemRecord& record : profile_.memory.cells())
+    if (record.slot != kNoSlot && record.ever_clicked) note_read(record.slot);
+  for (const Slot slot : user_.old_clicks) note_read(slot);
 }
 
 void Learner::begin(std::span<const Slot> history) {
@@ -37,7 +49,7 @@ void Learner::begin(std::span<const Slot> history) {
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
   user_.history.assign(recent.begin(), recent.end());
   tastes_.begin(recent);
-  for (const Slot slot : recent) user_.reading.note_click(slot, model_.catalogue.labels().keys(slot), 1);
+  for (const Slot slot : recent) user_.reading.note_history(slot, model_.catalogue.labels().keys(slot));
 }
 
 void Learner::begin_session() {
@@ -110,7 +122,8 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
                 0,
                 0,
                 ItemLiking::novelty(settings_, met),
-                0};
+                0,
+                user_.has_clicked(slate[i]) ? 0 : 1 / ((1 + record.exposure) * (1 + record.exposure))};
   }
 
   change.level = step_level(feedback.any_click(), slate_odds);

@@ -27,6 +27,10 @@ class Learner {
   // Gives a new user the profile that their history suggests.
   void begin(std::span<const Slot> history);
   void begin_session();
+  // For a clicked item that has come back to the catalogue.
+  void recall_click(Slot slot);
+  // Notes what the user has read again, for when the stories have changed.
+  void recall_editions();
   // Adds what is known of the same person under another id. Both must be up to date with the catalogue.
   void absorb(const User& other);
   // `shown` gets a slate's items as the model saw them.

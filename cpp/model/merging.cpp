@@ -20,7 +20,9 @@ void add_record(ItemRecord& record, const ItemRecord& other, uint32_t step) {
 
 void Learner::absorb(const User& other) {
   user_.bars.block(other.bars.items, other.bars.tags);
-  for (const Story story : other.bars.stories) user_.bars.note_read(story);
+  for (const Edition& edition : other.bars.editions) user_.bars.note_read(edition);
+  std::ranges::copy(other.bars.removed_clicks, std::back_inserter(user_.bars.removed_clicks));
+  std::ranges::copy(other.bars.removed_blocks, std::back_inserter(user_.bars.removed_blocks));
   const Profile& theirs = other.profile;
   if (profile_.level_variance == 0) {
     profile_.level = theirs.level;

@@ -24,21 +24,23 @@ struct Reading {
   // The end of the visit before the one that this time belongs to.
   double last_visit(double time) const { return is_mid_visit(time) ? visit_before : last_time; }
 
-  void note_click(Slot slot, const TagKeys& keys, float weight);
-  // A time past the clock is from a leap that was undone.
-  void note_time(double time, double clock) {
-    if (last_time > clock) last_time = visit_before = kNever;
-    if (time < last_time) return;
-    visit_before = last_visit(time);
-    last_time = time;
-  }
+  // A late click takes its place by time, behind the latest ones.
+  void note_click(Slot slot, const TagKeys& keys, float weight, double time);
+  // A click whose time is unknown counts as the latest.
+  void note_history(Slot slot, const TagKeys& keys) { note_click(slot, keys, 1, last_time); }
+  // Brings back what is dated in a stretch that the clock has come back from.
+  void follow_clock(double clock);
   void absorb(const Reading& other);
   void transfer(Archive& archive, size_t extent);
 
   std::array<Slot, kClicks> clicks{kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot, kNoSlot};  // the latest first
+  std::array<double, kClicks> click_times{kNever, kNever, kNever, kNever, kNever, kNever};
   double last_time = kNever, visit_before = kNever;
   Array<TagCount> tags;  // the most clicked
   float tagged_clicks = 0;
+
+ private:
+  void list_click(Slot slot, double time);
 };
 
 }  // namespace pyrec

@@ -30,13 +30,10 @@ void Scorer::match(std::span<const Slot> slots, Match* matches) const {
 
 bool Scorer::is_barred(Slot slot, const ItemRecord* record) const {
   const User& user = context_.user;
-  if (user.bars.blocks_item(slot)) return true;
-  const auto is_copy = [&](Slot blocked) { return stories().of(blocked) == stories().of(slot); };
-  if (!user.bars.items.empty() && stories().is_shared(slot) && std::ranges::any_of(user.bars.items, is_copy))
-    return true;
+  if (user.bars.blocks_item(slot) || user.bars.blocks_copy_of(model_.catalogue, slot)) return true;
   if ((record && record->ever_clicked) || std::ranges::binary_search(user.old_clicks, slot))
     return model_.repeat == Repeat::kNever;
-  return user.bars.has_read_story_of(stories(), slot);
+  return user.bars.has_read_copy_of(model_.catalogue, slot);
 }
 
 void Scorer::add_record(Candidate& candidate) const {

@@ -150,7 +150,7 @@ class Scorer {
         tastes_(context_, taste_weight),
         has_timely_(model.crowd.published.timely),
         has_listed_bars_(!user.old_clicks.empty() || !user.bars.items.empty()),
-        has_read_stories_(!user.bars.stories.empty()) {}
+        has_read_stories_(!user.bars.editions.empty()) {}
 
   // Calls action(timely) under the crowd's lock.
   template <class Action>

@@ -52,17 +52,18 @@ void note_hot(Model& model, Slot slot) {
 
 std::vector<Slot> most_read_on_shortlist(const Crowd& crowd, size_t n) {
   Chooser chooser(crowd.lists.shortlist);
-  chooser.take_most(n, [&](Slot slot) { return crowd.activity[slot].most_read(crowd.clock.time()); });
+  chooser.take_most(n, [&](Slot slot) { return crowd.activity[slot].most_read(crowd.clock.at(crowd.clock.time())); });
   return chooser.chosen();
 }
 
 void refresh_lists(Model& model) {
   Crowd& crowd = model.crowd;
   Lists& lists = crowd.lists;
-  const double now = crowd.refreshed_at = crowd.clock.time();
+  crowd.refreshed_at = crowd.clock.time();
+  const Instant now = crowd.clock.at(crowd.clock.time());
   std::vector<Slot> slots = lists.hot;
   const Reading nobody;
-  const Timely timely(model, nobody, now, ReaderState());
+  const Timely timely(model, nobody, now.time, ReaderState());
   std::ranges::copy(newest_items(model, timely.moment(), Lists::kNewest), std::back_inserter(slots));
   for (const Slot slot : slots) crowd.activity.fetch(slot), model.catalogue.codes().fetch_head(slot);
   std::vector<float> values(slots.size());

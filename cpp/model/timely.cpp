@@ -36,15 +36,10 @@ FeatureVector FeatureTable::weigh_columns(const float* weights) const {
 
 Moment moment_of(const Model& model, const Reading& reading, double time) {
   const Crowd& crowd = model.crowd;
-  return {model.catalogue,
-          model.settings,
-          crowd.activity,
-          reading,
-          time,
-          crowd.clock.time(),
-          crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
-          crowd.published.timely,
-          crowd.slates > 0};
+  return {model.catalogue,        model.settings,
+          crowd.activity,         reading,
+          crowd.clock.at(time),   crowd.clock.is_real() ? crowd.clock.to_real(time) : crowd.newest_time,
+          crowd.published.timely, crowd.slates > 0};
 }
 
 std::vector<Slot> newest_items(const Model& model, const Moment& moment, size_t n) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "index/graph.h"
+#include "index/projection.h"
 
 #include "base/slot_set.h"
 
@@ -35,14 +36,6 @@ void add_item(std::vector<float>& sum, const Codes& codes, Slot slot, float weig
   const int8_t* __restrict code = codes.code(slot);
   const float scale = weight * codes.scale(slot);
   for (size_t i = 0, n = sum.size(); i < n; ++i) sum[i] += scale * code[i];
-}
-
-float dot(const std::vector<float>& a, const std::vector<float>& b) {
-  float lanes[16] = {}, total = 0;
-  for (size_t at = 0; at < a.size(); at += 16)
-    for (size_t i = 0; i < 16; ++i) lanes[i] += a[at + i] * b[at + i];
-  for (const float lane : lanes) total += lane;
-  return total;
 }
 
 // Turns logits into shares that add up to 1.

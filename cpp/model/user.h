@@ -51,6 +51,11 @@ struct User {
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
 
+  bool has_clicked(Slot slot) const {
+    const ItemRecord* record = profile.memory.find(slot);
+    return (record && record->ever_clicked) || std::ranges::binary_search(old_clicks, slot);
+  }
+
   // Forgets the items for which `gone` holds.
   template <class Test>
   void forget(Test gone) {
@@ -63,7 +68,8 @@ struct User {
         if (slot != kNoSlot && gone(slot)) slot = kNoSlot;
   }
   size_t bytes() const {
-    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags, bars.items, bars.stories);
+    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags, bars.items, bars.editions,
+                                      bars.removed_clicks, bars.removed_blocks);
   }
   void transfer(Archive& archive, size_t extent, size_t width);
 };

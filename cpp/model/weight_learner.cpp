@@ -118,7 +118,7 @@ void WeightLearner::learn_bare_click(const Feedback& feedback) {
   }
   if (choice.base[target] == kBarred) return;
   choice.targets[target] = 1;
-  learn(choice, feedback.weight, kRate, true);
+  learn(choice, feedback.shared_weight(), kRate, true);
 }
 
 // With no other item to prefer, the alternative is not clicking, which has the features of a usual item.
@@ -130,7 +130,7 @@ void WeightLearner::learn_single(const Feedback& feedback, const Impression& ite
   }
   choice.base[0] = std::log(std::max(item.chance, 1e-9f) / std::max(1 - item.chance, 1e-9f));
   choice.targets[!item.clicked] = 1;
-  learn(choice, item.clicked ? feedback.weight : 1, kSlateRate, false);
+  learn(choice, item.clicked ? feedback.shared_weight() : 1, kSlateRate, false);
 }
 
 void WeightLearner::learn_slate(const Feedback& feedback, std::span<const Impression> shown) {
@@ -144,7 +144,7 @@ void WeightLearner::learn_slate(const Feedback& feedback, std::span<const Impres
   }
   const bool is_mixed = crowd_.published.timely || crowd_.foreign > kForeignToLearn;
   const auto [least, most] = std::ranges::minmax(choice.tastes);
-  learn(choice, feedback.weight, kSlateRate, is_mixed && most - least > kLeastTasteRange);
+  learn(choice, feedback.shared_weight(), kSlateRate, is_mixed && most - least > kLeastTasteRange);
   if (crowd_.lessons < kSlatesAveraged || crowd_.lessons % kJudgedPeriod == 0)
     crowd_.foreign += (is_foreign(feedback, shown) - crowd_.foreign) / kSlatesAveraged;
   if (crowd_.foreign > kForeignToLearn && crowd_.clock.is_real()) learn_reach(feedback);
@@ -184,7 +184,7 @@ void WeightLearner::learn_reach(const Feedback& feedback) {
   for (const uint32_t position : feedback.clicks)
     if (is_listed(position)) choice.targets[index_of(feedback.slate[position])] = 1 / clicks;
   choice.predict(timely_.reach_weights());
-  crowd_.reach_weights.step(choice.gradient(feedback.weight), state_, kReachRate);
+  crowd_.reach_weights.step(choice.gradient(feedback.shared_weight()), state_, kReachRate);
 }
 
 }  // namespace pyrec

@@ -9,8 +9,20 @@ bool Quota::has_full_tag(Slot slot) const {
          });
 }
 
+bool Quota::is_told(Slot slot) const {
+  if (!stories_->is_shared(slot)) return false;
+  return std::ranges::any_of(std::ranges::equal_range(told_, stories_->of(slot), {}, &std::pair<Story, double>::first),
+                             [&](const auto& told) { return !(labels_->time(slot) > told.second); });
+}
+
+void Quota::tell(Slot slot, double until) {
+  if (!stories_->is_shared(slot)) return;
+  const Story story = stories_->of(slot);
+  told_.emplace(std::ranges::upper_bound(told_, story, {}, &std::pair<Story, double>::first), story, until);
+}
+
 void Quota::count(Slot slot) {
-  if (stories_->is_shared(slot)) told_.insert(std::ranges::upper_bound(told_, stories_->of(slot)), stories_->of(slot));
+  tell(slot, INFINITY);
   for (const std::string& tag : labels_->tags(slot)) {
     size_t most = SIZE_MAX;
     for (const TagCap& cap : caps_)
@@ -28,9 +40,7 @@ void Quota::place(Slot slot) {
 }
 
 void Quota::bar_copies(std::span<const Slot> slots) {
-  for (const Slot slot : slots)
-    if (stories_->is_shared(slot)) told_.push_back(stories_->of(slot));
-  std::ranges::sort(told_);
+  for (const Slot slot : slots) tell(slot, labels_->time(slot));
 }
 
 Tags Quota::full_tags() const {

@@ -31,7 +31,7 @@ class Quota {
   }
   // Counts an item that has its place already, and leaves no room for it elsewhere.
   void place(Slot slot);
-  // Leaves no room for the copies of these items.
+  // Leaves no room for the copies of these items, but for newer ones.
   void bar_copies(std::span<const Slot> slots);
 
   bool has_caps() const { return !caps_.empty(); }
@@ -42,9 +42,8 @@ class Quota {
 
  private:
   bool has_full_tag(Slot slot) const;
-  bool is_told(Slot slot) const {
-    return stories_->is_shared(slot) && std::ranges::binary_search(told_, stories_->of(slot));
-  }
+  bool is_told(Slot slot) const;
+  void tell(Slot slot, double until);
   void count(Slot slot);
 
   const Labels* labels_;
@@ -52,8 +51,8 @@ class Quota {
   std::span<const TagCap> caps_;
   std::unordered_map<std::string_view, size_t> room_;  // for the capped tags that have been met
   uint64_t full_hints_ = 0;
-  std::vector<Story> told_;   // sorted
-  std::vector<Slot> placed_;  // sorted
+  std::vector<std::pair<Story, double>> told_;  // sorted; each with the time up to which its copies are refused
+  std::vector<Slot> placed_;                    // sorted
 };
 
 }  // namespace pyrec

@@ -131,11 +131,7 @@ inline double to_seconds(py::handle given, const char* what, const char* method)
     seconds = PyFloat_AS_DOUBLE(given.ptr());
   } else {
     auto value = py::reinterpret_borrow<py::object>(given);
-    if (!PyLong_Check(given.ptr())) {
-      if (py::getattr(value, "tzinfo", py::bool_(true)).is_none())  // with no zone it is UTC, as in NumPy and pandas
-        value = value.attr("replace")(py::arg("tzinfo") = py::module_::import("datetime").attr("UTC"));
-      if (py::hasattr(value, method)) value = value.attr(method)();
-    }
+    if (!PyLong_Check(given.ptr()) && py::hasattr(value, method)) value = value.attr(method)();
     const bool has_unit = !PyLong_Check(value.ptr()) && py::hasattr(value, "dtype") &&
                           py::str("mM").contains(value.attr("dtype").attr("kind"));
     seconds = has_unit ? NAN : PyFloat_AsDouble(value.ptr());

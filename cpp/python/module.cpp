@@ -31,7 +31,7 @@ NewLabels to_labels(py::handle tags, const std::optional<Dense<double>>& times, 
 }
 
 void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py::handle tags,
-           const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats, bool hide_copies,
+           const std::optional<Dense<double>>& times, py::handle slate_size, bool learn_repeats, uint8_t hidden_copies,
            uint64_t seed, const py::function& find_links) {
   const Matrix matrix = to_matrix(vectors);
   const Ids items(item_ids, "item_ids", "an item id");
@@ -42,7 +42,7 @@ void build(py::handle self, const Dense<float>& vectors, py::handle item_ids, py
   const Dense<uint32_t> links = run_python(PyObject_CallOneArg, find_links.ptr(), vectors.ptr());
   install(self, without_gil([&] {
             Catalogue catalogue(matrix, items.ids, labels, {links.data(), static_cast<size_t>(links.size())});
-            if (hide_copies) catalogue.find_copies();
+            catalogue.find_copies(Copies{hidden_copies}, matrix);
             return std::make_unique<Engine>(std::move(catalogue), size, learn_repeats ? Repeat::kLearn : Repeat::kNever,
                                             seed);
           }));
@@ -228,7 +228,7 @@ void bind_items(const EngineType& type) {
     return py::make_tuple(from_ids(ids), extent);
   });
   type.def("_has_times", &getter<&Engine::has_times>);
-  type.def("_hides_copies", &getter<&Engine::hides_copies>);
+  type.def("_hidden_copies", [](Engine& engine) { return static_cast<int>(engine.hidden_copies()); });
   type.def("_catalogue_version", &getter<&Engine::catalogue_version>);
   type.def("_has_item", &of_item<&Engine::has_item>);
   type.def("_item_ids", [](Engine& engine) { return from_ids(getter<&Engine::item_ids>(engine)); });

@@ -43,6 +43,12 @@ class Options {
 
   // Call it with the GIL.
   void warn_if_futile(const Engine& engine, size_t n_found) const {
+    // A misspelt tag would make a paywall's exclusion fail open.
+    if (request.filter.active())
+      if (const Tags tags = briefly([&] { return engine.unknown_tags(request.filter); });
+          !tags.empty() && PyErr_WarnFormat(PyExc_UserWarning, 1, "a filter names the tag %R, which no item has",
+                                            py::str(tags[0]).ptr()))
+        throw py::error_already_set();
     if (request.filter.since && n_found <= request.pins.size() &&
         briefly([&] { return !engine.has_times() && engine.n_items(); }) &&
         PyErr_WarnEx(PyExc_UserWarning, "max_age passes nothing, as no item has a time; give the items times", 1))

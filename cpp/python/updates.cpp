@@ -1,7 +1,9 @@
 // The methods that learn from slates and clicks, singly and in batches.
 #include <ranges>
 
+#include <pybind11/stl.h>
 #include "base/scratch.h"
+
 #include "python/vectorcall.h"
 
 namespace pyrec::python {
@@ -113,14 +115,14 @@ struct IdLists {
   std::vector<size_t> ends{0};
 };
 
-// The rows of a batch of updates, from its users (null if they do not matter), slates, clicks, times, weights and
+// The rows of a batch of updates, from its users, slates, clicks, times, weights and
 // skip_unknown.
 struct Responses {
   Responses(py::handle user_ids, const py::handle* values)
       : slates(values[0], "slates", "a slate", "an item id", false),
         clicked(values[1], "clicked", "a row of clicks", "a clicked item", true),
         skips_unknown(to_flag(values[4])) {
-    user_ids ? users.append(user_ids, "users", "a user id") : users.ids.resize(slates.size());
+    users.append(user_ids, "users", "a user id");
     const size_t n = users.ids.size();
     if (slates.size() != n || clicked.size() != n)
       throw BadInput("there are " + std::to_string(n) + " users, " + std::to_string(slates.size()) + " slates and " +
@@ -174,10 +176,29 @@ py::object check_updates(Engine& engine, PyObject* const* args, Py_ssize_t n_arg
 }
 
 py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"slates", "clicked", "now", "weight", "skip_unknown"};
-  Responses responses({}, parse("_witness", kNames, 2, 2, args, n_args, keywords).data());
-  without_gil([&] { engine.witness(responses.rows); });
+  const auto [rows] = parse("_witness", std::array{"events"}, 1, 1, args, n_args, keywords);
+  std::vector<SharedEvent> events;
+  for (const py::handle row : to_tuple(rows, "events")) {
+    const py::tuple fields = to_tuple(row, "an event");
+    const Ids items(fields[0], "items", "an item id");
+    const auto shares = [&](py::handle values) {
+      std::vector<float> all;
+      for (const py::handle value : values) all.push_back(static_cast<float>(to_number(value, "a count", 1)));
+      if (all.size() != items.ids.size()) throw BadInput("an event needs a count for each item");
+      return all;
+    };
+    SharedEvent& event = events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(fields[3]));
+    for (const Id& id : items.ids) event.items.push_back(id);
+  }
+  without_gil([&] { engine.witness(events); });
   return py::none();
+}
+
+py::object take_shared_events(Engine& engine, PyObject* const*, Py_ssize_t, PyObject*) {
+  py::list rows;
+  for (const SharedEvent& event : briefly([&] { return engine.take_shared_events(); }))
+    rows.append(py::make_tuple(from_ids(event.items), event.clicks, event.showings, event.now));
+  return rows;
 }
 
 PyMethodDef methods[] = {
@@ -196,10 +217,11 @@ Learn from a click outside any slate, such as on a link. Creates an unknown user
 --
 
 Do what click would for each row in turn. If a row is bad, nothing is learned. May run beside any other method.)"),
-    define<witness>("_witness", R"(_witness($self, slates, clicked, *, now=None, weight=1.0)
+    define<witness>("_witness", R"(_witness($self, events)
 --
 
 Count the events of another shard's users toward the trends.)"),
+    define<take_shared_events>("_take_shared_events", "The events since the last call, as `_witness` takes them."),
     define<update_many>(
         "update_many",
         R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, threads=None)

@@ -40,7 +40,7 @@ std::unique_ptr<Engine> World::engine(size_t count, Repeat repeat, bool hides_co
     for (size_t i = 0; i < degree; ++i) links.push_back(others[i].second);
   }
   Catalogue catalogue(matrix, id_range(0, count), labels_of(0, count), links);
-  if (hides_copies) catalogue.find_copies();
+  catalogue.find_copies(hides_copies ? Copies::kNear : Copies::kShown, matrix);
   return std::make_unique<Engine>(std::move(catalogue), 5, repeat, 0);
 }
 

@@ -79,3 +79,39 @@ def test_copies_show_by_default():
     rec = Recommender(np.vstack([ORIGINALS[:50], ORIGINALS[:1]]))
     rec.add_user("ann", [0])
     assert (rec.hide_copies, rec.recommend("ann", 1)) == (False, [50])
+
+
+DAY = 86400
+
+
+def follow_ups(rule):
+    """A story, its copy and a rewording within the hour, and both again on later days."""
+    ids = ["first", "copy", "reworded", "next day", "next month"]
+    vectors = [ORIGINALS[0], ORIGINALS[0], REWORDED[0], ORIGINALS[0], REWORDED[0]]
+    times = 1.7e9 + np.array([0, 600, 1200, DAY, 30 * DAY])
+    rec = Recommender(ORIGINALS[1:], hide_copies=rule)
+    rec.add_items(ids, vectors, times=times, tags=["free", "free", "free", "free", "paid"])
+    return rec, ids
+
+
+@pytest.mark.parametrize(("rule", "expected"), [("verbatim", ["first", "copy"]), (True, ["first", "copy", "reworded"])])
+@pytest.mark.parametrize("route", ["click", "history", "block"])
+def test_only_copies_of_the_same_date_are_barred(rule, expected, route):
+    rec, ids = follow_ups(rule)
+    rec.click("ann", "first") if route == "click" else getattr(rec, {"history": "add_user"}.get(route, route))(
+        "ann", ["first"]
+    )
+    assert rec.hide_copies == rule
+    assert [item for item, score in zip(ids, rec.score("ann", ids), strict=True) if score == -np.inf] == expected
+
+
+@pytest.mark.parametrize("rule", ["verbatim", True])
+def test_a_list_has_the_newest_copy_that_may_be_shown(rule):
+    rec, ids = follow_ups(rule)
+    rec.add_user("ann", ["first"])
+    for options, newest in [({}, "next month"), ({"exclude_tags": "paid"}, "next day")]:
+        drawn = {item for _ in range(30) for item in rec.sample("ann", **options)[0]}
+        for items in drawn, rec.recommend("ann", **options), rec.search(ORIGINALS[0], **options):
+            assert [item for item in items if item in ids] == [newest]
+        assert newest in rec.similar("first", **options)
+    assert not {*ids} & {*rec.recommend("ann", exclude=["next month"])}

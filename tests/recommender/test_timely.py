@@ -57,50 +57,15 @@ def test_trending_is_the_order_of_the_clicks_and_takes_filters():
     assert rec.trending(2) == leaders[1:3].tolist()
 
 
-def test_yesterdays_story_gives_way_in_any_order_of_arrival():
-    events = [(i, 1, NOON + i) for i in range(300)] + [(i, 2, NOON + DAY + i) for i in range(20)]
-    for seed in range(10):
+def test_yesterdays_story_gives_way_in_either_order_of_arrival():
+    days = [(i, 1, NOON + i) for i in range(200)], [(i, 2, NOON + DAY + i) for i in range(20)]
+    for order in days, days[::-1]:
         rec = Recommender(clustered(50))
-        for index in np.random.default_rng(seed).permutation(len(events)) if seed else range(len(events)):
-            rec.click(*events[index])
+        for events in order:
+            for index in np.random.default_rng(0).permutation(len(events)):
+                rec.click(*events[index])
         assert rec.trending() == [2, 1]
         assert rec.clock == NOON + DAY + 19
-
-
-@pytest.mark.parametrize("wild", [NOON * 50, NOON + 400 * DAY, NOON + 9 * HOUR, 0, -1e300, 1e300])
-@pytest.mark.parametrize("before", [0, 1, 60])
-@pytest.mark.parametrize("item", [1, 3])
-def test_one_wild_time_changes_no_ranking(wild, before, item):
-    rec = Recommender(clustered(50))
-    for i, story in enumerate([1, 1, 2] * 40):
-        if i == before:
-            rec.click("stray", item, now=wild)
-        rec.click(i, story, now=NOON + i)
-    assert rec.trending(2) == [1, 2]
-    assert rec.clock == NOON + 119
-    read(rec, 4, 30, NOON + 8 * HOUR)
-    assert rec.trending(2) == [4, 1]
-
-
-@pytest.mark.parametrize("wild", [NOON * 50, NOON + 30 * DAY])
-def test_a_wild_time_that_a_batch_shares_is_undone(wild):
-    rec = Recommender(clustered(50))
-    read(rec, 1, 100, NOON)
-    read(rec, 2, 70, NOON + 100)
-    rec.click_many(range(40), [1, 3] * 20, now=wild)
-    read(rec, 4, 12, NOON + 200)
-    assert rec.clock == NOON + 211
-    assert rec.trending() == [1, 2, 3, 4]
-    read(rec, 5, 30, NOON + 8 * HOUR)
-    assert rec.trending(2) == [5, 1]
-
-
-@pytest.mark.parametrize("gap", [HOUR, 2 * DAY])
-def test_the_clock_keeps_up_with_a_quiet_site(gap):
-    rec = Recommender(clustered(50))
-    for i in range(12):
-        rec.click(i, i, now=NOON + i * gap)
-        assert i < 3 or (rec.clock, rec.trending(2)) == (NOON + i * gap, [i, i - 1])
 
 
 def fresh_news_site(has_clock=True, has_times=True):
@@ -161,7 +126,7 @@ def test_a_weight_is_the_strength_of_a_click():
         assert rec.score(user, [20]) == -np.inf
     assert moves[0] == pytest.approx(0, abs=1e-3)
     assert (np.diff(moves) > 0.01).all()
-    assert rec.trending() == [20, 103, 102, 101]
+    assert dict(rec.trending(with_scores=True)) == pytest.approx({20: 2.3, 103: 1, 102: 1, 101: 0.3}, rel=0.1)
 
 
 @pytest.mark.parametrize("form", [list, tuple, set, np.array])

@@ -86,7 +86,8 @@ void CoReading::learn_click(const Moment& moment, Slot slot, float weight) {
   const auto& clicks = moment.reading.clicks;
   for (size_t rank = 0; rank < kPairWeights.size() && weight > 0; ++rank) {
     if (clicks[rank] == kNoSlot || clicks[rank] == slot) continue;
-    if (rank == 0 && moment.reading.is_mid_visit(moment.time)) next_.add(moment, clicks[0], slot, weight);
+    if (rank == 0 && moment.reading.is_mid_visit(moment.now.time) && moment.now.time >= moment.reading.last_time)
+      next_.add(moment, clicks[0], slot, weight);
     near_.add(moment, clicks[rank], slot, weight * kPairWeights[rank]);
     near_.add(moment, slot, clicks[rank], weight * kPairWeights[rank] * kBackward);
   }

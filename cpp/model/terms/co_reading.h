@@ -20,9 +20,6 @@ class CoReading : public Term {
   void offer(const Moment& moment, std::vector<Slot>& slots) const;
   void learn_click(const Moment& moment, Slot slot, float weight);
   void remove_item(Slot slot) { next_.remove(slot), near_.remove(slot); }
-  void follow_leap(double from, double to) {
-    if (to < from) next_.rewind(to), near_.rewind(to);
-  }
   void transfer(Archive& archive, size_t extent) { next_.transfer(archive, extent), near_.transfer(archive, extent); }
 
  private:

@@ -14,9 +14,9 @@ Followers::View Followers::of(const Moment& moment, Slot first, Spare& spare) co
   const float left = left_of(row, moment);
   View view{std::span(row.followers).first(row.size), row.counts.data(), left / (row.total * left + kPriorClicks),
             left};
-  if (!moment.catalogue.any_removed_since(row.version)) return view;
+  if (!moment.catalogue.removals().any_since(row.version)) return view;
   for (size_t i = 0; i < row.size; ++i)
-    spare[i] = moment.catalogue.removed_since(row.followers[i], row.version) ? 0 : row.counts[i];
+    spare[i] = moment.catalogue.removals().since(row.followers[i], row.version) ? 0 : row.counts[i];
   view.weights = spare.data();
   return view;
 }
@@ -34,22 +34,23 @@ void Followers::add(const Moment& moment, Slot first, Slot next, float clicks) {
   if (moment.is_paying && !is_full_size_) grow();
   if (place_of(first) >= rows_.size()) rows_.resize(place_of(first) + 1);
   Row& row = rows_[place_of(first)];
+  row.time = moment.now.believed(row.time);
   const auto fade = [&](float left) {
     for (float& count : row.counts) count = count * left < kNegligible ? 0 : count * left;
     row.total = row.total * left < kNegligible ? 0 : row.total * left;
   };
   if (const float left = left_of(row, moment); left < kStale) {
     fade(left);
-    row.time = moment.time;
+    row.time = moment.now.time;
   }
-  if (moment.time < row.time) clicks *= halved(static_cast<float>(row.time - moment.time) * rate_);
+  if (moment.now.time < row.time) clicks *= halved(static_cast<float>(row.time - moment.now.time) * rate_);
   if (row.owner != first) {
     // Items that share a row take it from each other as their counts allow.
     if (row.total > clicks) return fade(1 - clicks / row.total);
-    row = {.owner = first, .time = moment.time};
-  } else if (moment.catalogue.any_removed_since(row.version)) {
+    row = {.owner = first, .time = moment.now.time};
+  } else if (moment.catalogue.removals().any_since(row.version)) {
     for (size_t i = row.size; i--;) {
-      if (!moment.catalogue.removed_since(row.followers[i], row.version)) continue;
+      if (!moment.catalogue.removals().since(row.followers[i], row.version)) continue;
       row.followers[i] = row.followers[--row.size];
       row.counts[i] = row.counts[row.size];
       row.counts[row.size] = 0;

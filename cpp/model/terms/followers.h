@@ -29,9 +29,6 @@ class Followers {
 
   void add(const Moment& moment, Slot first, Slot next, float clicks);
   void remove(Slot slot);
-  void rewind(double time) {
-    for (Row& row : rows_) row.time = std::min(row.time, time);
-  }
   void transfer(Archive& archive, size_t extent);
 
  private:
@@ -53,9 +50,7 @@ class Followers {
 
   size_t place_of(Slot slot) const { return slot % (is_full_size_ ? kRows : kTrialRows); }
   void grow();
-  float left_of(const Row& row, const Moment& moment) const {
-    return halved(static_cast<float>(std::max(moment.time - row.time, 0.0)) * rate_);
-  }
+  float left_of(const Row& row, const Moment& moment) const { return halved(moment.now.since(row.time) * rate_); }
 
   float rate_;
   uint8_t is_full_size_ = false;

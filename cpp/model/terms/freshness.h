@@ -19,14 +19,14 @@ class Freshness : public Term {
 
   void write(const Moment& moment, std::span<const Slot> slots, Columns out) const {
     if (!moment.settings.use_freshness) return;
-    const double last_visit = moment.reading.last_visit(moment.time);
-    const double away = last_visit == Reading::kNever ? 0 : moment.time - last_visit;
+    const double last_visit = moment.reading.last_visit(moment.now.time);
+    const double away = last_visit == Reading::kNever ? 0 : moment.now.time - last_visit;
     Scratch<float, 256> ages(out.stride);
     std::ranges::fill(ages, 0);
     for (size_t i = 0; i < slots.size(); ++i) {
       double age = moment.item_time - moment.catalogue.labels().time(slots[i]);
       if (std::isnan(age) && slots[i] < arrivals_.size())
-        age = arrivals_[slots[i]] == moment.clock ? 0 : moment.time - arrivals_[slots[i]];
+        age = arrivals_[slots[i]] == moment.now.clock ? 0 : moment.now.time - arrivals_[slots[i]];
       if (!(age > -kSkew)) continue;
       ages[i] = static_cast<float>(std::clamp(age, 0.0, 1e18));
       for (size_t k = 0; k < kAgeHalfLives.size(); ++k) out[k][i] = 1;
@@ -39,13 +39,13 @@ class Freshness : public Term {
   void add_item(const Moment& moment, Slot slot) {
     if (!std::isnan(moment.catalogue.labels().time(slot))) return;
     if (slot >= arrivals_.size()) arrivals_.resize(slot + 1, NAN);
-    latest_arrival_ = arrivals_[slot] = moment.time;
+    latest_arrival_ = arrivals_[slot] = moment.now.time;
   }
   // What came during a quiet spell is new at the end of it.
-  void follow_leap(double from, double to) {
-    if (latest_arrival_ < std::min(from, to)) return;
+  void end_quiet_spell(double from, double to) {
+    if (latest_arrival_ < from) return;
     for (double& arrival : arrivals_)
-      if (arrival >= std::min(from, to)) arrival = to;
+      if (arrival == from) arrival = to;
     latest_arrival_ = to;
   }
   void remove_item(Slot slot) {

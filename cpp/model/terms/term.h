@@ -33,8 +33,7 @@ struct Moment {
   const Settings& settings;
   const Activity& activity;
   const Reading& reading;
-  double time;       // by the model's clock
-  double clock;      // the latest time that has been learned from
+  Instant now;       // by the model's clock
   double item_time;  // the same moment among the items' own times
   bool is_paying;    // the timely terms are in the score
   bool has_slates;   // else there have been only clicks from outside, and no showings
@@ -61,8 +60,8 @@ struct Term {
   void learn_click(const Moment&, Slot, float /* weight */) {}
   void add_item(const Moment&, Slot) {}
   void remove_item(Slot) {}
-  // The clock went far ahead, or back from such a leap.
-  void follow_leap(double /* from */, double /* to */) {}
+  // The clock moved on after a quiet spell.
+  void end_quiet_spell(double /* from */, double /* to */) {}
   // Items that the term favours for this user, and that no other source would find.
   void offer(const Moment&, std::vector<Slot>&) const {}
   void transfer(Archive&, size_t /* extent */) {}

@@ -24,7 +24,7 @@ struct Trend : Term {
       const ItemActivity& item = moment.activity[slots[i]];
       out[kFeatures - 1][i] =
           moment.has_slates ? kAppealScale * std::max(moment.catalogue.codes().appeal(slots[i]), -Appeal::kMost) : 0;
-      ages[i] = static_cast<float>(std::max(moment.time - item.time, 0.0));
+      ages[i] = moment.now.since(item.time);
       for (size_t k = 0; k < ItemActivity::kScales; ++k) out[k][i] = item.counts[k];
       for (size_t k = ItemActivity::kScales; moment.has_slates && k < ItemActivity::kCounts; ++k)
         out[k][i] = item.counts[k];
