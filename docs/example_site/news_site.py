@@ -9,8 +9,8 @@ from html import escape
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, urlencode
+from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as Call
-from urllib.request import urlopen
 
 import uvicorn
 from starlette.applications import Starlette
@@ -100,11 +100,11 @@ class Site:
 
     def pyrec(self, route: str, harmless: int | None = None, **body: Any) -> Any:
         """The service's reply. Its refusals become the site's, but for the `harmless` status."""
-        headers = {"Content-Type": "application/json"}
+        call = Call(self.pyrec_url + route, json.dumps(body).encode(), {"Content-Type": "application/json"})
         if token := os.environ.get("PYREC_TOKEN"):
-            headers["Authorization"] = f"Bearer {token}"
+            call.add_unredirected_header("Authorization", f"Bearer {token}")
         try:
-            with urlopen(Call(self.pyrec_url + route, json.dumps(body).encode(), headers), timeout=30) as reply:
+            with build_opener(ProxyHandler({})).open(call, timeout=30) as reply:  # a proxy would see the token
                 return json.load(reply)
         except HTTPError as error:
             if error.code != harmless:

@@ -8,7 +8,7 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener, getproxies
 
 __all__: list[str] = []
 
@@ -33,7 +33,9 @@ class Client:
             raise ValueError("PYREC_TOKEN holds a character that cannot be sent in a header")
         self._url = url.rstrip("/")
         self._headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token}"} if token else {})
-        self._opener = build_opener(_NoRedirects)
+        # A proxy for HTTPS only carries the tunnel. One for HTTP would read the token.
+        tunnels = {scheme: proxy for scheme, proxy in getproxies().items() if scheme == "https"}
+        self._opener = build_opener(ProxyHandler(tunnels), _NoRedirects)
 
     def post(self, route: str, body: dict[str, Any]) -> Any:
         """The reply. A 503 is retried, so the call must be safe to repeat."""

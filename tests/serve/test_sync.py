@@ -138,6 +138,17 @@ def test_failures_are_named(scripted, sync, monkeypatch, replies, cause):
     assert [path for path, _ in scripted.requests] == ["/items/list"] * len(replies)
 
 
+def test_the_token_goes_to_no_proxy(start, model, scripted, monkeypatch):
+    server = start(model, env={"PYREC_TOKEN": "secret"})
+    scripted.replies = [(200, {"items": []})]
+    for name in ("http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.setenv(name, f"http://127.0.0.1:{scripted.server_port}")
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    page = client.Client(f"http://127.0.0.1:{server.port}", "secret").post("/items/list", {})
+    assert (len(page["items"]), scripted.requests) == (60, [])
+
+
 def test_batches_keep_under_both_limits():
     rows = ["é" * 700_000] * 5 + ["x"] * 6
     batches = list(client.batches(rows, 4))
