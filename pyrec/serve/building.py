@@ -4,10 +4,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from pyrec.base.files import check_outputs
 from pyrec.recommender import Recommender
 from pyrec.serve.layout import state_folder
-from pyrec.tables.catalogue import CatalogueSource, load_catalogue
+from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue
+from pyrec.text.stand_ins import stand_in
 
 __all__: list[str] = []
 
@@ -30,7 +34,7 @@ def build_file(
     for note in items.notes:
         announce(note)
     recommender = Recommender(
-        items.vectors(),
+        _vectors(items),
         items.ids,
         slate_size,
         repeat,
@@ -43,3 +47,12 @@ def build_file(
     recommender.metadata.update(source.encoder_note())
     recommender.save(model)
     return recommender
+
+
+def _vectors(items: Catalogue) -> NDArray[np.float32]:
+    """Articles with no text would all have one vector, and so be copies of each other."""
+    vectors = items.vectors()
+    for row, text in enumerate(items.texts or ()):
+        if not text.strip():
+            vectors[row] = stand_in(repr(items.ids[row]), vectors.shape[1])
+    return vectors

@@ -42,6 +42,10 @@ class Done(TypedDict):
     ok: bool
 
 
+class Warned(Done):
+    warning: NotRequired[str]
+
+
 class Skipped(Done):
     unknown: NotRequired[list[Id]]
 

@@ -32,13 +32,21 @@ class Texts:
         self._encoder: encoder.Encoder | None = None
         self._for_items, self._for_queries = (ThreadPoolExecutor(1, "pyrec-encoder") for _ in range(2))
 
-    async def items(self, texts: list[str]) -> list[list[float]]:
-        return await asyncio.get_running_loop().run_in_executor(self._for_items, self._encode, texts, False)
+    async def items(self, texts: list[str]) -> tuple[list[list[float]], str | None]:
+        """The vectors, and a warning if the encoder cannot read some of the texts."""
+        return await asyncio.get_running_loop().run_in_executor(self._for_items, self._encode_items, texts)
 
     async def query(self, text: str) -> list[float]:
-        return (await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode, [text], True))[0]
+        return await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode_query, text)
 
-    def _encode(self, texts: list[str], query: bool) -> list[list[float]]:
+    def _encode_items(self, texts: list[str]) -> tuple[list[list[float]], str | None]:
+        vectors, warning = as_refusal(self._loaded()._encode_additions, texts)
+        return vectors.tolist(), warning
+
+    def _encode_query(self, text: str) -> list[float]:
+        return as_refusal(self._loaded().encode, [text], query=True)[0].tolist()
+
+    def _loaded(self) -> encoder.Encoder:
         with self._loading:
             try:
                 self._encoder = self._encoder or encoder.Encoder._of(files_for(self._router.encoder, self._encoder_dir))
@@ -46,4 +54,4 @@ class Texts:
                 raise Unavailable(f"cannot load the text encoder: {error}") from None
         if (size := self._encoder.dimension) != self._router.dimension:
             raise Refusal(f"the text gives {size} dimensions, but the catalogue has {self._router.dimension}")
-        return as_refusal(self._encoder.encode, texts, query=query).tolist()
+        return self._encoder

@@ -76,8 +76,10 @@ class Catalogue:
     notes: Sequence[str] = ()  # for the user: what was read from where
 
     def fingerprints(self) -> list[int]:
-        """Of each item's text, or of its vector where vectors are given. Nothing is encoded."""
-        return list(map(fingerprint, self.vectors() if self.texts is None else map(sendable_text, self.texts)))
+        """Of each item's text, or of its vector where vectors are given; 0 for no text. Nothing is encoded."""
+        if self.texts is None:
+            return list(map(fingerprint, self.vectors()))
+        return [fingerprint(sendable_text(text)) if text.strip() else 0 for text in self.texts]
 
 
 def sendable_text(text: str) -> str:

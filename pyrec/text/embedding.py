@@ -11,6 +11,7 @@ from tqdm import tqdm
 from pyrec.text import encoder
 from pyrec.text.encoder_files import Folder, as_model_dir, locate
 from pyrec.text.reading import Reader
+from pyrec.text.stand_ins import mix_in_stand_ins
 from pyrec.text.vector_cache import VectorCache
 
 __all__ = ["Counts", "cached_vectors"]
@@ -34,7 +35,8 @@ def cached_vectors(
 
 def counted_vectors(texts: list[str], model_dir: Folder, progress: bool) -> tuple[NDArray[np.float32], Counts]:
     files = locate(model_dir)
-    Reader(files).check(texts)  # all at once, so that the verdict does not depend on what is cached
+    reader = Reader(files)
+    reader.check(texts, shares := reader.unread_shares(texts))  # all, so the verdict does not depend on what is cached
     vectors, is_missing = np.empty((0, 0), np.float32), np.ones(len(texts), bool)
     with closing(VectorCache(f"{encoder.RECIPE} {files.fingerprint}")) as cache:
         for row, vector in cache.known(texts):
@@ -62,4 +64,5 @@ def counted_vectors(texts: list[str], model_dir: Folder, progress: bool) -> tupl
                     bar.update(len(rows))
     for row in missing:
         vectors[row] = vectors[first_rows[texts[row]]]
+    mix_in_stand_ins(vectors, texts, shares)
     return vectors, counts

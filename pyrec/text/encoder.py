@@ -1,5 +1,6 @@
 """Text to vectors with a sentence-embedding model on onnxruntime."""
 
+import warnings
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -11,13 +12,15 @@ from numpy.typing import NDArray
 from pyrec.base.cores import usable_cores
 from pyrec.text.encoder_files import Files, Folder, as_model_dir, locate
 from pyrec.text.reading import Reader
-from pyrec.text.recipe import POOLINGS
+from pyrec.text.recipe import POOLINGS, check_poolable
+from pyrec.text.stand_ins import mix_in_stand_ins
 
 __all__ = ["Encoder"]
 
 DIMENSION = 384  # of the default model alone
 MAX_CHARACTERS = 100_000  # more than a model's tokens can use; bounds the tokenizer's time
 RECIPE = 1  # part of the vector cache's keys: raise it whenever the same files would give other vectors
+OWN_OUTPUT = "sentence_embedding"
 _QUEUE_LENGTH = 1024
 
 
@@ -50,20 +53,35 @@ class Encoder:
         try:
             self._session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
             self._inputs = [given.name for given in self._session.get_inputs()]
-            self._output = [output.name for output in self._session.get_outputs() if len(output.shape) == 3][:1]
+            ranks = {output.name: len(output.shape) for output in self._session.get_outputs()}
+            self._output, doubt = _choose_output(ranks, files)
             self.dimension = len(self._encode_one("", "a"))
         except Exception as error:  # onnxruntime's errors share no other base
-            raise ValueError(f"{path} is damaged or is not a sentence-embedding model: {error}") from None
+            raise ValueError(
+                f"{path} is damaged or is not a sentence-embedding model that pyrec runs: {error}"
+            ) from None
+        if doubt:
+            warnings.warn(f"the encoder {files.name} {doubt}", stacklevel=1)
         return self
 
     def encode(self, texts: Iterable[str], *, query: bool = False) -> NDArray[np.float32]:
         """An (n, dimension) array of unit rows, using every core. `query` marks searches, which some models prefix.
 
-        Texts in a script that the model cannot read raise ValueError, or a warning if they are few among many.
+        A text in a script that the model cannot read gets a warning, and a vector that is like no other.
+        If most of the texts are such, that raises ValueError.
         """
         texts = checked_texts(texts)
-        self._reader.check(texts)
-        return self._encode_all(texts, query)
+        self._reader.check(texts, shares := self._reader.unread_shares(texts))
+        vectors = self._encode_all(texts, query)
+        if not query:  # a search is best served by the words that can be read
+            mix_in_stand_ins(vectors, texts, shares)
+        return vectors
+
+    def _encode_additions(self, texts: list[str]) -> tuple[NDArray[np.float32], str | None]:
+        """The vectors, and any warning. A few additions say nothing of a catalogue's language, so none is refused."""
+        vectors, shares = self._encode_all(texts), self._reader.unread_shares(texts)
+        mix_in_stand_ins(vectors, texts, shares)
+        return vectors, self._reader.complaint(texts, shares)
 
     def _encode_all(self, texts: list[str], query: bool = False) -> NDArray[np.float32]:
         encode = partial(self._encode_one, self._recipe.query_prefix if query else self._recipe.document_prefix)
@@ -84,17 +102,42 @@ class Encoder:
             "token_type_ids": np.zeros_like(tokens),
             "position_ids": np.arange(tokens.size, dtype=np.int64)[None],
         }
-        (rows,) = self._session.run(self._output, {name: feed[name] for name in self._inputs})[0]
+        (given,) = self._session.run([self._output], {name: feed[name] for name in self._inputs})[0]
+        given = given.astype(np.float32, copy=False)
+        vector = given.ravel() if self._output == OWN_OUTPUT else self._pooled(prefix, given)
+        return vector / np.linalg.norm(vector)
+
+    def _pooled(self, prefix: str, rows: NDArray[np.float32]) -> NDArray[np.float32]:
         if rows.ndim != 2:
             raise ValueError("it gives no vector for each token")
         if prefix and not self._recipe.pools_prefix:
             rows = rows[len(self._tokens(prefix)) - 1 :]  # all but the token that closes a text
-        pooled = POOLINGS[self._recipe.pooling](rows.astype(np.float32, copy=False))
-        return pooled / np.linalg.norm(pooled)
+        return POOLINGS[self._recipe.pooling](rows)
 
     def _tokens(self, text: str) -> list[int]:
         text = text.encode(errors="ignore").decode().strip()  # JSON can hold half a surrogate pair
         return self._tokenizer.encode(text.lower() if self._recipe.lower_case else text, encode_special_tokens=True).ids
+
+
+def _choose_output(ranks: dict[str, int], files: Files) -> tuple[str, str | None]:
+    """The output to use, from each one's count of axes, and what to say if the user may expect another."""
+    tokens = next((name for name, rank in ranks.items() if rank == 3), None)
+    if OWN_OUTPUT in ranks and files.own_output is not False:
+        if tokens and files.own_output is None:
+            return OWN_OUTPUT, (
+                f"gives its {OWN_OUTPUT}, but the model does not record what made its vectors. "
+                f"If they were pooled from {tokens}, encode them again"
+            )
+        return OWN_OUTPUT, None
+    check_poolable(files.recipe)
+    tokens = tokens or next(iter(ranks))  # a file need not declare its shapes
+    pooled = f"gives vectors that are pooled from its {tokens} ({files.recipe.pooling})"
+    if OWN_OUTPUT in ranks:
+        return tokens, f"{pooled}, as the catalogue's were. Build the model again to use its {OWN_OUTPUT}"
+    # BERT's pooler_output is for a classifier, and is never the text's embedding.
+    if others := [name for name, rank in ranks.items() if rank in (2, 3) and name not in (tokens, "pooler_output")]:
+        return tokens, f"{pooled}, and not its {' or '.join(others)}. To use an output as it is, name it {OWN_OUTPUT}"
+    return tokens, None
 
 
 def checked_texts(texts: Iterable[str]) -> list[str]:

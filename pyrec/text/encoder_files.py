@@ -37,6 +37,8 @@ class Files:
     model_hash: str = SHA256[MODEL]
     tokenizer_hash: str = SHA256[TOKENIZER]
     local: tuple[Path, Path] | None = None
+    # Whether the catalogue was encoded by the model's own sentence_embedding, if it has one. None where nothing says.
+    own_output: bool | None = True
 
     @property
     def model(self) -> Path:
@@ -49,7 +51,9 @@ class Files:
     @property
     def fingerprint(self) -> str:
         # The default recipe adds nothing, so that caches from before there were others stay valid.
-        return self.model_hash + self.tokenizer_hash + ("" if self.recipe == Recipe() else repr(astuple(self.recipe)))
+        recipe = "" if self.recipe == Recipe() else repr(astuple(self.recipe))
+        may_use_own = self.own_output is not False and self.model_hash not in SHA256.values()
+        return self.model_hash + self.tokenizer_hash + recipe + " own output" * may_use_own
 
 
 def as_model_dir(model: Folder, model_dir: Folder = None) -> Folder:

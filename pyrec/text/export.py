@@ -47,7 +47,7 @@ def export_model(name: str, output: Path | None = None) -> Exported:
 
     origin = None if is_folder else hub_models.look_up(name)[0]
     source = home if is_folder else hub_models.download(str(origin), recipe.FILES)
-    recipe.read_recipe(source)  # refuses a model before its weights are fetched
+    recipe.check_poolable(recipe.read_recipe(source))  # refuses a model before its weights are fetched
     bert.read_config(source)
     if origin:
         hub_models.download(origin, [bert.WEIGHTS])

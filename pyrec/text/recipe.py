@@ -39,7 +39,7 @@ _CARD_PREFIXES = re.compile(r'should start with "(query: )" or "(passage: )"')
 
 @dataclass(frozen=True)
 class Recipe:
-    pooling: str = "mean"
+    pooling: str = "mean"  # a key of POOLINGS, or else the type of a module that only the ONNX file can run
     max_tokens: int = MAX_TOKENS
     query_prefix: str = ""
     document_prefix: str = ""
@@ -58,6 +58,15 @@ def read_recipe(folder: Path) -> Recipe:
         raise ValueError(f"the settings of the encoder in {folder} are damaged: {error!r}") from None
 
 
+def check_poolable(recipe: Recipe) -> None:
+    """Refuse a model whose vectors pyrec cannot make from those of its tokens."""
+    if recipe.pooling not in POOLINGS:
+        raise ValueError(
+            f"the encoder has a module {recipe.pooling}; pyrec runs only Transformer, Pooling and Normalize, "
+            "so it needs an ONNX file with the output sentence_embedding"
+        )
+
+
 def _pooling(folder: Path) -> tuple[str, bool]:
     modules = _settings(folder / "modules.json")
     for head in _settings(folder / "config.json").get("architectures") or ():
@@ -67,9 +76,7 @@ def _pooling(folder: Path) -> tuple[str, bool]:
     for module in modules:
         library, kind = module["type"].partition(".")[0], module["type"].rpartition(".")[2]
         if library != "sentence_transformers" or kind not in ("Transformer", "Pooling", "Normalize"):
-            raise ValueError(
-                f"the encoder has a module {module['type']}; pyrec runs only Transformer, Pooling and Normalize"
-            )
+            return module["type"], True
         if kind == "Transformer" and module["path"]:
             raise ValueError(f"the encoder keeps its Transformer in {module['path']}; pyrec needs it at the top")
         if kind == "Pooling":

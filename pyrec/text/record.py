@@ -5,7 +5,7 @@ import json
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import astuple
+from dataclasses import astuple, replace
 
 from pyrec.text.encoder_files import HUB, Files, Folder, locate
 
@@ -34,7 +34,7 @@ def note_if_found(model_dir: Folder) -> dict[str, str]:
 def files_for(record: str | None, model_dir: Folder = None) -> Files:
     """The recorded encoder. `model_dir` may say where it is now; with no record, it may name any."""
     if record is None:
-        return locate(model_dir)
+        return replace(locate(model_dir), own_output=None)
     wanted = json.loads(record)
     if model_dir:
         _check_hub_name(wanted, model_dir)
@@ -61,9 +61,10 @@ def check_flag(record: str | None, model_dir: Folder) -> None:
             _matching(json.loads(record), locate(model_dir))
 
 
-def _described(files: Files) -> dict[str, str | None]:
+def _described(files: Files) -> dict[str, str | bool | None]:
     reading = hashlib.sha256(repr((files.tokenizer_hash, astuple(files.recipe))).encode()).hexdigest()
-    return {"name": files.name, "origin": files.origin, "weights": files.model_hash, "reading": reading}
+    names = {"name": files.name, "origin": files.origin}
+    return {**names, "weights": files.model_hash, "reading": reading, "own_output": True}
 
 
 def _check_hub_name(wanted: dict[str, str], model_dir: str | os.PathLike[str]) -> None:
@@ -80,7 +81,8 @@ def _matching(wanted: dict[str, str], files: Files) -> Files:
     same_weights = found["weights"] == wanted["weights"] or (files.origin and files.origin == wanted["origin"])
     if not same_weights or found["reading"] != wanted["reading"]:
         raise _mismatch(wanted, files.name)
-    return files
+    # A record without this is of vectors that were pooled from the tokens, and new ones must lie in their space.
+    return replace(files, own_output=bool(wanted.get("own_output")))
 
 
 def _mismatch(wanted: dict[str, str], name: str) -> ValueError:

@@ -16,7 +16,7 @@ class ItemRoutes:
 
     def operations(self) -> list[Operation]:
         return [
-            Operation("/items", self.add_items, bodies.NewItems, replies.Done, 64),
+            Operation("/items", self.add_items, bodies.NewItems, replies.Warned, 64),
             Operation("/items/update", self.update_items, bodies.NewLabels, replies.Done, 64),
             Operation("/items/remove", self.remove_items, bodies.Removal, replies.Removed, 64),
             Operation("/items/get", self.get_items, bodies.ItemIds, replies.Items, 1024),
@@ -28,11 +28,12 @@ class ItemRoutes:
         for row, item in enumerate(body["items"]):
             check_source(item, self._router.dimension, f"items[{row}]")
             item["fingerprint"] = fingerprint(item["text"] if "text" in item else item["vector"])
+        warning = None
         if written := [item for item in body["items"] if "text" in item]:
-            vectors = await self._texts.items([item.pop("text") for item in written])
+            vectors, warning = await self._texts.items([item.pop("text") for item in written])
             for item, vector in zip(written, vectors, strict=True):
                 item["vector"] = vector
-        return DONE | await self._router.change_catalogue({"add": body["items"]})
+        return DONE | await self._router.change_catalogue({"add": body["items"]}) | _warned(warning)
 
     async def update_items(self, body: Body) -> Body:
         """Change items' tags or times. If one is unknown, none is changed."""
@@ -58,3 +59,7 @@ class ItemRoutes:
         age = self._router.expire_after
         page |= {"encoder": self._router.encoder} if self._router.encoder else {}
         return {**page, "expires_before": time.time() - age if age else None}
+
+
+def _warned(*warnings: str | None) -> Body:
+    return {"warning": ". ".join(filter(None, warnings))} if any(warnings) else {}
