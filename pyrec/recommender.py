@@ -174,12 +174,12 @@ class Recommender(_pyrec.Engine):
         """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
 
         ``tags`` has a string, several strings or None for each item; ``times`` has seconds since the epoch,
-        a datetime (UTC if it has no zone) or None. A replaced item keeps whichever of the two is not given.
+        a datetime (local if it has no zone) or None. A replaced item keeps whichever of the two is not given.
         Slates go on between items. Waits for a running refit, save, copy or catalogue change.
         """
         rows = as_vectors(np.empty((0, self.dimension)) if isinstance(vectors, list) and not vectors else vectors)
         with self._catalogue_lock:
-            self._add_items(_in_order(ids), rows, as_tags(tags), as_times(times))
+            self._add_items(_in_order(ids), rows, as_tags(tags), as_times(times, self.metadata))
 
     def remove_items(self, ids: Iterable[Id]) -> None:
         """Remove items for good. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
@@ -196,7 +196,8 @@ class Recommender(_pyrec.Engine):
         self, ids: Iterable[Id], *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
     ) -> None:
         """Replace items' tags or times, as ``add_items`` takes them. If an id is unknown, nothing changes."""
-        self._update_items(_in_order(ids), as_tags(tags), as_times(times))
+        self._check_built()
+        self._update_items(_in_order(ids), as_tags(tags), as_times(times, self.metadata))
 
     def get_item(self, item: Id) -> dict[str, Any]:
         """An item's ``item_id``, ``tags``, ``time`` and ``vector``, which is a unit vector rebuilt from its code."""

@@ -1,14 +1,27 @@
 """Turning callers' arrays into the engine's, with errors that name the cause."""
 
 import operator
-from collections.abc import Iterable
-from datetime import date
+import time
+import warnings
+from collections.abc import Iterable, Mapping
+from datetime import date, tzinfo
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.core.moments import IN_MILLISECONDS, LAST_DATE, PAST_SECONDS, date_seconds, text_seconds
+from pyrec.core import zones
+from pyrec.core.moments import (
+    IN_MILLISECONDS,
+    LAST_DATE,
+    PAST_SECONDS,
+    date_seconds,
+    held_for_zone,
+    is_just_ahead,
+    lacks_zone,
+    text_seconds,
+    wall_seconds,
+)
 
 
 def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
@@ -39,17 +52,35 @@ def as_query(vector: ArrayLike) -> NDArray[np.float32]:
     return as_vectors(array.reshape(1, -1))[0]
 
 
-def as_times(times: Iterable[Any] | None) -> NDArray[np.float64] | None:
-    """Seconds since the epoch, NaN where an item has no time."""
+def as_times(times: Iterable[Any] | None, notes: Mapping[str, str] | None = None) -> NDArray[np.float64] | None:
+    """Seconds since the epoch, NaN where an item has no time. `notes` is the metadata of the model that takes them.
+
+    With no zone, an object is in the machine's, as in Python, and a text is in the model's, or else in UTC.
+    """
     if times is None:
         return None
-    seconds = _all_seconds(times)
+    seconds = _all_seconds(times, _zone_in(notes))
     for row in np.flatnonzero(np.isfinite(seconds) & (seconds >= PAST_SECONDS))[:1]:
         raise ValueError(f"row {row} of the times, {seconds[row]:.0f}, {IN_MILLISECONDS}")
     return seconds
 
 
-def _all_seconds(times: Iterable[Any]) -> NDArray[np.float64]:
+def as_time(moment: str | date | np.datetime64, what: str = "now", notes: Mapping[str, str] | None = None) -> float:
+    """One time that is not a number, as `as_times` takes it."""
+    if isinstance(moment, str):
+        return text_seconds(moment, what, _zone_in(notes))
+    if _is_missing(moment):
+        raise ValueError(f"{what} is NaN")
+    if isinstance(moment, np.datetime64):
+        return min(wall_seconds(float(_on_the_wall(moment)), None), LAST_DATE)
+    return min(date_seconds(moment, None), LAST_DATE)
+
+
+def _zone_in(notes: Mapping[str, str] | None) -> tzinfo | None:
+    return zones.named_zone(notes.get(zones.KEY)) if notes else None
+
+
+def _all_seconds(times: Iterable[Any], zone: tzinfo | None) -> NDArray[np.float64]:
     if isinstance(times, str):
         raise ValueError(f"times must have one entry for each item, not the one text {times!r}")
     given = times if hasattr(times, "__array__") or not isinstance(times, Iterable) else list(times)
@@ -58,25 +89,53 @@ def _all_seconds(times: Iterable[Any]) -> NDArray[np.float64]:
         array = np.asarray(given, object)
     if array.ndim != 1:
         raise ValueError(f"times must have one entry for each item, not the shape {array.shape}")
-    if array.dtype.kind == "M":
-        return np.minimum((array - np.datetime64(0, "s")) / np.timedelta64(1, "s"), LAST_DATE)
     if array.dtype.kind in "fiu":
         return array.astype(np.float64)
-    return np.array([_seconds(time, row) for row, time in enumerate(array.tolist())], np.float64)
+    if array.dtype.kind != "M":
+        return _each_seconds(array.tolist(), zone)
+    if isinstance(given, list) or isinstance(getattr(given, "dtype", None), np.dtype):
+        return _local_seconds(_on_the_wall(array))
+    # A column of Arrow or Polars may have a zone, which NumPy drops.
+    listed = getattr(given, "to_pylist", None) or getattr(given, "to_list", None)
+    return _each_seconds(listed(), zone) if listed else _local_seconds(_on_the_wall(array))
 
 
-def _seconds(time: object, row: int) -> float:
-    if _is_missing(time):
+def _on_the_wall(moments: Any) -> Any:
+    return (moments - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+
+
+def _local_seconds(wall: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Clocks change on the quarter hour, so each quarter is looked up once."""
+    quarters, rows = np.unique(np.nan_to_num(wall) // 900 * 900, return_inverse=True)
+    seconds = wall + np.array([wall_seconds(quarter, None) - quarter for quarter in quarters.tolist()])[rows]
+    if held := np.count_nonzero(is_just_ahead(seconds) & (wall <= time.time())):
+        warnings.warn(
+            f"Items held back by a datetime64, which is taken for local time: {held:,}. "
+            'If such times are in UTC, as numpy.datetime64("now") is, give them a zone or give seconds',
+            stacklevel=1,
+        )
+    return np.minimum(seconds, LAST_DATE)
+
+
+def _each_seconds(times: list[Any], zone: tzinfo | None) -> NDArray[np.float64]:
+    seconds = np.array([_seconds(moment, row, zone) for row, moment in enumerate(times)], np.float64)
+    ahead = (times[row] for row in np.flatnonzero(is_just_ahead(seconds)) if zone is None)
+    held = sum(isinstance(moment, str) and lacks_zone(moment) for moment in ahead)
+    if message := held_for_zone(held, f'name their zone in the model\'s metadata["{zones.KEY}"], as --timezone does'):
+        warnings.warn(message, stacklevel=1)
+    return seconds
+
+
+def _seconds(moment: object, row: int, zone: tzinfo | None) -> float:
+    if _is_missing(moment):
         return np.nan
-    if isinstance(time, str):
-        return text_seconds(time, f"row {row} of the times,") if time.strip() else np.nan
-    if isinstance(time, date):
-        return min(date_seconds(time), LAST_DATE)
-    if isinstance(time, np.datetime64):
-        return float(_all_seconds([time])[0])
-    if isinstance(time, int | float | np.integer | np.floating):
-        return float(time)
-    raise ValueError(f"row {row} of the times is {time!r}, not seconds since the epoch, a datetime or text")
+    if isinstance(moment, str):
+        return text_seconds(moment, f"row {row} of the times,", zone) if moment.strip() else np.nan
+    if isinstance(moment, date | np.datetime64):
+        return as_time(moment)
+    if isinstance(moment, int | float | np.integer | np.floating):
+        return float(moment)
+    raise ValueError(f"row {row} of the times is {moment!r}, not seconds since the epoch, a datetime or text")
 
 
 def as_tags(tags: Iterable[Any] | None) -> Iterable[Any] | None:

@@ -5,15 +5,17 @@ The text is cut into a day, a clock and a zone, because whole-text parsers drop 
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
+from typing import Any
 
-from pyrec.core.zones import OFFSET, ZONE_NAME, in_zone, is_zone, zone_of
+from pyrec.core.zones import OFFSET, ZONE_NAME, in_zone, is_zone, offset_zone, zone_of
 
 PAST_SECONDS = 1e11  # as seconds it is after the year 5000, and as milliseconds in 1973
 LAST_DATE = PAST_SECONDS - 1  # later dates, such as 9999-12-31 for "not yet", would pass for milliseconds
 IN_MILLISECONDS = "looks like milliseconds or finer; give seconds since the epoch"
 MAX_TIME_LENGTH = 100
+FURTHEST_ZONE = 14 * 3600  # seconds ahead of UTC
 ORDERS = ("month first", "day first", "year first")
 NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # Other ways to count time. As seconds since the epoch, they would fall in 1970.
@@ -22,6 +24,8 @@ NOT_SECONDS = (
     (1900_01_01, 2100_01_01, "looks like a date, but not every such value is one"),
 )
 
+_LOCAL_YEARS = range(2, 9999)  # at either end of the calendar, local time overflows
+_FURTHEST_WALL = 6e10  # seconds from the epoch, within the calendar
 _ISO = re.compile(r"[0-9]{4}[-0-9TW:.,+ ]*Z?")
 _DIGITS = re.compile(r"(?:19|20)[0-9]{6}(?:[0-9]{4}|[0-9]{6})?")
 _CLOCK = re.compile(
@@ -79,7 +83,7 @@ def readings(text: str) -> Readings:
     days = _days(f"{before} {after}", False)
     try:
         time_of_day = _time_of_day(clock)
-        zone = _offset(clock["offset"]) if clock["offset"] else None
+        zone = offset_zone(clock["offset"]) if clock["offset"] else None
     except ValueError:
         return _UNREAD
     if any(days) and zone is None and (name := name or clock["comment"]):
@@ -112,22 +116,53 @@ def digits_date(text: str) -> datetime | None:
     return None
 
 
-def date_seconds(moment: date) -> float:
-    """With no zone it is UTC, as in NumPy and pandas."""
+def date_seconds(moment: date, zone: tzinfo | None) -> float:
+    """`zone` is for a moment that has none. None is the machine's own, as in Python."""
     if not isinstance(moment, datetime):
         moment = datetime.combine(moment, time())
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    if moment.tzinfo is None and (zone or moment.year not in _LOCAL_YEARS):
+        moment = moment.replace(tzinfo=zone or UTC)
+    # Not the method of a pandas Timestamp, which takes one with no zone for UTC.
+    return moment.timestamp() if moment.tzinfo else datetime.timestamp(moment)
 
 
-def text_seconds(text: str, what: str = "the time") -> float:
-    """Seconds since the epoch of one time that stands alone."""
+def wall_seconds(seconds: float, zone: tzinfo | None) -> float:
+    """When the zone's clocks show what those of UTC show at `seconds`."""
+    if abs(seconds) > _FURTHEST_WALL:
+        return seconds
+    return date_seconds(datetime(1970, 1, 1) + timedelta(seconds=seconds), zone)
+
+
+def lacks_zone(text: str) -> bool:
+    """Whether a text that can be read is a date with no zone."""
+    return any(moment and moment.tzinfo is None for moment in readings(text.strip()))
+
+
+def is_just_ahead(seconds: Any) -> Any:
+    """Whether a time, or each of an array, may be in the future only because its zone was taken for UTC."""
+    now = datetime.now(UTC).timestamp()
+    return (seconds > now) & (seconds < now + FURTHEST_ZONE)
+
+
+def held_for_zone(count: int, remedy: str) -> str | None:
+    """What to say of so many items whose times have no zone and are just ahead."""
+    if not count:
+        return None
+    return (
+        f"Items held back for under 14 hours by a time with no zone, which is taken for UTC: {count:,}. "
+        f"If such times are local, write their offset, or {remedy}"
+    )
+
+
+def text_seconds(text: str, what: str = "the time", zone: tzinfo | None = None) -> float:
+    """Seconds since the epoch of one time that stands alone. If it names no zone, it is in `zone`, or else UTC."""
     try:
-        return _text_seconds(text.strip())
+        return _text_seconds(text.strip(), zone or UTC)
     except ValueError as error:
         raise ValueError(f"{what} {text[:MAX_TIME_LENGTH]!r} {error}") from None
 
 
-def _text_seconds(text: str) -> float:
+def _text_seconds(text: str, zone: tzinfo) -> float:
     if len(text) <= MAX_TIME_LENGTH and NUMBER.fullmatch(text) and not digits_date(text):
         if (seconds := float(text)) >= PAST_SECONDS:
             raise ValueError(IN_MILLISECONDS)
@@ -140,7 +175,7 @@ def _text_seconds(text: str) -> float:
         raise ValueError("is not seconds since the epoch, or a date such as 2024-05-01T12:00:00Z")
     if len(moments) > 1:
         raise ValueError(f"could be {moments[0].date()} or {moments[1].date()}; write it as one of those")
-    return min(date_seconds(moments[0]), LAST_DATE)
+    return min(date_seconds(moments[0], zone), LAST_DATE)
 
 
 @lru_cache(4096)
@@ -170,12 +205,6 @@ def _time_of_day(clock: re.Match[str]) -> time:
         hour = hour if hour > 12 else hour % 12 + 12 * (half in "pP")
     microseconds = int((clock["fraction"] or "")[:6].ljust(6, "0"))
     return time(hour, int(clock["minute"] or 0), int(clock["second"] or 0), microseconds)
-
-
-def _offset(text: str) -> tzinfo:
-    digits = text[1:].replace(":", "")
-    hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
-    return timezone(timedelta(hours=hours, minutes=minutes) * (-1 if text[0] == "-" else 1))
 
 
 def _in_zone(moments: Readings, zone: tzinfo | None) -> Readings:

@@ -1,7 +1,10 @@
 """The time zones that people write by name."""
 
+import re
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone, tzinfo
 
+KEY = "pyrec.timezone"  # in a recommender's metadata: the zone of text that names none
 OFFSET = r"[-+][0-9]{1,2}(?::?[0-5][0-9])?(?![0-9])"
 ZONE_NAME = r"[A-Za-z]+(?:/[A-Za-z][-+\w]*)*"
 
@@ -41,6 +44,27 @@ def zone_of(name: str, *, rfc_2822: bool = False) -> tzinfo:
         except (KeyError, ValueError, OSError):
             pass
     raise ValueError(f"has the unknown time zone {name}; {_ADVICE}")
+
+
+def offset_zone(text: str) -> tzinfo:
+    """Of text that matches OFFSET."""
+    digits = text[1:].replace(":", "")
+    hours, minutes = divmod(int(digits), 100) if len(digits) > 2 else (int(digits), 0)
+    return timezone(timedelta(hours=hours, minutes=minutes) * (-1 if text[0] == "-" else 1))
+
+
+def named_zone(name: str | None) -> tzinfo | None:
+    """Of --timezone. It serves all year, so the tz database comes first: its CET has summer time."""
+    from zoneinfo import ZoneInfo
+
+    if not name:
+        return None
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name)
+    try:
+        return offset_zone(name) if re.fullmatch(OFFSET, name) else zone_of(name)
+    except ValueError:
+        raise ValueError(f"the time zone {name!r} is unknown or ambiguous; {_ADVICE}") from None
 
 
 def in_zone(moment: datetime, zone: tzinfo) -> datetime:

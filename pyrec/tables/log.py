@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from pyrec.core.zones import named_zone
 from pyrec.tables.ids import Id, id_column, id_lists, parse_ids
 from pyrec.tables.outcomes import CLICK_NAMES, COUNT_NAMES, Outcomes, read_outcomes
 from pyrec.tables.service_log import has_service_fields, open_log, unseen_rows
@@ -66,18 +67,20 @@ def read_log(
     outcome_column: str | None = None,
     click_values: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
+    timezone: str | None = None,
 ) -> Log:
     """Read events in order of time, ties in file order, with items as `item_ids` has them.
 
     An unknown item is an error. With `skip_unknown` its click is left out, and so is its place in a slate.
     With `several_clicks`, an event's item is a tuple if it has more than one. Without, the rest become events alone.
     An empty `outcome_column` means that there is none. `click_values` are the outcomes that count as clicks.
-    `columns` names those of a file that has no header.
+    `columns` names those of a file that has no header. `timezone` is that of dates that name none.
     """
     given = (user_column, item_column, time_column, slate_column)
     usual = (USER_NAMES, ITEM_NAMES, TIME_NAMES, SLATE_NAMES)
     names = [choices if name is None else (name,) for name, choices in zip(given, usual, strict=True)]
     table = open_log(path, [name for choices in names for name in choices], columns)
+    table = replace(table, zone=named_zone(timezone))
     if outcome_column is None and has_service_fields(table):
         outcome_column = ""
     if unseen := unseen_rows(table):

@@ -7,6 +7,7 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,6 +46,8 @@ class Table:
     layout: str | None = None  # the name of a well-known form with no header
     time_format: str | None = None  # if that form fixes one
     repeated_rows: int = 0  # dropped as copies of earlier ones
+    zone: tzinfo | None = None  # of its times that name none, if the user has said
+    is_feed: bool = False  # it has only a site's latest articles, under fixed names
 
     @property
     def names(self) -> list[str]:

@@ -4,7 +4,8 @@ import math
 import re
 import statistics
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, time
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, tzinfo
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +20,7 @@ from pyrec.core.moments import (
     digits_date,
     formatted,
     readings,
+    wall_seconds,
 )
 from pyrec.tables.table import Table, is_missing, shown
 
@@ -53,7 +55,7 @@ def time_keys(table: Table, column: str, time_format: str | None = None, *, abso
                 raise error(next((row for row, cell in enumerate(cells) if not digits_date(str(cell))), 0), problem)
         return numbers
 
-    complete = {order: _seconds(dates, error) for order, dates in _dates(cells, time_format, error).items()}
+    complete = {order: _seconds(dates, table.zone, error) for order, dates in _dates(cells, time_format, error).items()}
     (form, keys), *others = complete.items()
     for other_form, other in others:
         if absolute:
@@ -94,17 +96,25 @@ def join_date_and_time(table: Table, time_format: str | None) -> tuple[str, str 
         return JOINED, time_format
     if not is_number(cells[0]) or statistics.median_low(numbers := time_keys(table, column)) >= EPOCH_SECONDS[0]:
         return column, time_format
-    keys = time_keys(table, day_column, time_format)
+    on_the_wall = replace(table, zone=None)
+    keys = time_keys(on_the_wall, day_column, time_format)
     pairs = list(zip(keys, numbers, strict=True))
-    starts = clock_times(table, day_column, time_format, keys)
+    starts = clock_times(on_the_wall, day_column, time_format, keys)
     if starts and not any(start % DAY for start in starts) and all(0 <= number <= 24 for number in numbers):
-        table.frame[JOINED] = [start + hour * HOUR for start, hour in zip(starts, numbers, strict=True)]
+        walls = [start + hour * HOUR for start, hour in zip(starts, numbers, strict=True)]
+        table.frame[JOINED] = [wall_seconds(wall, table.zone) for wall in walls] if table.zone else walls
     elif len(set(pairs)) == len(set(keys)):  # the dates say it all
         return day_column, time_format
     else:  # 930 may be minutes, seconds or half past nine, but it sorts the same
         ranks = {pair: rank for rank, pair in enumerate(sorted(set(pairs)))}
         table.frame[JOINED] = [ranks[pair] for pair in pairs]
     return JOINED, None
+
+
+def has_no_zone(cell: Any, time_format: str | None) -> bool:
+    """Whether a cell that can be read is a date with no zone."""
+    moments = _readings(cell.strip() if isinstance(cell, str) else cell, time_format)
+    return any(moment and moment.tzinfo is None for moment in moments)
 
 
 def is_number(cell: Any) -> bool:
@@ -171,8 +181,10 @@ def _dates(cells: list[Any], form: str | None, error: Callable[[int, str], Value
     return distinct
 
 
-def _seconds(dates: list[datetime], error: Callable[[int, str], ValueError]) -> list[float]:
-    for row, moment in enumerate(dates):
+def _seconds(dates: list[datetime], zone: tzinfo | None, error: Callable[[int, str], ValueError]) -> list[float]:
+    for row, moment in enumerate(dates if zone is None else ()):
         if (moment.tzinfo is None) != (dates[0].tzinfo is None):
-            raise error(row, "cannot be compared with the times above it; give all of them a time zone, or none")
-    return list(map(date_seconds, dates))
+            raise error(
+                row, "cannot be compared with the times above it; give all of them a time zone, or give --timezone"
+            )
+    return [date_seconds(moment, zone or UTC) for moment in dates]
