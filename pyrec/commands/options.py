@@ -30,13 +30,14 @@ def catalogue_arguments(
     )
     add(*time_column, metavar="NAME", help="the articles' column of dates or epoch seconds of publication")
     add(*time_format, metavar="FORMAT", help=f"of the articles' dates, {TIME_FORMAT_HELP}")
+    timezone_argument(command)
     text_arguments(command, beside_log=beside_log)
 
 
 def served_catalogue_arguments(command: argparse.ArgumentParser) -> None:
     """For `build` and `sync`, which must read a file alike, and which find tags and times without flags."""
     add = command.add_argument
-    add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines or Parquet file")
+    add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines, Parquet, RSS or Atom file")
     catalogue_arguments(command, short_time_flags=True)
     add("--no-tags", dest="tag_column", action="store_const", const=[], help="look for no column of tags")
     add("--no-times", dest="item_time_column", action="store_const", const="", help="look for no column of times")
@@ -60,6 +61,23 @@ def text_arguments(command: argparse.ArgumentParser, *, beside_log: bool = False
         help="a column of text; repeat it to join several (default: headline and description)",
     )
     encoder_argument(command)
+
+
+def timezone_argument(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--timezone", type=timezone, metavar="ZONE", help="of times that name none, such as Asia/Tokyo"
+    )
+
+
+def timezone(text: str) -> str:
+    from pyrec.core.zones import named_zone
+
+    try:
+        if named_zone(text) is None:
+            raise ValueError("the name is empty")
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
 
 
 def encoder_argument(command: argparse.ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import argparse
 import math
 
 from pyrec.base.extras import require
-from pyrec.commands.options import encoder_argument, integer_from, path, say
+from pyrec.commands.options import encoder_argument, integer_from, path, say, timezone_argument
 
 MAX_SHARDS = 1024
 LONGEST_GAP = 1e9  # seconds that the engine takes
@@ -39,6 +39,7 @@ def serve_arguments(command: argparse.ArgumentParser) -> None:
     add("--log-keep", type=integer_from(1), metavar="N", help="full files, past which the oldest go (default: all)")
     add("--shards", type=integer_from(1), metavar="N", help="divide the users among this many Ray actors")
     add("--ray-address", metavar="A", help="a Ray cluster for the shards (default: start a local Ray)")
+    timezone_argument(command)
     encoder_argument(command)
 
 
@@ -80,5 +81,6 @@ def serve(arguments: argparse.Namespace) -> None:
         shards=arguments.shards,
         ray_address=arguments.ray_address,
         encoder_dir=arguments.model_dir,
+        timezone=arguments.timezone,
         announce=say,
     )

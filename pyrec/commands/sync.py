@@ -11,6 +11,7 @@ def sync_arguments(command: argparse.ArgumentParser) -> None:
     add("--url", required=True, help="of the server, such as http://localhost:8000; its token is read from PYREC_TOKEN")
     add("--dry-run", action="store_true", help="count the changes, and make none")
     add("--keep-missing", action="store_true", help="keep the server's items that the file lacks")
+    add("--force", action="store_true", help="go ahead even if it removes over a tenth, or seems to misread the file")
     served_catalogue_arguments(command)
 
 
@@ -20,6 +21,6 @@ def sync(arguments: argparse.Namespace) -> None:
     from pyrec.serve.sync import sync_file
 
     client = Client(arguments.url, os.environ.get("PYREC_TOKEN", ""))
-    options = {name: getattr(arguments, name) for name in ("dry_run", "keep_missing")}
+    options = {name: getattr(arguments, name) for name in ("dry_run", "keep_missing", "force")}
     changes = sync_file(catalogue_source(arguments), client, announce=say, **options)
     say(f"{'A dry run, which changed nothing' if arguments.dry_run else 'Synced'}: {changes}.")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from pyrec.contest.protocols import SLATE_SIZE, UserId
 
 if TYPE_CHECKING:
-    from pyrec.tables.catalogue import CatalogueSource
+    from pyrec.tables.catalogue import Catalogue, CatalogueSource
 
 Vectors = NDArray[np.float32]
 _HASHED_ROWS = 4096
@@ -31,6 +31,7 @@ class Dataset:
     files: Sequence[Path] = ()  # where it is read from
     notes: Sequence[str] = ()  # for the user: which columns were taken for what
     source: "CatalogueSource | None" = None
+    catalogue: "Catalogue | None" = None  # as it was read from the source
 
 
 def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool = True) -> Dataset:
@@ -56,10 +57,12 @@ def read_dataset(folder: Path, *, model_dir: Path | None = None, progress: bool 
     if catalogue.texts is not None:
         # The encoder's last bits differ between processors; the texts do not.
         digest.update(json.dumps([catalogue.texts[row] for row in order]).encode())
-        return Dataset(ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files, notes, source)
+        return Dataset(
+            ids, histories, catalogue.vectors, f"texts:{digest.hexdigest()}", files, notes, source, catalogue
+        )
 
     stored = np.load(vector_file, mmap_mode="r")  # saved models know these values, and the loader may rescale rows
     with np.errstate(over="ignore"):
         for start in range(0, len(order), _HASHED_ROWS):
             digest.update(stored[order[start : start + _HASHED_ROWS]].astype("<f4").tobytes())
-    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files, notes, source)
+    return Dataset(ids, histories, catalogue.vectors, f"vectors:{digest.hexdigest()}", files, notes, source, catalogue)

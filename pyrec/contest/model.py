@@ -9,6 +9,7 @@ from pyrec import Recommender
 from pyrec.contest.protocols import SLATE_SIZE, UserId
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
+from pyrec.tables.catalogue import record_catalogue
 from pyrec.text.record import KEY, check_flag
 
 TRAINING_EXPLORATION = 1.7
@@ -43,8 +44,8 @@ class ContestModel:
                 _KNOWN_USERS: "[]",
             }
         )
-        if dataset.source:
-            recommender.metadata.update(dataset.source.encoder_note())
+        if dataset.source and dataset.catalogue:
+            record_catalogue(recommender, dataset.source, dataset.catalogue)
         model = cls(recommender)
         model._add_missing_users(setting)
         return model

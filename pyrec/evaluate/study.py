@@ -1,6 +1,8 @@
 """`pyrec evaluate`, from records or from files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -8,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.base.files import File, check_outputs
+from pyrec.core.arguments import as_time
+from pyrec.core.zones import named_zone
 from pyrec.evaluate.estimators import estimate, observed
 from pyrec.evaluate.items import Items, given_catalogue, logged_catalogue, read_catalogue
 from pyrec.evaluate.policies import Policy, Shadow
@@ -81,7 +85,7 @@ def evaluate_files(
     """As `evaluate`, with the command's options as keywords. `announce` is told what was read from where."""
     own = _own_policies(policies)
     source = CatalogueSource(items or "", progress=progress, **catalogue_options)
-    if items is None and any(catalogue_options.values()):
+    if items is None and any(value for name, value in catalogue_options.items() if name != "timezone"):
         raise ValueError("the options of a catalogue, such as --vectors, need --items")
     check_outputs([plot], [log, items, source.vectors])
     if plot is not None:
@@ -89,7 +93,7 @@ def evaluate_files(
     named = LogColumns(
         user_column, item_column, time_column, slate_column, outcome_column, position_column, chance_column
     )
-    table = open_log(log, named.expected(), columns)
+    table = replace(open_log(log, named.expected(), columns), zone=named_zone(source.timezone))
     read = read_chances(table, named, kind=chances, time_format=time_format, click_values=click_values or ())
     catalogue = logged_catalogue(read) if items is None else read_catalogue(source)
     for note in (*catalogue.notes, *read.notes):
@@ -108,8 +112,8 @@ def _plain(record: Mapping[str, Any]) -> dict[str, Any]:
     def plain(cell: Any) -> Any:
         if isinstance(cell, list | tuple):
             return [member.item() if isinstance(member, np.generic) else member for member in cell]
-        if isinstance(cell, np.datetime64):
-            return str(cell)
+        if isinstance(cell, datetime | np.datetime64) and cell == cell:  # with no zone it is local, as in `times`
+            return datetime.fromtimestamp(as_time(cell), UTC)
         return cell.tolist() if isinstance(cell, np.ndarray | np.generic) else cell
 
     return {name: plain(cell) for name, cell in record.items()}

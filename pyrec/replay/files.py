@@ -8,7 +8,7 @@ from pyrec.base.files import File, check_outputs
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
 from pyrec.tables import read_log, read_users
-from pyrec.tables.catalogue import CatalogueSource, load_catalogue
+from pyrec.tables.catalogue import CatalogueSource, load_catalogue, record_catalogue
 from pyrec.tables.ids import Id
 from pyrec.tables.log import Event
 
@@ -43,6 +43,7 @@ def replay_files(
     columns: Sequence[str] | None = None,
     article_columns: Sequence[str] | None = None,
     history_columns: Sequence[str] | None = None,
+    timezone: str | None = None,
     announce: Callable[[str], None] = lambda note: None,
 ) -> ReplayResult:
     """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
@@ -52,13 +53,14 @@ def replay_files(
     `users` is a table of histories from before the log.
     `time_column` and `time_format` are the log's; `item_time_column` and `item_time_format` are the articles'.
     `columns`, `article_columns` and `history_columns` name those of a `log`, `items` and `users` with no header.
+    `timezone` is that of the dates in either file that name none.
     `announce` is told which columns were taken for what.
     """
     check_options(k, every)
     source = CatalogueSource(
         items, vectors, id_column, text_columns, tag_column, item_time_column, item_time_format, model_dir, progress
     )
-    source = replace(source, article_columns=article_columns)
+    source = replace(source, article_columns=article_columns, timezone=timezone)
     check_outputs([model, plot], [log, users, *source.files])
     if plot is not None:
         check_plot(plot)
@@ -76,6 +78,7 @@ def replay_files(
         outcome_column=outcome_column,
         click_values=click_values,
         columns=columns,
+        timezone=timezone,
     )
     for note in (*catalogue.notes, *timed.notes):
         announce(note)
@@ -100,7 +103,7 @@ def replay_files(
         seed=seed,
         progress=progress,
     )
-    result.recommender.metadata.update(source.encoder_note())
+    record_catalogue(result.recommender, source, catalogue)
     if model is not None:
         result.recommender.refit()
         result.recommender.save(model)

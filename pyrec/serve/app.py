@@ -37,11 +37,12 @@ class _Gate:
     """What the routes share."""
 
     tokens: Tokens
+    router: Router
     held: int = 0
 
 
 def create_app(router: Router, feed: Feed, tokens: Tokens, encoder_dir: Path | None) -> Starlette:
-    metrics, gate = Metrics(feed.log), _Gate(tokens)
+    metrics, gate = Metrics(feed.log), _Gate(tokens, router)
     operations = all_operations(router, feed, metrics, Texts(router, encoder_dir))
 
     async def openapi(_: None) -> Any:
@@ -80,7 +81,7 @@ class _Endpoint:
                 if len(raw) > _SMALL_BODY or message.get("more_body"):
                     raw = await self._read_large(message, receive)
                     gate.held += (held := len(raw))
-                body = self._parse(raw.removeprefix(b"\xef\xbb\xbf"))
+                body = self._parse(raw.removeprefix(b"\xef\xbb\xbf"), context=gate.router)
             if self._under_way >= self._operation.capacity:
                 raise Unavailable(f"overloaded: {self._operation.path} has {self._under_way:,} under way already")
             self._under_way += 1

@@ -1,14 +1,24 @@
 """The JSON of requests. These types both check the requests and describe them in OpenAPI."""
 
 import re
+from datetime import tzinfo
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import AfterValidator, ConfigDict, Field, GetPydanticSchema, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    GetPydanticSchema,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    with_config,
+)
 from pydantic_core import CoreSchema, PydanticCustomError
 from pydantic_core import core_schema as core
 from typing_extensions import TypedDict
 
-from pyrec.core.moments import IN_MILLISECONDS, PAST_SECONDS, digits_date, text_seconds
+from pyrec.core.moments import IN_MILLISECONDS, PAST_SECONDS, digits_date, is_just_ahead, lacks_zone, text_seconds
 from pyrec.serve.errors import BadJson, Refusal
 from pyrec.tables.tags import tags_in
 
@@ -34,17 +44,32 @@ def _list(most: int, least: int = 0) -> Any:
     return Field(min_length=least, max_length=most, fail_fast=True)
 
 
-def _seconds(time: float | str) -> float:
+class HeldForZone(float):
+    """A time that may be in the future only because it has no zone."""
+
+
+def _zone(info: ValidationInfo) -> tzinfo | None:
+    """The context is the router, which knows the model's zone."""
+    return info.context.zone if info.context else None
+
+
+def _seconds(time: float | str, info: ValidationInfo) -> float:
     if isinstance(time, str):
         if not _MILLISECONDS.fullmatch(time) or digits_date(time):
             try:
-                return text_seconds(time)
+                return text_seconds(time, zone=_zone(info))
             except ValueError as error:
                 raise PydanticCustomError("time", "{fault}", {"fault": str(error)}) from None
         time = float(time) / 1000  # clients rely on it: in quotes, milliseconds have always been understood
     if time >= PAST_SECONDS:
         raise PydanticCustomError("milliseconds", "{fault}", {"fault": f"{time:.0f} {IN_MILLISECONDS}"})
     return time
+
+
+def _item_seconds(time: float | str, info: ValidationInfo) -> float:
+    seconds = _seconds(time, info)
+    is_held = isinstance(time, str) and _zone(info) is None and is_just_ahead(seconds) and lacks_zone(time)
+    return HeldForZone(seconds) if is_held else seconds
 
 
 def _tags_or_whole(given: Any) -> list[str]:
@@ -79,15 +104,16 @@ AnyTags = Annotated[_GivenTags, AfterValidator(_tags_or_whole)]
 Vector = Annotated[list[float], _list(8192)]
 _CAP = core.int_schema(ge=1, le=MAX_K, strict=True)
 _Position = Annotated[int, Field(ge=0, lt=MAX_K, strict=False)]
-Time = Annotated[
+_GivenTime = Annotated[
     float | str,
     _either(
         "a time must be seconds since the epoch, or as in 2024-05-01T12:00:00Z",
         core.float_schema(strict=True, allow_inf_nan=False),
         _TEXT,
     ),
-    AfterValidator(_seconds),
 ]
+Time = Annotated[_GivenTime, AfterValidator(_seconds)]
+ItemTime = Annotated[_GivenTime, AfterValidator(_item_seconds)]
 
 
 class _ListOptions(TypedDict, total=False):
@@ -226,7 +252,7 @@ class ItemLabels(TypedDict):
 
     item_id: Id
     tags: NotRequired[Tags | None]
-    time: NotRequired[Time | None]
+    time: NotRequired[ItemTime | None]
 
 
 @_strict
@@ -264,6 +290,14 @@ class ItemIds(_Skipping):
 @_strict
 class ItemPage(TypedDict, total=False):
     start: Annotated[int, Field(ge=0, lt=2**32)]
+
+
+@_strict
+class CatalogueReading(TypedDict, total=False):
+    """As `/items/list` gives them. What is left out stays."""
+
+    reading: Annotated[str, Field(max_length=2**16)]
+    timezone: Annotated[str, Field(min_length=1, max_length=100)]
 
 
 def refusal_of(error: ValidationError) -> Refusal:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pyrec.base.files import check_outputs
 from pyrec.recommender import Recommender
 from pyrec.serve.layout import state_folder
-from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue
+from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, record_catalogue
 from pyrec.text.stand_ins import stand_in
 
 __all__: list[str] = []
@@ -43,8 +43,7 @@ def build_file(
         times=items.times,
         hide_copies=hide_copies,
     )
-    recommender._set_fingerprints(items.ids, items.fingerprints())
-    recommender.metadata.update(source.encoder_note())
+    record_catalogue(recommender, source, items)
     recommender.save(model)
     return recommender
 

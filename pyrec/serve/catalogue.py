@@ -4,10 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from pyrec.core import zones
 from pyrec.core.arguments import as_vectors
 from pyrec.recommender import Recommender
+from pyrec.tables import reading
 
 Body = dict[str, Any]
+READING_KEYS = {"reading": reading.KEY, "timezone": zones.KEY}  # from a field of a request to its key in the metadata
 
 
 class Changes:
@@ -28,6 +31,8 @@ def _apply(recommender: Recommender, change: Body) -> Body:
         _add(recommender, change["add"])
     elif "update" in change:
         recommender._update_items(*_labelled(recommender, change["update"]))
+    elif "reading" in change:
+        recommender.metadata.update({READING_KEYS[name]: note for name, note in change["reading"].items()})
     elif "older_than" in change:
         return {"removed": recommender.remove_older_than(change["older_than"])}
     elif "withdraw" in change:

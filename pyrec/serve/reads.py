@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from pyrec.recommender import Id, Recommender
+from pyrec.serve.catalogue import READING_KEYS
 from pyrec.text.record import KEY
 
 Body = dict[str, Any]
@@ -90,6 +91,10 @@ def item_page(recommender: Recommender, start: int) -> Body:
 
 def encoder_record(recommender: Recommender) -> str | None:
     return recommender.metadata.get(KEY)
+
+
+def reading(recommender: Recommender) -> Body:
+    return {name: recommender.metadata.get(key) for name, key in READING_KEYS.items()}
 
 
 def has_times(recommender: Recommender) -> bool:

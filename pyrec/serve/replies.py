@@ -94,6 +94,8 @@ class ItemList(TypedDict):
     next: int | None
     expires_before: float | None
     encoder: NotRequired[str]
+    reading: str | None
+    timezone: str | None
 
 
 class Health(TypedDict):

@@ -8,12 +8,14 @@ import time
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from itertools import starmap
 from operator import add
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from pyrec.base.files import replacing, sync_folder
+from pyrec.core.zones import named_zone
 from pyrec.recommender import Id
 from pyrec.serve import reads
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
@@ -31,8 +33,15 @@ T = TypeVar("T")
 class Router:
     """Sends a user's calls to their part, and everything else to all parts."""
 
-    def __init__(self, places: Sequence[Place], parts: Sequence[Part], expire_after: float | None = None) -> None:
-        self.expire_after = expire_after
+    def __init__(
+        self,
+        places: Sequence[Place],
+        parts: Sequence[Part],
+        expire_after: float | None = None,
+        timezone: str | None = None,
+    ) -> None:
+        self.expire_after, self._timezone = expire_after, timezone
+        self.zone: tzinfo | None = None  # of the times in requests that name none
         self._parts, self._starts = parts, [place.low for place in places]
         self._pending_file = state_folder(places[0].model) / "change.json"
         self._pending = _read_change(self._pending_file)  # a catalogue change that some part may lack
@@ -45,6 +54,7 @@ class Router:
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
         self.encoder: str | None = await self._parts[0].read(reads.encoder_record)
         await self._catch_up()
+        await self.record_reading({"timezone": self._timezone} if self._timezone else {})
         jobs = [self._keep_catching_up(), self._keep_expiring(), *map(self._post.keep_delivering, self._parts)]
         self._background = [*map(asyncio.create_task, jobs), *start_relay(self._starts, self._parts)]
 
@@ -125,6 +135,13 @@ class Router:
                 return await self._deliver(change)
             except (Unavailable, DiskFailure) as failure:
                 raise Unavailable(f"{failure}; the change is kept, and will reach every shard") from None
+
+    async def record_reading(self, given: Body) -> None:
+        """Keep in the model how its catalogue is read, and take its zone for requests."""
+        known = await self._parts[0].read(reads.reading)
+        if known | given != known:
+            await self.change_catalogue({"reading": given})
+        self.zone = named_zone((known | given)["timezone"])
 
     async def _deliver(self, change: Body) -> Body:
         """The parts' catalogues are alike, so all take the change or all refuse it."""

@@ -50,6 +50,7 @@ def serve(
     shards: int | None,
     ray_address: str | None,
     encoder_dir: Path | None,
+    timezone: str | None,
     announce: Callable[[str], None],
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
@@ -85,7 +86,7 @@ def serve(
         else:
             places = layout.arrange(model, 1)
             parts = [Part(place, schedule, settings) for place in places]
-        router = Router(places, parts, expire_after)
+        router = Router(places, parts, expire_after, timezone)
         log = SlateLog(log_files, schedule.join_window) if log_files else None
         config = uvicorn.Config(
             create_app(router, Feed(router, settings.get("holdout", 0), log), tokens, encoder_dir),

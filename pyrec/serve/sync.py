@@ -1,14 +1,14 @@
 """Bring a running server's catalogue in line with a file, sending only what differs."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from tqdm import tqdm
 
 from pyrec.serve.client import MAX_ROW_BYTES, Client, as_json, batches
-from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, sendable_text
+from pyrec.serve.served import Item, Served
+from pyrec.serve.sync_reading import changed_record, misreading, read_as_recorded
+from pyrec.tables.catalogue import Catalogue, CatalogueSource, sendable_text
 from pyrec.tables.ids import Id
 from pyrec.text.record import check_flag
 
@@ -16,8 +16,6 @@ __all__: list[str] = []
 
 TEXTS_A_REQUEST = 128  # so that each is encoded in seconds
 VECTORS_A_REQUEST, ROWS_A_REQUEST = 100, 500  # feedback waits while a request is applied
-
-Item = dict[str, Any]
 
 
 @dataclass
@@ -42,40 +40,53 @@ class Changes:
 
 
 def sync_file(
-    source: CatalogueSource, client: Client, *, dry_run: bool, keep_missing: bool, announce: Callable[[str], None]
+    source: CatalogueSource,
+    client: Client,
+    *,
+    dry_run: bool,
+    keep_missing: bool,
+    force: bool,
+    announce: Callable[[str], None],
 ) -> Changes:
-    catalogue = load_catalogue(source, find_labels=True)
+    served = Served.fetch(client)
+    check_flag(served.encoder, source.model_dir)
+    catalogue = read_as_recorded(source, served, announce)
     for note in catalogue.notes:
         announce(note)
-    served, expires_before = _served_items(client, source)
     listed = set(catalogue.ids)
-    missing = [item for item in served if item not in listed]
-    _check_id_types([item for item in catalogue.ids if item not in served], missing)
+    missing = [item for item in served.items if item not in listed]
+    _check_id_types([item for item in catalogue.ids if item not in served.items], missing)
 
-    changes = _compare(catalogue, served, expires_before)
-    if not keep_missing:
+    changes = _compare(catalogue, served.items, served.expires_before)
+    if catalogue.reading.is_feed:
+        announce("A feed has only the latest articles, so nothing is removed.")
+        changes.expired, changes.removed = changes.expired + len(changes.removed), []
+    elif not keep_missing:
         changes.removed += missing
     if catalogue.texts is not None:
         _check_sizes(catalogue, changes.added + changes.replaced)
+    if not force and (doubt := _too_many_removed(changes.removed, served) or misreading(source, catalogue, served)):
+        if not dry_run:
+            raise ValueError(f"nothing was changed, because {doubt}")
+        announce(f"A sync would be refused, because {doubt}.")
     if not dry_run:
-        _send(client, catalogue, changes, source.progress)
+        # First, so that a sync that stops halfway is finished with the same flags.
+        if record := changed_record(source, catalogue, served, is_whole=not keep_missing):
+            client.post("/items/reading", record)
+        _send(client, catalogue, changes, source.progress, announce)
     return changes
 
 
-def _served_items(client: Client, source: CatalogueSource) -> tuple[dict[Id, Item], float]:
-    """The server's items by id, and the time before which it expires them."""
-    served: dict[Id, Item] = {}
-    start = 0
-    while True:
-        page = client.post("/items/list", {"start": start})
-        try:
-            served |= {item["item_id"]: item for item in page["items"]}
-            start, expires_before = page["next"], page["expires_before"]
-        except (KeyError, TypeError):
-            raise RuntimeError("the answer from --url is not a list of items; is it a pyrec server?") from None
-        if start is None:
-            check_flag(page.get("encoder"), source.model_dir)
-            return served, -math.inf if expires_before is None else expires_before
+def _too_many_removed(removed: list[Id], served: Served) -> str | None:
+    """What the server is about to expire by its own times does not count."""
+    times = (served.items[item]["time"] for item in removed)
+    count = sum(time is None or time >= served.expires_before for time in times)
+    if 10 * count <= len(served.items):
+        return None
+    return (
+        f"it would remove {count:,} of the server's {len(served.items):,} articles, which is over a tenth; is the file "
+        "cut off? Give --keep-missing if it has only some of the articles, or --force to remove them"
+    )
 
 
 def _check_id_types(only_in_file: list[Id], only_served: list[Id]) -> None:
@@ -122,13 +133,16 @@ def _check_sizes(catalogue: Catalogue, rows: list[int]) -> None:
             raise ValueError(f"the text of item {catalogue.ids[row]!r} does not fit in a request of 4 MiB; shorten it")
 
 
-def _send(client: Client, catalogue: Catalogue, changes: Changes, progress: bool) -> None:
+def _send(
+    client: Client, catalogue: Catalogue, changes: Changes, progress: bool, announce: Callable[[str], None]
+) -> None:
     """Removals come last, so that a sync that stops halfway leaves slates full."""
     rows = changes.added + changes.replaced
     most = VECTORS_A_REQUEST if catalogue.texts is None else TEXTS_A_REQUEST
     with tqdm(total=len(rows), desc="Sending", unit=" articles", disable=not (progress and rows)) as bar:
         for batch in batches((_whole_item(catalogue, row) for row in rows), most):
-            client.post("/items", {"items": batch})
+            if warning := client.post("/items", {"items": batch}).get("warning"):
+                announce(f"Warning: {warning}.")
             bar.update(len(batch))
     for batch in batches((_labelled_item(catalogue, row) for row in changes.relabelled), ROWS_A_REQUEST):
         client.post("/items/update", {"items": batch})

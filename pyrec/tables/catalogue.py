@@ -1,15 +1,18 @@
 """Load a catalogue from files: its ids, vectors, tags and times. Every command that needs one comes here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.base.files import File
+from pyrec.core import zones
 from pyrec.core.fingerprints import fingerprint
+from pyrec.core.moments import held_for_zone
 from pyrec.tables.articles import (
     article_ids,
     article_texts,
@@ -20,8 +23,12 @@ from pyrec.tables.articles import (
 )
 from pyrec.tables.ids import Id
 from pyrec.tables.item_labels import Labels, count_future
+from pyrec.tables.reading import FLAGS, KEY, Reading
 from pyrec.tables.table import Table
 from pyrec.tables.vectors import read_vectors
+
+if TYPE_CHECKING:
+    from pyrec.recommender import Recommender
 
 _GIVE_VECTORS = "give vectors with --vectors"
 
@@ -45,18 +52,22 @@ class CatalogueSource:
     model_dir: File | None = None
     progress: bool = False
     article_columns: Sequence[str] | None = None  # of a table with no header
+    timezone: str | None = None  # of times that name none
 
     @property
     def files(self) -> list[File | None]:
         """The inputs, for `check_outputs`."""
         return [self.articles, self.vectors]
 
-    def encoder_note(self) -> dict[str, str]:
-        """For the metadata of a model of this catalogue. Given vectors have an encoder only if one is named."""
-        from pyrec.text.record import note_if_found, note_of
+    @property
+    def is_table(self) -> bool:
+        return Path(self.articles).suffix.lower() != ".npy"
 
-        is_text = self.vectors is None and Path(self.articles).suffix.lower() != ".npy"
-        return note_of(self.model_dir) if is_text else note_if_found(self.model_dir)
+    @property
+    def flags(self) -> dict[str, Any]:
+        """Those that were given, and that a model records."""
+        given = {name: value for name in FLAGS if (value := getattr(self, name)) is not None}
+        return {name: value if isinstance(value, str) else list(value) for name, value in given.items()}
 
     @property
     def tag_columns(self) -> list[str]:
@@ -74,6 +85,7 @@ class Catalogue:
     tags: list[list[str]] | None = None
     times: list[float | None] | None = None
     notes: Sequence[str] = ()  # for the user: what was read from where
+    reading: Reading = field(default_factory=Reading)
 
     def fingerprints(self) -> list[int]:
         """Of each item's text, or of its vector where vectors are given; 0 for no text. Nothing is encoded."""
@@ -82,42 +94,69 @@ class Catalogue:
         return [fingerprint(sendable_text(text)) if text.strip() else 0 for text in self.texts]
 
 
+def record_catalogue(recommender: "Recommender", source: CatalogueSource, catalogue: Catalogue) -> None:
+    """Note in a model all that later changes to its catalogue must agree with. Every command that makes one does so."""
+    from pyrec.text.record import note_if_found, note_of
+
+    # Given vectors have an encoder only if one is named.
+    notes = note_if_found(source.model_dir) if catalogue.texts is None else note_of(source.model_dir)
+    notes[KEY] = catalogue.reading.note()
+    if source.timezone:
+        notes[zones.KEY] = source.timezone
+    recommender.metadata.update(notes)
+    digests = dict(zip(catalogue.ids, catalogue.fingerprints(), strict=True))
+    ids = recommender.item_ids
+    recommender._set_fingerprints(ids, [digests[item] for item in ids])
+
+
 def sendable_text(text: str) -> str:
     """Half of an emoji, left where a text was cut short, cannot be sent as UTF-8."""
     return text.encode(errors="ignore").decode()
 
 
-def load_catalogue(source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, find_labels: bool = False) -> Catalogue:
+def load_catalogue(
+    source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, find_labels: bool = False, known: Reading | None = None
+) -> Catalogue:
     """Read and check everything, and encode nothing yet. `if_no_text` is the advice that ends that error.
 
-    With `find_labels`, tags and times that `source` does not name are looked for under their usual names.
+    With `find_labels`, tags and times that `source` does not name are looked for under their usual names,
+    and in the columns that they are `known` to have come from.
     """
-    if Path(source.articles).suffix.lower() != ".npy":
-        return catalogue_in(read_article_table(source), source, if_no_text=if_no_text, find_labels=find_labels)
+    if source.is_table:
+        return catalogue_in(
+            read_article_table(source), source, if_no_text=if_no_text, find_labels=find_labels, known=known
+        )
     needs = {"--vectors": source.vectors, "a tag column": source.tag_columns, "a time column": source.item_time_column}
     for option, value in needs.items():
         if value:
             raise ValueError(f"{source.articles} holds vectors already; with {option}, name a table of articles")
     rows = read_vectors(source.articles)
-    return Catalogue(list(range(len(rows))), lambda: rows)
+    return Catalogue(list(range(len(rows))), lambda: rows, reading=Reading(given_vectors=True))
 
 
 def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> Table:
     """For a caller that also wants a column of its own, which has one of `other_names`."""
     labels = filter(None, (*(name.removesuffix(":") for name in source.tag_columns), source.item_time_column))
     names = [*labels, *other_names]
-    return open_articles(source.articles, source.id_column, source.text_columns, source.article_columns, names)
+    table = open_articles(source.articles, source.id_column, source.text_columns, source.article_columns, names)
+    return replace(table, zone=zones.named_zone(source.timezone))
 
 
 def catalogue_in(
-    table: Table, source: CatalogueSource, *, if_no_text: str = _GIVE_VECTORS, find_labels: bool = False
+    table: Table,
+    source: CatalogueSource,
+    *,
+    if_no_text: str = _GIVE_VECTORS,
+    find_labels: bool = False,
+    known: Reading | None = None,
 ) -> Catalogue:
     """As `load_catalogue`, from the result of `read_article_table`."""
     ids = article_ids(table, source.id_column)
-    labels = _labels(table, source, find_labels)
+    labels = _labels(table, source, find_labels, known or Reading())
+    reading = Reading(source.flags, labels.tag_columns, labels.time_column, source.vectors is not None, table.is_feed)
     if source.vectors is not None:
         rows = read_vectors(source.vectors, ids, table.frame.index.tolist(), table.repeated_rows)
-        return Catalogue(ids, lambda: rows, None, labels.tags, labels.times, _notes(table, source, labels))
+        return Catalogue(ids, lambda: rows, None, labels.tags, labels.times, _notes(table, source, labels), reading)
 
     texts = article_texts(table, source.id_column, source.text_columns)
     check_some_text(texts, source.articles, if_no_text)
@@ -128,19 +167,19 @@ def catalogue_in(
 
         return cached_vectors(texts, model_dir=source.model_dir, progress=source.progress)
 
-    return Catalogue(ids, encoded, texts, labels.tags, labels.times, _notes(table, source, labels))
+    return Catalogue(ids, encoded, texts, labels.tags, labels.times, _notes(table, source, labels), reading)
 
 
-def _labels(table: Table, source: CatalogueSource, find: bool) -> Labels:
+def _labels(table: Table, source: CatalogueSource, find: bool, known: Reading) -> Labels:
     labels = Labels()
     for name in source.tag_columns:
         labels.read_tags(table, name)
     if find and source.tag_column is None:
-        labels.find_tags(table)
+        labels.find_tags(table, known.tags_from)
     if source.item_time_column:
         labels.read_times(table, source.item_time_column, source.item_time_format)
     elif find and source.item_time_column is None:
-        labels.find_times(table, source.item_time_format)
+        labels.find_times(table, source.item_time_format, known.time_from)
     return labels
 
 
@@ -155,4 +194,6 @@ def _notes(table: Table, source: CatalogueSource, labels: Labels) -> list[str]:
     notes += [f"Passed over the column {reason}" for reason in labels.passed_over]
     if held := count_future(labels.times or ()):
         notes.append(f"Articles dated in the future, and held until then: {held:,}.")
+    if doubt := held_for_zone(labels.held_for_zone, "give --timezone, such as --timezone Asia/Tokyo."):
+        notes.append(doubt)
     return notes

@@ -56,7 +56,7 @@ def read_feed(path: Path) -> Table:
         raise ValueError(f"{path}: the feed is cut off before </{root}> ({fault})")
     frame = pd.DataFrame([_article(dict(entry)) for entry in feed.entries], columns=COLUMNS, dtype=object)
     empty = [name for name in COLUMNS[3:] if not any(frame[name])]
-    return Table(path, frame.drop(columns=empty), None, typed=True)
+    return Table(path, frame.drop(columns=empty), None, typed=True, is_feed=True)
 
 
 def _read(path: Path, most: int) -> bytes:

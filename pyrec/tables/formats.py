@@ -48,18 +48,27 @@ def read_table(
 def open_table(path: str | os.PathLike[str], expected: Collection[str], columns: Sequence[str] | None = None) -> Table:
     """As `read_table`, but a column of Parquet is read only once `find` or `column` has found it."""
     path = Path(path)
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = _suffix(path)
     if suffix in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: workbooks are not read; save the sheet as CSV UTF-8")
     if suffix in (".parquet", ".pq"):
         table = open_parquet(path)
     else:
-        table = read_feed(path) if is_xml(path, suffix) else _read_text(path, suffix, expected, columns)
+        table = read_feed(path) if is_feed(path) else _read_text(path, suffix, expected, columns)
     if columns and table.typed:
         raise ValueError(f"{path}: the file names its own columns; only delimited text with no header takes names")
     if not len(table.frame):
         raise ValueError(f"{path}: the file has no rows")
     return table
+
+
+def is_feed(path: Path) -> bool:
+    """Whether the file would be read as a feed, which has only a site's latest articles."""
+    return is_xml(path, _suffix(path))
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequence[str] | None) -> Table:

@@ -4,10 +4,12 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from pyrec.core.moments import LAST_DATE
+import numpy as np
+
+from pyrec.core.moments import FURTHEST_ZONE, LAST_DATE, is_just_ahead
 from pyrec.tables.table import Table, is_missing, shown
 from pyrec.tables.tags import tags_in
-from pyrec.tables.times import EPOCH_SECONDS, is_number, time_keys
+from pyrec.tables.times import EPOCH_SECONDS, has_no_zone, is_number, time_keys
 
 # The broadest come first, because the model learns from an item's first few tags.
 TAG_NAMES = (
@@ -38,6 +40,7 @@ class Labels:
     times: list[float | None] | None = None
     tag_columns: list[str] = field(default_factory=list)
     time_column: str | None = None
+    held_for_zone: int = 0  # articles that may be in the future only because their zone is not known
     passed_over: list[str] = field(default_factory=list)  # why each column that was found is not used
 
     def read_tags(self, table: Table, name: str) -> None:
@@ -56,18 +59,23 @@ class Labels:
 
     def read_times(self, table: Table, name: str, time_format: str | None) -> None:
         column = table.column(name)
-        self.times, self.time_column = _item_times(table, column, time_format), column
+        self._take_times(table, column, time_format, _item_times(table, column, time_format))
 
-    def find_tags(self, table: Table) -> None:
-        """Read every column with a usual name that can be read."""
-        for column in filter(None, map(table.find, TAG_NAMES)):
+    def find_tags(self, table: Table, known: Sequence[str] = ()) -> None:
+        """Read every column with a usual name that can be read. Those `known` to hold tags must be read, if there."""
+        sure = {table.find(name) or name: None for name in known if table.find(name, name.removesuffix(":"))}
+        for column in dict.fromkeys([*filter(None, map(table.find, TAG_NAMES)), *sure]):
             try:
                 self.read_tags(table, column)
             except ValueError as error:
+                if column in sure:
+                    raise
                 self.passed_over.append(f"{column} ({error}). Once that is mended, --tag-column {column} reads it.")
 
-    def find_times(self, table: Table, time_format: str | None) -> None:
-        """Read the first column with a usual name that holds times of publication."""
+    def find_times(self, table: Table, time_format: str | None, known: str | None = None) -> None:
+        """Read the column `known` to hold times of publication, else the first with a usual name that seems to."""
+        if known and table.find(known):
+            return self.read_times(table, known, time_format)
         for column in filter(None, map(table.find, TIME_NAMES)):
             try:
                 times = _item_times(table, column, time_format)
@@ -77,12 +85,17 @@ class Labels:
             if doubt := _doubt(times, counted=time_format is None and any(map(is_number, table.frame[column]))):
                 self.passed_over.append(f"{column} ({doubt}). To read it all the same, give --time-column {column}.")
                 continue
-            self.times, self.time_column = times, column
-            return
+            return self._take_times(table, column, time_format, times)
+
+    def _take_times(self, table: Table, column: str, time_format: str | None, times: list[float | None]) -> None:
+        self.times, self.time_column = times, column
+        if table.zone is None:
+            ahead = table.frame[column][is_just_ahead(np.array(times, np.float64))]
+            self.held_for_zone = sum(has_no_zone(cell, time_format) for cell in ahead)
 
 
-def count_future(times: Sequence[float | None]) -> int:
-    now = time.time()
+def count_future(times: Sequence[float | None], margin: float = 0) -> int:
+    now = time.time() + margin
     return sum(moment is not None and moment > now for moment in times)
 
 
@@ -112,6 +125,6 @@ def _doubt(times: list[float | None], *, counted: bool) -> str | None:
         return "it is empty"
     if counted and 2 * sum(EPOCH_SECONDS[0] <= moment < EPOCH_SECONDS[1] for moment in given) <= len(given):
         return "its numbers do not look like seconds since the epoch"
-    if 2 * count_future(given) > len(times):
+    if 2 * count_future(given, FURTHEST_ZONE) > len(times):  # nearer ones may be today's, in another zone
         return "most articles would be dated in the future, and held back"
     return None

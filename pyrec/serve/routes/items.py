@@ -3,11 +3,14 @@
 import time
 
 from pyrec.core.fingerprints import fingerprint
+from pyrec.core.moments import held_for_zone
+from pyrec.core.zones import named_zone
 from pyrec.serve import bodies, reads, replies
-from pyrec.serve.errors import Refusal
+from pyrec.serve.errors import Refusal, as_refusal
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Body, Operation
 from pyrec.serve.texts import Texts, check_source
+from pyrec.tables.reading import Reading
 
 
 class ItemRoutes:
@@ -17,10 +20,11 @@ class ItemRoutes:
     def operations(self) -> list[Operation]:
         return [
             Operation("/items", self.add_items, bodies.NewItems, replies.Warned, 64),
-            Operation("/items/update", self.update_items, bodies.NewLabels, replies.Done, 64),
+            Operation("/items/update", self.update_items, bodies.NewLabels, replies.Warned, 64),
             Operation("/items/remove", self.remove_items, bodies.Removal, replies.Removed, 64),
             Operation("/items/get", self.get_items, bodies.ItemIds, replies.Items, 1024),
             Operation("/items/list", self.list_items, bodies.ItemPage, replies.ItemList, 64),
+            Operation("/items/reading", self.record_reading, bodies.CatalogueReading, replies.Done, 64),
         ]
 
     async def add_items(self, body: Body) -> Body:
@@ -28,16 +32,17 @@ class ItemRoutes:
         for row, item in enumerate(body["items"]):
             check_source(item, self._router.dimension, f"items[{row}]")
             item["fingerprint"] = fingerprint(item["text"] if "text" in item else item["vector"])
-        warning = None
+        held, unread = _held(body["items"]), None
         if written := [item for item in body["items"] if "text" in item]:
-            vectors, warning = await self._texts.items([item.pop("text") for item in written])
+            vectors, unread = await self._texts.items([item.pop("text") for item in written])
             for item, vector in zip(written, vectors, strict=True):
                 item["vector"] = vector
-        return DONE | await self._router.change_catalogue({"add": body["items"]}) | _warned(warning)
+        return DONE | await self._router.change_catalogue({"add": body["items"]}) | _warned(held, unread)
 
     async def update_items(self, body: Body) -> Body:
         """Change items' tags or times. If one is unknown, none is changed."""
-        return DONE | await self._router.change_catalogue({"update": body["items"]})
+        held = _held(body["items"])
+        return DONE | await self._router.change_catalogue({"update": body["items"]}) | _warned(held)
 
     async def remove_items(self, body: Body) -> Body:
         """Remove items by id or by time. It is safe to retry. If an id was never known, none is removed."""
@@ -58,7 +63,24 @@ class ItemRoutes:
         page = await self._router.part_of(None).read(reads.item_page, body.get("start", 0))
         age = self._router.expire_after
         page |= {"encoder": self._router.encoder} if self._router.encoder else {}
+        page |= await self._router.part_of(None).read(reads.reading)
         return {**page, "expires_before": time.time() - age if age else None}
+
+    async def record_reading(self, body: Body) -> Body:
+        """Record in the model how `pyrec sync` reads its file, or the zone of times that name none."""
+        as_refusal(named_zone, body.get("timezone"))
+        if "reading" in body:
+            as_refusal(Reading.parse, body["reading"])
+        await self._router.record_reading(body)
+        return DONE
+
+
+def _held(items: list[Body]) -> str | None:
+    """The warning for times that may lack only a zone. They are left as plain numbers, for the journal."""
+    held = [item for item in items if isinstance(item.get("time"), bodies.HeldForZone)]
+    for item in held:
+        item["time"] = float(item["time"])
+    return held_for_zone(len(held), "start the server with --timezone")
 
 
 def _warned(*warnings: str | None) -> Body:
