@@ -42,6 +42,10 @@ class Done(TypedDict):
     ok: bool
 
 
+class Warned(Done):
+    warning: NotRequired[str]
+
+
 class Skipped(Done):
     unknown: NotRequired[list[Id]]
 
@@ -90,6 +94,8 @@ class ItemList(TypedDict):
     next: int | None
     expires_before: float | None
     encoder: NotRequired[str]
+    reading: str | None
+    timezone: str | None
 
 
 class Health(TypedDict):
