@@ -66,7 +66,7 @@ KEPT = {
     "New items": [("cpp/model/crowd.h", "kTrials")],
     "Erasures": [("cpp/engine/erasures.h", "kKept")],
     "Events in one refit": [("pyrec/fit/space.py", "MOST_EVENTS")],
-    "Removed ids": [("cpp/index/catalogue.h", name) for name in ("kFewestExpiredKept", "kMostExpiredKept")],
+    "Removed ids": [("cpp/index/removals.h", name) for name in ("kFewestKept", "kMostKept")],
 }
 
 

@@ -95,6 +95,8 @@ class Engine {
   void save(std::ostream& out, std::string notes) { write_model_file(state_, out, std::move(notes)); }
   static std::unique_ptr<Engine> load(std::istream& in, std::string& notes);
 
+  void* owner = nullptr;  // for a binding: the object that holds this engine
+
  private:
   Engine() = default;
   const Catalogue& catalogue() const { return state_.model.catalogue; }

@@ -105,6 +105,7 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
 
   Scratch<Prediction> predictions(n);
   float slate_odds = 0;
+  std::array<float, situation::kPosition> situation_odds{};
   for (size_t i = 0; i < n; ++i) {
     const ItemRecord* known = profile_.memory.find(slate[i]);
     const ItemRecord record = known ? *known : ItemRecord{};
@@ -114,6 +115,7 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
     item.situation = Fatigue::situation_of(record, profile_);
     item.factor = effects.factor(item.situation) * position_factor(i);
     slate_odds += item.odds = ItemLiking::scale(plain, settings_, met) * item.factor;
+    situation_odds[item.situation] += item.odds;
     shown[i] = {slate[i],
                 matches[i].taste,
                 feedback.was_clicked(i),
@@ -143,9 +145,10 @@ void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange&
     item.share = feedback.any_click() ? item.clicked : settings_.miss_mass * predicted.odds / slate_odds;
     item.exposure = draws * predicted.factor / total_after;
 
-    const float unfactored = predicted.odds / effects.factor(predicted.situation);
+    // What was to be expected had the situation no effect, on this item or on the others that are in it.
+    const float factor = effects.factor(predicted.situation), alike = situation_odds[predicted.situation];
     counts.add(predicted.situation, item.clicked,
-               draws * unfactored / (std::max(total - predicted.odds, 1.0f) + unfactored));
+               draws * predicted.odds / (factor * std::max(total - alike, 1.0f) + alike));
     counts.add(situation::at_position(i), item.clicked, item.chance / position_factor(i));
 
     ItemRecord& record = remember(item.slot);

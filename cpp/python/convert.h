@@ -144,20 +144,17 @@ inline double to_seconds(py::handle given, const char* what, const char* method)
   return seconds;
 }
 
-// Takes what the items' times take.
-inline std::optional<double> to_time(py::handle given, const char* what = "now") {
+// Takes what the items' times take. The recommender's metadata may name a zone for text.
+inline std::optional<double> to_time(const Engine& engine, py::handle given, const char* what = "now") {
   constexpr double kPastNanoseconds = 1e19;
   if (given.is_none()) return {};
-  constexpr double kLastDate = Labels::kNoDate - 1;  // later dates would pass for milliseconds
-  if (PyUnicode_Check(given.ptr()))
-    return py::module_::import("pyrec.core.moments").attr("text_seconds")(given, what).cast<double>();
-  if (std::string_view(Py_TYPE(given.ptr())->tp_name) == "numpy.datetime64") {
-    const py::module_ numpy = py::module_::import("numpy");
-    const py::object seconds = (given - numpy.attr("datetime64")(0, "s")) / numpy.attr("timedelta64")(1, "s");
-    return std::min(to_seconds(seconds, what, "timestamp"), kLastDate);
+  if (!PyFloat_Check(given.ptr()) && !PyLong_Check(given.ptr()) &&
+      (PyUnicode_Check(given.ptr()) || py::hasattr(given, "toordinal") ||
+       std::string_view(Py_TYPE(given.ptr())->tp_name) == "numpy.datetime64")) {
+    const py::object metadata = py::handle(static_cast<PyObject*>(engine.owner)).attr("metadata");
+    return py::module_::import("pyrec.core.arguments").attr("as_time")(given, what, metadata).cast<double>();
   }
   const double time = to_seconds(given, what, "timestamp");
-  if (time > kLastDate && py::hasattr(given, "timestamp")) return kLastDate;
   if (time >= Labels::kNoDate && time < kPastNanoseconds)
     throw BadInput(py::str("{} {} looks like milliseconds or finer; give seconds since the epoch")
                        .format(what, given)
@@ -170,7 +167,7 @@ inline std::optional<double> within_clock(std::optional<double> time) {
 }
 
 // A time to read at, which may be infinite.
-inline std::optional<double> to_moment(py::handle now) { return within_clock(to_time(now)); }
+inline std::optional<double> to_moment(const Engine& engine, py::handle now) { return within_clock(to_time(engine, now)); }
 
 inline Tags to_tags(py::handle values) {
   if (values.is_none()) return {};

@@ -32,6 +32,7 @@ Engine& engine_of(py::handle self) {
 }
 
 void install(py::handle self, std::unique_ptr<Engine> engine) {
+  engine->owner = self.ptr();
   if (Engine*& place = pointer_in(self); !place) place = engine.release();
 }
 

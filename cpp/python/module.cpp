@@ -156,12 +156,12 @@ void bind_users(const EngineType& type) {
     const Id id = to_id(user, "a user id");
     const Ids chosen = items.is_none() ? Ids() : Ids(items, "items", "an item id");
     const auto wanted = items.is_none() ? std::nullopt : std::optional<std::span<const Id>>(chosen.ids);
-    const std::optional<double> time = to_moment(now);
+    const std::optional<double> time = to_moment(engine, now);
     return to_array(without_gil([&] { return engine.score(id, wanted, time); }));
   });
   type.def("_explain", [](Engine& engine, py::handle user, py::handle item, py::handle now) {
     const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
-    const std::optional<double> time = to_moment(now);
+    const std::optional<double> time = to_moment(engine, now);
     return without_gil([&] { return engine.explain(user_id, item_id, time); });
   });
   type.def("_user_vector",
@@ -219,7 +219,7 @@ void bind_items(const EngineType& type) {
     return from_ids(without_gil([&] { return engine.unknown_items(items.ids, or_expired); }));
   });
   type.def("_items_before", [](Engine& engine, py::handle given) {
-    const std::optional<double> time = to_time(given, "the time");
+    const std::optional<double> time = to_time(engine, given, "the time");
     if (!time) wrong_type("the time", "seconds, or an object of the datetime module", given);
     return from_ids(without_gil([&] { return engine.items_before(*time); }));
   });

@@ -22,7 +22,7 @@ constexpr auto with_options(const char* const (&own)[N]) {
 class Options {
  public:
   // `values` are a call's, which end with those of kOptionNames.
-  Options(py::handle k, py::handle exclude, py::handle exact, py::handle now, std::span<const py::handle> values) {
+  Options(const Engine& engine, py::handle k, py::handle exclude, py::handle exact, py::handle now, std::span<const py::handle> values) {
     const auto rest = values.last(kOptionNames.size());
     if (!k.is_none()) request.k = to_count(k, "k", 0);
     if (!exclude.is_none()) {
@@ -30,7 +30,7 @@ class Options {
       request.excluded.swap(owners_.ids);
     }
     if (!exact.is_none()) request.exact = to_flag(exact);
-    request.now = to_moment(now);
+    request.now = to_moment(engine, now);
     if (!rest[0].is_none()) request.filter.needed.push_back(to_tags(rest[0]));
     if (!rest[1].is_none()) set_max_age(rest[1]);
     if (!rest[2].is_none()) set_caps(rest[2]);

@@ -14,7 +14,7 @@ py::object for_one_user(const char* name, Engine& engine, PyObject* const* args,
   static constexpr auto kNames = with_options({"user", "k", "exclude", "exact", "now"});
   const auto values = parse(name, kNames, 1, 4, args, n_args, keywords);
   const Id user = to_id(values[0], "a user id");
-  const Options options(values[1], values[2], values[3], values[4], values);
+  const Options options(engine, values[1], values[2], values[3], values[4], values);
   const auto call = [&] { return (engine.*make)(user, options.request); };
   // Giving up the GIL costs more than an ordinary slate does.
   return answer(options.request.is_plain() && options.request.k <= 32u ? briefly(call) : without_gil(call), options);
@@ -42,7 +42,7 @@ py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_ar
   static constexpr auto kNames = with_options({"users", "k", "exclude", "exact", "now", "threads"});
   const auto values = parse("recommend_many", kNames, 1, 4, args, n_args, keywords);
   const Ids users(values[0], "users", "a user id");
-  const Options options(values[1], values[2], values[3], values[4], values);
+  const Options options(engine, values[1], values[2], values[3], values[4], values);
   const size_t threads = to_threads(values[5]);
   const std::vector<IdList> slates =
       without_gil([&] { return engine.recommend_many(users.ids, options.request, threads); });
@@ -67,7 +67,7 @@ py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_ar
 // `values` start with k, now, user, exclude, exact and with_scores. It calls find(user, request) without the GIL.
 template <class Find>
 py::object look_up(const Engine& engine, std::span<const py::handle> values, Find find) {
-  Options options(values[0], values[3], values[4], values[1], values);
+  Options options(engine, values[0], values[3], values[4], values[1], values);
   if (!options.request.k) options.request.k = kListed;
   const auto user = values[2].is_none() ? std::nullopt : std::optional(to_id(values[2], "a user id"));
   const ScoredIds found = without_gil([&] { return find(user, options.request); });

@@ -9,8 +9,8 @@
 namespace pyrec::python {
 namespace {
 
-std::optional<double> to_event_time(py::handle now) {
-  const std::optional<double> time = to_time(now);
+std::optional<double> to_event_time(const Engine& engine, py::handle now) {
+  const std::optional<double> time = to_time(engine, now);
   if (time && std::isinf(*time)) throw BadInput("now is infinite");
   return within_clock(time);
 }
@@ -40,7 +40,7 @@ py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
   const py::tuple items = to_tuple(slate, "the slate");
   Scratch<Id, 8> ids(items.size());
   for (size_t i = 0; i < ids.size(); ++i) ids[i] = to_id(PyTuple_GET_ITEM(items.ptr(), i), "an item id");
-  Response response{to_id(user, "a user id"), ids, {}, to_event_time(now), to_weight(weight), false,
+  Response response{to_id(user, "a user id"), ids, {}, to_event_time(engine, now), to_weight(weight), false,
                     to_flag(skip_unknown)};
   Ids several;
   if (is_several(clicked)) {
@@ -62,13 +62,13 @@ py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObj
   static constexpr std::array kNames{"user", "item", "now", "weight"};
   const auto [user, item, now, weight] = parse("click", kNames, 2, 4, args, n_args, keywords);
   const Id id = to_id(item, "an item id");
-  const Response response = outside_click(to_id(user, "a user id"), id, to_event_time(now), to_weight(weight));
+  const Response response = outside_click(to_id(user, "a user id"), id, to_event_time(engine, now), to_weight(weight));
   briefly([&] { engine.update(response); });
   return py::none();
 }
 
 // Gives each row its time and weight, from one value for all or one for each.
-void set_times_and_weights(std::span<Response> rows, py::handle now, py::handle weight) {
+void set_times_and_weights(const Engine& engine, std::span<Response> rows, py::handle now, py::handle weight) {
   const auto set = [&](py::handle given, const char* what, auto field, auto convert) {
     if (!is_several(given)) return std::ranges::fill(rows | std::views::transform(field), convert(given)), void();
     const py::tuple values = to_tuple(given, what);
@@ -83,7 +83,7 @@ void set_times_and_weights(std::span<Response> rows, py::handle now, py::handle 
       }
     }
   };
-  set(now, "now", &Response::now, to_event_time);
+  set(now, "now", &Response::now, [&](py::handle value) { return to_event_time(engine, value); });
   set(weight, "weight", &Response::weight, to_weight);
 }
 
@@ -118,7 +118,7 @@ struct IdLists {
 // The rows of a batch of updates, from its users, slates, clicks, times, weights and
 // skip_unknown.
 struct Responses {
-  Responses(py::handle user_ids, const py::handle* values)
+  Responses(const Engine& engine, py::handle user_ids, const py::handle* values)
       : slates(values[0], "slates", "a slate", "an item id", false),
         clicked(values[1], "clicked", "a row of clicks", "a clicked item", true),
         skips_unknown(to_flag(values[4])) {
@@ -131,7 +131,7 @@ struct Responses {
     for (size_t row = 0; row < n; ++row)
       rows.push_back(
           {users.ids[row], slates[row], clicked[row].size() == 1 ? Clicked(clicked[row][0]) : Clicked(clicked[row])});
-    set_times_and_weights(rows, values[2], values[3]);
+    set_times_and_weights(engine, rows, values[2], values[3]);
     for (Response& row : rows) row.skips_unknown = skips_unknown;
   }
 
@@ -144,7 +144,7 @@ struct Responses {
 py::object update_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
   static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown", "threads"};
   const auto values = parse("update_many", kNames, 3, 3, args, n_args, keywords);
-  const Responses responses(values[0], &values[1]);
+  const Responses responses(engine, values[0], &values[1]);
   const size_t threads = to_threads(values[6]);
   without_gil([&] { engine.update_many(responses.rows, threads); });
   return skipped(engine, responses.slates.items.ids, responses.skips_unknown);
@@ -160,7 +160,7 @@ py::object click_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, 
   std::vector<Response> rows;
   for (size_t row = 0; row < users.ids.size(); ++row)
     rows.push_back(outside_click(users.ids[row], items.ids[row], {}, 1));
-  set_times_and_weights(rows, values[2], values[3]);
+  set_times_and_weights(engine, rows, values[2], values[3]);
   const bool skips_unknown = to_flag(values[4]);
   for (Response& row : rows) row.skips_unknown = skips_unknown;
   without_gil([&] { engine.update_many(rows, 1); });
@@ -170,7 +170,7 @@ py::object click_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, 
 py::object check_updates(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
   static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown"};
   const auto values = parse("check_updates", kNames, 3, 3, args, n_args, keywords);
-  const Responses responses(values[0], &values[1]);
+  const Responses responses(engine, values[0], &values[1]);
   without_gil([&] { engine.check_updates(responses.rows); });
   return py::none();
 }
@@ -187,7 +187,7 @@ py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyO
       if (all.size() != items.ids.size()) throw BadInput("an event needs a count for each item");
       return all;
     };
-    SharedEvent& event = events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(fields[3]));
+    SharedEvent& event = events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(engine, fields[3]));
     for (const Id& id : items.ids) event.items.push_back(id);
   }
   without_gil([&] { engine.witness(events); });

@@ -41,7 +41,7 @@ def build_file(
         seed,
         tags=items.tags,
         times=items.times,
-        hide_copies=hide_copies,
+        hide_copies=hide_copies and "verbatim",
     )
     record_catalogue(recommender, source, items)
     recommender.save(model)

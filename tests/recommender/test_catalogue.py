@@ -16,7 +16,7 @@ def test_four_items_one_clicked_and_one_removed_leave_two():
 
 @pytest.mark.parametrize("n", [20, 2000])
 @pytest.mark.parametrize("past", ["unseen", "ignored", "clicked"])
-def test_an_item_added_again_next_to_a_taste_leads_the_next_slate(n, past):
+def test_an_item_added_again_next_to_a_taste_leads_the_next_slate_unless_it_was_read(n, past):
     vectors = clustered(n)
     rec = Recommender(vectors)
     rec.add_user("u", [0, 10])
@@ -24,7 +24,7 @@ def test_an_item_added_again_next_to_a_taste_leads_the_next_slate(n, past):
     rec.recommend("u")
     rec.remove_items([7])
     rec.add_items([7], [rec.user_vector("u")])
-    assert rec.recommend("u")[0] == 7
+    assert 7 not in rec.recommend("u") if past == "clicked" else rec.recommend("u")[0] == 7
 
 
 def test_replacing_a_vector_moves_the_item_and_keeps_its_bar():

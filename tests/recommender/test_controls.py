@@ -108,9 +108,31 @@ def test_pins_take_their_places_and_the_rest_keep_their_order(rec):
 
 def test_a_pin_overrides_filters_and_having_read_and_counts_toward_caps(rec):
     rec.add_user("ann", [3])
-    assert rec.recommend("ann", tags="fr", exclude_tags="topic:3", max_age=99, now=N, pins={0: 3})[0] == 3
+    assert rec.recommend("ann", tags="fr", max_age=99, now=N, pins={0: 3})[0] == 3
     slate = rec.recommend("ann", max_per_tag={"topic:": 1}, pins={7: 13})
     assert [item for item in slate if item % TOPICS == 3] == [13] == slate[7:]
+
+
+@pytest.mark.parametrize("paywall", [{"exclude_tags": "topic:3"}, {"boost": {"topic:3": 0}}], ids=str)
+def test_no_pin_shows_an_item_with_an_excluded_tag(rec, paywall):
+    options = {"pins": {0: 3, 1: 4}, **paywall}
+    for items in rec.recommend("ann", **options), rec.sample("ann", **options)[0], rec.similar(13, 8, **options):
+        assert (len(items), items[1]) == (8, 4)
+        assert all(item % TOPICS != 3 for item in items)
+
+
+@pytest.mark.parametrize("option", ["tags", "all_tags", "exclude_tags"])
+def test_a_filter_that_names_an_unknown_tag_gets_a_warning(rec, option, recwarn):
+    rec.recommend("ann", **{option: "fr"})
+    assert not recwarn
+    for call in rec.recommend, rec.similar, lambda user, **options: rec.recommend_many([user], **options):
+        with pytest.warns(UserWarning, match="the tag 'acess:paid', which no item has"):
+            call(1, **{option: ["fr", "acess:paid"]})
+
+
+def test_a_misspelt_setting_is_refused(rec):
+    with pytest.raises(AttributeError, match="exploraton"):
+        rec.exploraton = 0
 
 
 def test_a_pin_gives_way_to_an_exclusion_an_embargo_or_a_removal(rec):

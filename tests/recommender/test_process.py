@@ -50,7 +50,7 @@ def test_an_unbuilt_object_raises_whatever_is_asked_of_it(make, tmp_path):
         needed = [p for p in inspect.signature(member).parameters.values() if p.default is p.empty]
         member(*(values.get(p.name, 0) for p in needed if p.kind is not p.VAR_KEYWORD))
 
-    names = [name for name in dir(rec) if not name.startswith("_") and name != "load"]
+    names = [name for name in dir(rec) if not name.startswith("_") and name not in ("load", "metadata")]
     assert len(names) > 35
     for name in names:
         with pytest.raises(TypeError, match="not built"):

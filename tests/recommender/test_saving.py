@@ -92,7 +92,7 @@ def test_an_empty_model_survives_a_file(tmp_path):
 
 def test_the_frame_of_the_file_is_as_documented(path):
     content = path.read_bytes()
-    assert content[:12] == b"\x89PYREC\r\n" + struct.pack("<I", 2)
+    assert content[:12] == b"\x89PYREC\r\n" + struct.pack("<I", 3)
     assert content[12:22] == struct.pack("<Q", 2) + b"{}"
     assert content[-4:] == struct.pack("<I", zlib.crc32(content[:-4]))
 

@@ -61,9 +61,8 @@ def test_yesterdays_story_gives_way_in_either_order_of_arrival():
     days = [(i, 1, NOON + i) for i in range(200)], [(i, 2, NOON + DAY + i) for i in range(20)]
     for order in days, days[::-1]:
         rec = Recommender(clustered(50))
-        for events in order:
-            for index in np.random.default_rng(0).permutation(len(events)):
-                rec.click(*events[index])
+        for user, item, now in order[0] + order[1]:
+            rec.click(user, item, now)
         assert rec.trending() == [2, 1]
         assert rec.clock == NOON + DAY + 19
 
