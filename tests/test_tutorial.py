@@ -39,3 +39,13 @@ def test_the_tutorial_ends_in_a_measured_lift(tmp_path):
         finally:
             server.terminate()
     assert server.returncode == 0
+
+    def contents():
+        return {file: file.read_bytes() for file in tmp_path.iterdir() if file.is_file()}
+
+    before = contents()
+    assert "Kept articles.csv and clicks.csv" in run(files)
+    again = subprocess.run(["bash", "-ec", replay], capture_output=True, **place)
+    assert again.returncode == 1
+    assert "news.pyrec has been served" in again.stderr
+    assert contents() == before

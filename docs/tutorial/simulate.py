@@ -7,8 +7,9 @@ import random
 import time
 from datetime import UTC, datetime
 from itertools import product
+from pathlib import Path
 from typing import Any
-from urllib.request import urlopen
+from urllib.request import ProxyHandler, build_opener
 
 SUBJECTS = {
     "sport": ["The football league", "A tennis champion", "The cycling team", "The marathon", "The rugby squad"],
@@ -45,9 +46,10 @@ def write_files(chance: random.Random) -> None:
 
 def visit(url: str, chance: random.Random) -> None:
     """Each reader sees ten slates."""
+    direct = build_opener(ProxyHandler({}))  # whatever http_proxy says
 
     def post(path: str, body: dict[str, Any]) -> Any:
-        with urlopen(url + path, json.dumps(body).encode()) as reply:
+        with direct.open(url + path, json.dumps(body).encode()) as reply:
             return json.load(reply)
 
     for reader in chance.sample(list(range(READERS)) * 10, READERS * 10):
@@ -63,5 +65,7 @@ if __name__ == "__main__":
     parser.add_argument("--visit", metavar="URL", help="send readers to this server (default: write the two files)")
     if url := parser.parse_args().visit:
         visit(url, random.Random(1))
+    elif found := [name for name in ("articles.csv", "clicks.csv") if Path(name).exists()]:
+        print(f"Kept {' and '.join(found)}, and wrote nothing. For new ones, first move or delete those.")
     else:
         write_files(random.Random(0))

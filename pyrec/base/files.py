@@ -9,15 +9,17 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from pyrec.base.served import check_not_served
+
 __all__ = ["check_writable", "replacing"]
 
 File = str | os.PathLike[str]
 
 
 def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None], *, new_folders: bool = False) -> None:
-    """Refuse an output that cannot be written, or that is an input or another output. None is a file not asked for.
+    """Refuse an output that cannot be written, or that is an input, another output or a served model.
 
-    With `new_folders`, the caller will make any folders that are missing.
+    None is a file not asked for. With `new_folders`, the caller will make any folders that are missing.
     """
     taken = [path for path in inputs if path is not None]
     for output in outputs:
@@ -28,6 +30,7 @@ def check_outputs(outputs: Iterable[File | None], inputs: Iterable[File | None],
         for path in taken:
             if _is_same(output, path):
                 raise ValueError(f"the output {output} would overwrite {path}; name another file")
+        check_not_served(output)
         taken.append(output)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pyrec import Recommender
+from pyrec.base.served import check_not_served
 from pyrec.contest.protocols import SLATE_SIZE, UserId
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
@@ -81,6 +82,7 @@ class ContestModel:
 
     def save(self, path: Path, training: TrainingResult) -> None:
         """Record the training so far, and write a model that is ready to be tested or served."""
+        check_not_served(path)  # a server may have started on an earlier checkpoint
         recommender = self.recommender
         known = sorted(self.known_users | training.users, key=str)
         recommender.metadata[_KNOWN_USERS] = json.dumps(known, default=int)  # an environment may give NumPy integers

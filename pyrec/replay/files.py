@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 from pyrec.base.files import File, check_outputs
+from pyrec.base.served import check_not_served
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
 from pyrec.tables import read_log, read_users
@@ -103,6 +104,7 @@ def replay_files(
     result.recommender.metadata.update(source.encoder_note())
     if model is not None:
         result.recommender.refit()
+        check_not_served(model)  # a server may have started on it meanwhile
         result.recommender.save(model)
     if plot is not None:
         result.plot(plot)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pyrec.base.files import sync_folder
-from pyrec.serve.layout import state_folder
+from pyrec.base.served import check_not_served, state_folder
 
 PATIENCE = 30.0  # seconds in which to find an instant between two commits
 _KEPT = (".pyrec", ".journal", ".json")
@@ -24,6 +24,7 @@ def back_up(model: Path, folder: Path) -> Path:
         raise ValueError(f"{model} has never been served, so the file is all there is to copy")
     if os.path.lexists(folder):
         raise FileExistsError(f"{folder} exists already; name a new folder")
+    check_not_served(folder)
     if not folder.parent.is_dir():
         raise FileNotFoundError(f"there is no folder {folder.parent}")
     with ExitStack() as stack:

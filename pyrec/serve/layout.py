@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import IO
 
 from pyrec.base.files import replacing
+from pyrec.base.served import state_folder
 from pyrec.recommender import Id
 
 VERSION = 2  # of everything that the service stores, the hash of users included
@@ -32,10 +33,6 @@ def user_hash(user: Id, purpose: bytes = b"") -> int:
 
 def shard_starts(shards: int) -> list[int]:
     return [shard * HASHES // shards for shard in range(shards)]
-
-
-def state_folder(model: Path) -> Path:
-    return model.with_name(f"{model.name}.serve")
 
 
 def check_version(version: int, path: Path) -> None:

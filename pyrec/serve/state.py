@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pyrec.base.served import NOTE
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.catalogue import Changes
 from pyrec.serve.errors import Refusal, as_refusal
@@ -13,7 +14,6 @@ from pyrec.serve.layout import HASHES, VERSION, Place, check_version, state_fold
 from pyrec.serve.learning import Learning
 from pyrec.serve.readers import Readers
 
-_NOTE = "pyrec.serve"
 Body = dict[str, Any]
 
 
@@ -23,7 +23,7 @@ class State:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.recommender = Recommender.load(place.snapshot)
-        note = json.loads(self.recommender.metadata.pop(_NOTE, "{}"))
+        note = json.loads(self.recommender.metadata.pop(NOTE, "{}"))
         check_version(note.get("version", VERSION), place.snapshot)
         low, high = note.get("hashes", (0, HASHES))
         if low > place.low or high < place.high:
@@ -77,7 +77,7 @@ class State:
             "last_change": self._catalogue.last,
             **self.learning.stored(),
         }
-        self.recommender.metadata[_NOTE] = json.dumps(note)
+        self.recommender.metadata[NOTE] = json.dumps(note)
         return self.recommender
 
     def apply(self, kind: str, body: Any) -> Any:
