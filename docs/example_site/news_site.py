@@ -1,6 +1,7 @@
 """A small news site in front of `pyrec serve`. docs/example-site.md says how to run it."""
 
 import argparse
+import hmac
 import json
 import os
 import secrets
@@ -9,8 +10,8 @@ from html import escape
 from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import parse_qs, urlencode
+from urllib.request import ProxyHandler, build_opener
 from urllib.request import Request as Call
-from urllib.request import urlopen
 
 import uvicorn
 from starlette.applications import Starlette
@@ -39,12 +40,13 @@ class Site:
         self.headlines = dict(zip(table.ids, table.texts, strict=True))
         self.ids = {str(item): item for item in table.ids}  # a URL cannot tell 7 from "7"
         self.pyrec_url = pyrec_url.rstrip("/")
+        self.direct = build_opener(ProxyHandler({}))  # or the token would go to any http_proxy
         self.members: dict[str, str] = {}  # names by cookie
 
     def front_page(self, request: Request) -> Response:
         cursor = request.query_params.get("cursor")
         slate = self.pyrec("/recommend", user_id=self.reader(request), k=5, diversity=0.3, cursor=cursor)
-        content = self.links(slate["items"], slate["slate_id"]) + REPORT_VIEW
+        content = self.links(slate["items"], slate["slate_id"], self.proof(request, slate["slate_id"])) + REPORT_VIEW
         if slate["cursor"]:
             content += f'<a rel="next" href="/?{urlencode({"cursor": slate["cursor"]})}">Next page</a>'
         return self.page(request, "Front page", content)
@@ -58,8 +60,9 @@ class Site:
         item, reader = self.ids.get(request.query_params.get("id", "")), self.reader(request)
         if item is None:
             raise HTTPException(404, "No such article")
-        slate_id = request.query_params.get("slate")
-        source = {"slate_id": slate_id} if slate_id else {"user_id": reader}
+        slate_id, proof = request.query_params.get("slate", ""), request.query_params.get("proof", "")
+        is_own = hmac.compare_digest(proof.encode(), self.proof(request, slate_id).encode())
+        source = {"slate_id": slate_id} if is_own else {"user_id": reader}
         self.pyrec("/events", events=[{"type": "click", "item_id": item, **source}])
         related = self.pyrec("/similar", item_id=item, user_id=reader, k=3)
         return self.page(request, self.headlines[item], "<h2>Related</h2>" + self.links(related["items"]))
@@ -93,10 +96,14 @@ class Site:
         return request.cookies.get("reader") or request.scope.setdefault("new_cookie", secrets.token_urlsafe())
 
     def reader(self, request: Request) -> str:
-        """The user's id in pyrec. It can be read from a slate_id, so it must not give the cookie away."""
+        """The user's id in pyrec. It is kept in pyrec's files, so it must not give the cookie away."""
         cookie = self.cookie(request)
         name = self.members.get(cookie)
         return f"member:{name}" if name else f"visitor:{sha256(cookie.encode()).hexdigest()[:32]}"
+
+    def proof(self, request: Request, slate_id: str) -> str:
+        """Ties a link to the browser that was shown it, so that a shared link counts for whoever opens it."""
+        return hmac.new(self.cookie(request).encode(), slate_id.encode(), sha256).hexdigest()[:32]
 
     def pyrec(self, route: str, harmless: int | None = None, **body: Any) -> Any:
         """The service's reply. Its refusals become the site's, but for the `harmless` status."""
@@ -104,7 +111,8 @@ class Site:
         if token := os.environ.get("PYREC_TOKEN"):
             headers["Authorization"] = f"Bearer {token}"
         try:
-            with urlopen(Call(self.pyrec_url + route, json.dumps(body).encode(), headers), timeout=30) as reply:
+            call = Call(self.pyrec_url + route, json.dumps(body).encode(), headers)
+            with self.direct.open(call, timeout=30) as reply:
                 return json.load(reply)
         except HTTPError as error:
             if error.code != harmless:
@@ -113,9 +121,10 @@ class Site:
         except OSError:
             raise HTTPException(503, "pyrec does not answer") from None
 
-    def links(self, items: list[int | str], slate_id: str = "") -> str:
+    def links(self, items: list[int | str], slate_id: str = "", proof: str = "") -> str:
+        source = {"slate": slate_id, "proof": proof} if slate_id else {}
         rows = (
-            f'<li><a href="/article?{escape(urlencode({"id": item, "slate": slate_id}))}">{escape(headline)}</a>'
+            f'<li><a href="/article?{escape(urlencode({"id": item, **source}))}">{escape(headline)}</a>'
             for item in items
             if (headline := self.headlines.get(item))
         )

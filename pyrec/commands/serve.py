@@ -63,7 +63,7 @@ def serve(arguments: argparse.Namespace) -> None:
         if not 0 <= arguments.exploration <= 100:
             raise ValueError(f"--exploration must be from 0 to 100, got {arguments.exploration}")
         settings["exploration"] = arguments.exploration
-    for module in ("httptools", "prometheus_client", "pydantic", "starlette", "uvicorn", "uvloop"):
+    for module in ("cryptography", "httptools", "prometheus_client", "pydantic", "starlette", "uvicorn", "uvloop"):
         require(module, "serve")
     from pyrec.serve import server
     from pyrec.serve.log_files import LogFiles

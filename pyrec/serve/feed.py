@@ -42,7 +42,7 @@ class Feed:
 
     def issue(self, user: Id, served: Served, time: float, now: float, earlier: int | None) -> str:
         """The slate's id. `time` is the server's, and `now` the request's."""
-        return tickets.issue(user, time, served.items, earlier, self.record(user, served, now))
+        return self._router.tickets.issue(user, time, served.items, earlier, self.record(user, served, now))
 
     def record(self, user: Id, served: Served, now: float) -> int:
         number = tickets.next_number()

@@ -20,7 +20,7 @@ from pyrec.base.files import replacing
 from pyrec.base.served import state_folder
 from pyrec.recommender import Id
 
-VERSION = 2  # of everything that the service stores, the hash of users included
+VERSION = 3  # of everything that the service stores, the hash of users included
 HASHES = 2**32
 PART_PATIENCE = 30.0  # the shards of a killed server take a few seconds to follow it
 

@@ -106,7 +106,7 @@ class Learning:
 
 
 def _as_checked(event: Event) -> Event:
-    """A ticket is not signed, and one that failed only when it is settled would take other readers' misses with it."""
+    """Format 2 journalled unsealed tickets. One that failed only when settled would take others' misses with it."""
     if event.get("ticket"):
         return {"user_id": event["user_id"], "slate": event["ticket"][2], "clicked": None, "skip_unknown": True}
     return _outside_click(event)

@@ -3,8 +3,8 @@
 from collections import OrderedDict
 
 from pyrec.recommender import Id
-from pyrec.serve import tickets
 from pyrec.serve.errors import Gone, Refusal
+from pyrec.serve.tickets import Ticket
 
 DEEPEST = 4_000  # items in all the pages of one list
 MOST_KEPT = 2_000_000  # items over all lists
@@ -16,9 +16,8 @@ class Pages:
         self._seen: OrderedDict[int, list[Id]] = OrderedDict()
         self._size = 0
 
-    def turn(self, cursor: str, place: str = "cursor") -> tuple[int, list[Id]]:
+    def turn(self, page: Ticket, place: str) -> tuple[int, list[Id]]:
         """The number of the cursor's page, and the items on it and on those before it."""
-        page = tickets.read(cursor, place)
         if page.number in self._seen:
             return page.number, self._seen[page.number]
         if page.earlier is not None and page.earlier not in self._seen:

@@ -176,6 +176,9 @@ class Part:
     async def stop_refits(self) -> None:
         self._upkeep.stop_refits()
 
+    async def ticket_key(self) -> str:
+        return self._store.state.ticket_key
+
     async def minutes(self) -> dict[int, list[int]]:
         """By minute since the epoch: the slates and clicks of the feed, and then of the holdout."""
         return self._learning.experiment.minutes()

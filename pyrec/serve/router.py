@@ -23,6 +23,7 @@ from pyrec.serve.part import Part
 from pyrec.serve.post import Post
 from pyrec.serve.relay import start_relay
 from pyrec.serve.state import Body
+from pyrec.serve.tickets import Tickets
 
 _log = logging.getLogger("pyrec.serve")
 T = TypeVar("T")
@@ -44,6 +45,7 @@ class Router:
         status = await self._parts[0].status()
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
         self.encoder: str | None = await self._parts[0].read(reads.encoder_record)
+        self.tickets = Tickets(await self._parts[0].ticket_key())  # the first part stays the first through any cut
         await self._catch_up()
         jobs = [self._keep_catching_up(), self._keep_expiring(), *map(self._post.keep_delivering, self._parts)]
         self._background = [*map(asyncio.create_task, jobs), *start_relay(self._starts, self._parts)]

@@ -29,7 +29,10 @@ class State:
         if low > place.low or high < place.high:
             raise ValueError(f"{place.snapshot} has only some of its users; it needs {state_folder(place.model)}")
         self.was_served = bool(note)
-        self.is_stamped = self.was_served and (low, high) == (place.low, place.high)
+        self.is_cut = (low, high) != (place.low, place.high)  # and still holds the other half's users
+        self.is_stamped = note.get("version") == VERSION and not self.is_cut
+        # In the snapshot, the key goes wherever the model does: into backups, cuts and copies.
+        self.ticket_key: str = note.get("ticket_key") or secrets.token_hex(32)
         self.lineage: str = note.get("lineage") or secrets.token_hex(8)
         self.position: int = note.get("position", 0)
         self._catalogue = Changes(self.recommender, note.get("last_change"))
@@ -72,6 +75,7 @@ class State:
         note = {
             "version": VERSION,
             "lineage": self.lineage,
+            "ticket_key": self.ticket_key,
             "position": position,
             "hashes": (self.place.low, self.place.high),
             "last_change": self._catalogue.last,

@@ -10,7 +10,7 @@ from typing import Any
 from pyrec.base.files import remove_leftovers
 from pyrec.serve.errors import DiskFailure
 from pyrec.serve.journal import Journal, Write
-from pyrec.serve.layout import HASHES, Place, state_folder
+from pyrec.serve.layout import Place, state_folder
 from pyrec.serve.state import State
 
 _CATCH_UP_SECONDS = 0.0002  # at a time, beyond keeping pace, so that the writes behind it hardly wait
@@ -48,7 +48,7 @@ class Store:
         for kind, body in self.journal.replay():
             self.state.apply(kind, body)
         if not self.state.is_stamped:
-            if self.place.high - self.place.low < HASHES:
+            if self.state.is_cut:
                 if not self.state.was_served:
                     raise ValueError(
                         f"{state_folder(self.place.model)} holds the shards of another model; put that model "

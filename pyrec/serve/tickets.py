@@ -1,47 +1,49 @@
-"""A served slate as text. The client holds it, so serving writes nothing, and events are joined after a restart."""
+"""A served slate as text. The client holds it, so serving writes nothing, and events are joined after a restart.
+
+It is sealed with AES-SIV (RFC 5297), so it can be neither read nor altered without the key. That mode needs no nonce,
+so any number of servers can share a key without keeping count. Each ticket's number makes it unlike every other.
+"""
 
 import secrets
-import zlib
-from base64 import urlsafe_b64decode, urlsafe_b64encode
+from base64 import b64decode, urlsafe_b64encode
 from itertools import count
 from typing import NamedTuple
 
-from pydantic import TypeAdapter
-from pydantic_core import to_json
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESSIV
+from pydantic_core import from_json, to_json
 
 from pyrec.recommender import Id
-from pyrec.serve import bodies
 from pyrec.serve.errors import Refusal
+
+_TAG = 16  # bytes that sealing adds
+_STEP = 12  # bytes between the sizes of tickets, which hides the exact length of an id and fills base64's last digit
 
 next_number = count(secrets.randbits(52)).__next__
 
 
 class Ticket(NamedTuple):
+    """Tickets outlive the server that gave them, so a new field goes last and has a default."""
+
     number: int  # tells it from every other
-    user: bodies.Id | None
+    user: Id | None
     served: float
-    items: bodies.SlateItems
+    items: list[Id]
     earlier: int | None  # the number of the page before
 
 
-_parse = TypeAdapter(Ticket).validate_json
+class Tickets:
+    def __init__(self, key: str) -> None:
+        self._cipher = AESSIV(bytes.fromhex(key))
 
+    def issue(self, user: Id | None, served: float, items: list[Id], earlier: int | None, number: int) -> str:
+        content = to_json((number, user, round(served, 3), items, earlier))
+        padding = b" " * (-(len(content) + _TAG) % _STEP)
+        return urlsafe_b64encode(self._cipher.encrypt(content + padding, None)).decode()
 
-def issue(user: Id | None, served: float, items: list[Id], earlier: int | None, number: int) -> str:
-    content = to_json((number, user, round(served, 3), items, earlier))
-    return urlsafe_b64encode(_checksum(content) + content).rstrip(b"=").decode()
-
-
-def read(text: str, place: str) -> Ticket:
-    """`place` names the field, for the error."""
-    try:
-        raw = urlsafe_b64decode(text + "==")
-        if raw[:4] == _checksum(raw[4:]):
-            return _parse(raw[4:])
-    except ValueError:
-        pass
-    raise Refusal(f"{place}: pyrec did not give this, or it was cut short")
-
-
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(4, "big")
+    def read(self, text: str, place: str) -> Ticket:
+        """`place` names the field, for the error."""
+        try:
+            return Ticket(*from_json(self._cipher.decrypt(b64decode(text, b"-_", validate=True), None)))
+        except (ValueError, InvalidTag):
+            raise Refusal(f"{place}: pyrec did not give this for this model, or it was changed or cut short") from None

@@ -1,10 +1,14 @@
 """The site of docs/example-site.md, as a browser uses it, in front of a real server."""
 
 import csv
+import os
 import re
+import socket
 import subprocess
 import sys
+from base64 import urlsafe_b64decode
 from html import unescape
+from http.cookiejar import CookieJar
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlencode
@@ -19,8 +23,11 @@ MARKUP = '<b onclick="x">Ann & co'
 
 
 class Browser:
-    def __init__(self, url):
-        self._url, self._opener = url, build_opener(HTTPCookieProcessor())
+    def __init__(self, url, cookies=()):
+        self.cookies = CookieJar()
+        for cookie in cookies:
+            self.cookies.set_cookie(cookie)
+        self._url, self._opener = url, build_opener(HTTPCookieProcessor(self.cookies))
 
     def fetch(self, path, body=None):
         with self._opener.open(self._url + path, body and body.encode(), timeout=120) as reply:
@@ -47,11 +54,29 @@ def site(tmp_path, start, monkeypatch):
     server = start(model, "--join-window", "0.2")
     options = ["--pyrec", f"http://127.0.0.1:{server.port}", "--port", "0"]
     command = [sys.executable, EXAMPLE / "news_site.py", articles, *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # The site must not use a proxy, and this one refuses every connection.
+    proxy = socket.socket()
+    proxy.bind(("127.0.0.1", 0))
+    env = {**os.environ, "http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}", "no_proxy": ""}
+    with proxy, subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
         try:
             yield server, next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
         finally:
             process.kill()
+
+
+def test_a_shared_link_names_nobody_and_counts_for_whoever_opens_it(site):
+    server, url = site
+    ann, bob = Browser(url), Browser(url)
+    ann.open("/login", name="annabel")
+    bob.open("/login", name="bob")
+    (shared, link), (own, own_link), *_ = ann.open("/").items()
+    assert b"annabel" not in urlsafe_b64decode(ann.slate_id + "==")
+    bob.open(link)
+    ann.open(own_link)
+    kept = {name: server.ok("/users/export", user_id=f"member:{name}") for name in ("annabel", "bob")}
+    assert (kept["annabel"]["clicked"], kept["bob"]["clicked"]) == ([own], [shared])
+    assert len(kept["annabel"]["events"][0]["slate"]) == 5
 
 
 def test_a_reader_from_the_front_page_to_erasure(site):
@@ -88,9 +113,10 @@ def test_a_reader_from_the_front_page_to_erasure(site):
     server.until(lambda: (missed, []) in [(event.get("slate"), event.get("clicked")) for event in learned()["events"]])
 
     late_click = next(iter(browser.open("/").values()))
+    on_its_way = Browser(url, browser.cookies)
     browser.open("/erase", sure="yes")
     assert "Reading as a visitor" in browser.html
-    browser.open(late_click)
+    on_its_way.open(late_click)
     assert server.post("/users/export", user_id=member)[0] == 404
     browser.open("/login", name=MARKUP)
     assert learned()["clicked"] == []

@@ -3,7 +3,7 @@
 import time
 
 from pyrec.recommender import Id
-from pyrec.serve import bodies, replies, tickets
+from pyrec.serve import bodies, replies
 from pyrec.serve.errors import Refusal
 from pyrec.serve.feedback import clicks_of, fault_of
 from pyrec.serve.learning import Tally
@@ -11,6 +11,7 @@ from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation, dated
 from pyrec.serve.slate_log import SlateLog
+from pyrec.serve.tickets import Tickets
 
 
 class EventRoutes:
@@ -44,8 +45,8 @@ class EventRoutes:
 
     async def events(self, body: Body) -> Body:
         """Take views, clicks and reading times, in any order, and join them. If one is bad, none counts."""
-        arrived = time.time()
-        events = [_resolved(event, arrived, f"events[{row}]") for row, event in enumerate(body["events"])]
+        arrived, tickets = time.time(), self._router.tickets
+        events = [_resolved(event, tickets, arrived, f"events[{row}]") for row, event in enumerate(body["events"])]
         return (await self._learn("events", events, body))[0]
 
     async def _learn(self, kind: str, events: list[Body], body: Body) -> tuple[Body, list[Tally]]:
@@ -73,7 +74,7 @@ def _outcome(log: SlateLog, event: Body) -> tuple[int | None, list[Id]]:
     return (log.number_of(event["user_id"], event["slate"]), clicks_of(event)) if event.get("slate") else (None, [])
 
 
-def _resolved(given: Body, arrived: float, place: str) -> Body:
+def _resolved(given: Body, tickets: Tickets, arrived: float, place: str) -> Body:
     """An event as the joiner takes it."""
     event = {"now": arrived, **{name: value for name, value in given.items() if value is not None}, "arrived": arrived}
     needed = {"view": ["slate_id"], "click": ["item_id"], "read": ["item_id", "seconds"]}[event["type"]]

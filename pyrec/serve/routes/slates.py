@@ -103,9 +103,9 @@ class SlateRoutes:
         body |= {"user": user, "k": LISTED if body.get("k") is None else body["k"]}
         found = await self._router.part_of(user).read(reads.look_up, kind, subject, dated(body))
         items = [item for item, _ in found]
-        is_full = self._is_full(items, body)
-        cursor = tickets.issue(None, time.time(), items, earlier, tickets.next_number()) if is_full else None
-        reply: Body = {"items": items, "cursor": cursor}
+        reply: Body = {"items": items, "cursor": None}
+        if self._is_full(items, body):
+            reply["cursor"] = self._router.tickets.issue(None, time.time(), items, earlier, tickets.next_number())
         if "scores" in wanted:
             reply["scores"] = [score for _, score in found]
         if labels := [name for name in wanted if name != "scores"]:
@@ -121,7 +121,7 @@ class SlateRoutes:
         """Excludes the earlier pages, and returns the number of the last of them."""
         if cursor is None:
             return None
-        number, seen = self._pages.turn(cursor, place)
+        number, seen = self._pages.turn(self._router.tickets.read(cursor, place), place)
         options["exclude"] = [*seen, *(options.get("exclude") or ())]
         return number
 

@@ -1,0 +1,44 @@
+"""A slate_id tells nothing, cannot be changed, and is good wherever its model goes."""
+
+import shutil
+from base64 import urlsafe_b64decode
+
+import pytest
+
+from pyrec.serve.backup import back_up
+from pyrec.serve.errors import Refusal
+from pyrec.serve.layout import arrange
+from pyrec.serve.tickets import Tickets
+from tests.serve.conftest import write_model
+
+TICKETS = Tickets("01" * 32)
+
+
+def test_a_ticket_hides_its_reader_and_no_change_to_it_passes():
+    text = TICKETS.issue("ann@example.org", 5.25, [1, "é"], 3, 4)
+    assert TICKETS.read(text, "id") == (4, "ann@example.org", 5.25, [1, "é"], 3)
+    assert b"example" not in urlsafe_b64decode(text)
+    assert len({len(TICKETS.issue("a" * size, 5.25, [1], None, 4)) for size in range(12)}) <= 2
+    changed = [text[:at] + ("B" if text[at] == "A" else "A") + text[at + 1 :] for at in range(len(text))]
+    cut = [text[:size] for size in range(len(text))]
+    for other in *changed, *cut, text + "AAAA", text + "!", Tickets("02" * 32).issue("ann", 5, [1], None, 4):
+        with pytest.raises(Refusal, match="id: pyrec did not give this"):
+            TICKETS.read(other, "id")
+
+
+def test_ids_are_good_after_a_kill_a_cut_a_backup_or_a_copy_and_on_no_other_model(model, start, tmp_path):
+    server = start(model)
+    page, listing = server.ok("/recommend", user_id="private-name"), server.ok("/similar", item_id=1)
+    assert b"private" not in urlsafe_b64decode(page["slate_id"] + "==") + urlsafe_b64decode(page["cursor"] + "==")
+    click = {"type": "click", "slate_id": page["slate_id"], "item_id": page["items"][0]}
+    copies = back_up(model, tmp_path / "backup"), shutil.copy(model, tmp_path / "copy.pyrec")
+    server.kill()
+    arrange(model, 2)
+
+    for same in model, *copies:
+        server = start(same)
+        assert server.ok("/events", events=[click])["counted"] == 1
+        assert server.ok("/users/export", user_id="private-name")["clicked"] == page["items"][:1]
+        assert not set(listing["items"]) & set(server.ok("/similar", item_id=1, cursor=listing["cursor"])["items"])
+        server.kill()
+    assert start(write_model(tmp_path / "other.pyrec")).post("/events", events=[click])[0] == 422
