@@ -20,6 +20,7 @@ class Experiment:
         self.share: float = stored.get("share", 0)
         self._counted_share: float = stored.get("counted_share", 0)  # stays while a start has no holdout
         self._since: float | None = stored.get("since")
+        self._resumed: float = stored.get("resumed", self._since or 0)  # when readers were last put into arms
         keys, counts = (array("Q", b64decode(stored.get(name, ""))) for name in ("keys", "counts"))
         self._readers = dict(zip(keys, counts, strict=True))
         self._sums: list[list[int]] = stored.get("sums") or [[*Sums()] for _ in ARMS]
@@ -29,7 +30,7 @@ class Experiment:
     def stored(self) -> dict[str, Any]:
         tables = {"keys": array("Q", self._readers), "counts": array("Q", self._readers.values())}
         packed = {name: b64encode(table).decode() for name, table in tables.items()}
-        return {**self.summary(), **packed, "minutes": list(self._minutes.items())}
+        return {**self.summary(), **packed, "resumed": self._resumed, "minutes": list(self._minutes.items())}
 
     def summary(self) -> dict[str, Any]:
         """Any thread may ask."""
@@ -41,19 +42,21 @@ class Experiment:
 
     def hold_out(self, body: dict[str, float]) -> None:
         """Another share moves readers between the arms, so it starts the counts again."""
-        self.share = body["share"]
+        self.share, self._resumed = body["share"], body["now"]
         if self.share not in (0, self._counted_share):
             self._counted_share, self._since = self.share, body["now"]
             self._readers, self._sums = {}, [[*Sums()] for _ in ARMS]
 
     def count(self, user: Id, now: float, served: float | None, slates: int, clicks: int) -> None:
-        """A click may come apart from its slate."""
-        is_since = self._since is not None and (served is None or served >= self._since)
-        arm = ARMS.index(arm_of(user, self.share if is_since else 0))
+        """A late click comes apart from its slate. What is dated or was served before the arms is in neither."""
+        is_in_arm = bool(self.share) and min(now, now if served is None else served) >= self._resumed
+        arm = ARMS.index(arm_of(user, self.share if is_in_arm else 0))
         self._count_minute(int(now // 60), arm, slates, clicks)
-        if self.share and is_since:
+        if is_in_arm:
             key = _key(user, arm)
             n, c = divmod(self._readers.get(key, 0), 1 << _HALF)
+            if c + clicks > n + slates:  # a late click, on a slate from before the arms
+                return
             self._readers[key] = (n + slates) << _HALF | c + clicks
             change = zip(self._sums[arm], Sums.of_reader(n + slates, c + clicks), Sums.of_reader(n, c), strict=True)
             self._sums[arm] = [total + new - old for total, new, old in change]

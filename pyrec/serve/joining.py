@@ -2,6 +2,9 @@
 
 A slate is learned from once: at its first click, or as a miss when its view has waited long enough. Any other click
 on it counts as one from outside. Reading time adds to the weight of the reader's click on that article.
+
+A slate is counted toward click rates only when its window closes, clicked or not. Were clicks counted at once, they
+would run ahead of the misses. So a clicked slate keeps its place among those that wait, as an event of type "clicked".
 """
 
 from collections import OrderedDict
@@ -19,7 +22,7 @@ _OVERHEAD = 5  # of what waits, in items
 
 
 class Waiting(NamedTuple):
-    """A view with no click so far, or a reading time with none."""
+    """A slate whose window is open, or a reading time with no click so far."""
 
     arrived: float
     event: Event
@@ -35,8 +38,7 @@ class Joiner:
         self._ledger, self._life_of = ledger, life_of
         self._waiting: OrderedDict[int, Waiting] = OrderedDict()
         self._by_user: dict[Id, dict[int, None]] = {}
-        self._size = 0
-        self.n_learned = self.n_clicked = 0  # slates, and clicks from outside
+        self._size = self._n_clicked = 0
         for mark, arrived, event in stored:
             self._wait(mark, event, arrived)
 
@@ -44,7 +46,8 @@ class Joiner:
         return [(mark, *waiting) for mark, waiting in self._waiting.items()]
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        """The events that have yet to be learned from."""
+        return len(self._waiting) - self._n_clicked
 
     def first_arrival(self) -> float | None:
         return next(iter(self._waiting.values())).arrived if self._waiting else None
@@ -53,7 +56,8 @@ class Joiner:
         return list(self._by_user)
 
     def waiting_for(self, user: Id) -> list[Event]:
-        return [self._waiting[mark].event for mark in self._by_user.get(user, ())]
+        events = (self._waiting[mark].event for mark in self._by_user.get(user, ()))
+        return [event for event in events if event["type"] != "clicked"]
 
     def forget(self, user: Id) -> None:
         for mark in list(self._by_user.get(user, ())):
@@ -66,7 +70,7 @@ class Joiner:
                 mark = _slate_mark(event)
                 return None if mark in self._ledger else self._wait(mark, event, arrived)
             case "click":
-                return self._click(event)
+                return self._click(event, arrived)
         return self._read(event, arrived)
 
     def settle(self, arrived_by: float) -> Iterator[Event]:
@@ -75,12 +79,13 @@ class Joiner:
             event = self._release(mark := next(iter(self._waiting)))
             if event["type"] == "view":
                 self._ledger.add(mark)
-                self.n_learned += 1
                 yield _feedback(event, event["ticket"][2], []) | {"counts": (1, 0)}
+            elif event["type"] == "clicked":
+                yield _feedback(event, None, []) | {"counts": (1, 1)}
             else:  # the click was lost on its way
-                yield from self._click({**event, "event_id": None}) or ()
+                yield from self._click({**event, "event_id": None}, first) or ()
 
-    def _click(self, event: Event) -> list[Event] | None:
+    def _click(self, event: Event, arrived: float) -> list[Event] | None:
         item, article = event["item_id"], self._article_mark(event)
         if event.get("ticket"):
             own = mark_of(_slate_mark(event), item)
@@ -94,18 +99,23 @@ class Joiner:
         self._ledger.add(own)
         if article in self._waiting:
             self._release(article)
-        is_first = is_first_click = False
-        if event.get("ticket"):
-            if is_first := self._ledger.add(slate := _slate_mark(event)):
-                self.n_learned += 1
-            self.n_clicked += (is_first_click := self._ledger.add(slate ^ 1))
-            if slate in self._waiting:
-                self._release(slate)
-        else:
-            self.n_learned += 1
-            self.n_clicked += 1
-        joined = _feedback(event, event["ticket"][2] if is_first else None, [item], weight)
-        return [joined | {"counts": (int(is_first), int(is_first_click))}]
+        if not event.get("ticket"):
+            return [_feedback(event, None, [item], weight)]
+        slate = _slate_mark(event)
+        is_first, is_first_click = self._ledger.add(slate), self._ledger.add(slate ^ 1)
+        if not is_first:  # it has had a click, or has been counted as a miss
+            return [_feedback(event, None, [item], weight) | {"counts": (0, int(is_first_click))}]
+        self._note_click(slate, event, arrived)
+        return [_feedback(event, event["ticket"][2], [item], weight)]
+
+    def _note_click(self, slate: int, event: Event, arrived: float) -> None:
+        """The slate's window and date stay those of its first event."""
+        self._wait(slate, event, arrived)
+        opened, first = self._waiting[slate]
+        clicked = {"type": "clicked", "user_id": first["user_id"], "now": first["now"], "ticket": first["ticket"]}
+        self._waiting[slate] = Waiting(opened, clicked)
+        self._weigh(first, -1)
+        self._weigh(clicked, 1)
 
     def _read(self, event: Event, arrived: float) -> list[Event] | None:
         article = self._article_mark(event)
@@ -116,7 +126,7 @@ class Joiner:
             more = [_feedback(event, None, [event["item_id"]], weight)] if weight else []
             return more if new_steps else None
         if event.get("ticket"):
-            return self._click(event)
+            return self._click(event, arrived)
         self._wait(article, event, arrived)
         return [] if new_steps else None
 
@@ -128,7 +138,7 @@ class Joiner:
             return None
         self._waiting[mark] = Waiting(arrived, event)
         self._by_user.setdefault(event["user_id"], {})[mark] = None
-        self._size += _size_of(event)
+        self._weigh(event, 1)
         return []
 
     def _release(self, mark: int) -> Event:
@@ -136,8 +146,12 @@ class Joiner:
         del self._by_user[event["user_id"]][mark]
         if not self._by_user[event["user_id"]]:
             del self._by_user[event["user_id"]]
-        self._size -= _size_of(event)
+        self._weigh(event, -1)
         return event
+
+    def _weigh(self, event: Event, sign: int) -> None:
+        self._size += sign * _size_of(event)
+        self._n_clicked += sign * (event["type"] == "clicked")
 
 
 def _slate_mark(event: Event) -> int:

@@ -16,7 +16,6 @@ from pyrec.serve.logins import Logins
 
 class Tally(NamedTuple):
     counted: int
-    clicked: int  # of those
     dropped: int  # of erased users
     unknown: list[Id]
     has_letters: bool
@@ -31,6 +30,7 @@ class Learning:
         self.joiner = Joiner(self.ledger, recommender._erasures, stored.get("waiting", []))
         self.logins = Logins(stored.get("logins", {}))
         self.experiment = Experiment(stored.get("experiment", {}))
+        self.closed = 0, 0  # slates whose windows have closed since the start, and those of them with a click
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -64,8 +64,7 @@ class Learning:
         living = [event for event in events if not self.is_erased(event["user_id"])]
         fresh = [part for event in living if (part := feedback.unseen_part(event, self.ledger))]
         self.learn(fresh)
-        clicked = sum(bool(feedback.clicks_of(event)) for event in fresh)
-        return self._tally(len(fresh), clicked, len(events) - len(living), events)
+        return self._tally(len(fresh), len(events) - len(living), events)
 
     def take_events(self, events: list[Event]) -> Tally:
         self.check_events(events)
@@ -73,7 +72,7 @@ class Learning:
         outcomes = [self.joiner.take(event, event["arrived"]) for event in living]
         self.learn([*(joined for outcome in outcomes for joined in outcome or ()), *self.joiner.settle(-math.inf)])
         counted = sum(outcome is not None for outcome in outcomes)
-        return self._tally(counted, 0, len(events) - len(living), list(map(_outside_click, events)))
+        return self._tally(counted, len(events) - len(living), list(map(_outside_click, events)))
 
     def settle(self, arrived_by: float) -> None:
         self.learn(list(self.joiner.settle(arrived_by)))
@@ -84,8 +83,12 @@ class Learning:
     def learn(self, events: list[Event]) -> None:
         own = []
         for event in events:
-            if any(counts := event.pop("counts", ())) and "now" in event:
-                self.experiment.count(event["user_id"], event["now"], event.get("served"), *counts)
+            slates, clicks = event.pop("counts", (0, 0))
+            if (slates or clicks) and "now" in event:
+                self.experiment.count(event["user_id"], event["now"], event.get("served"), slates, clicks)
+                self.closed = self.closed[0] + slates, self.closed[1] + clicks
+            if event.get("slate") is None and not feedback.clicks_of(event):  # it was learned from at its click
+                continue
             if (to := self.logins.forwarding_hash(event)) is None:
                 own.append(event)
             else:
@@ -100,9 +103,9 @@ class Learning:
             self.exchange.owe(sightings)
         self.unfitted += len(own)
 
-    def _tally(self, counted: int, clicked: int, dropped: int, events: list[Event]) -> Tally:
+    def _tally(self, counted: int, dropped: int, events: list[Event]) -> Tally:
         unknown = feedback.unknown_items(self._recommender, events)
-        return Tally(counted, clicked, dropped, unknown, bool(self.logins.letters))
+        return Tally(counted, dropped, unknown, bool(self.logins.letters))
 
 
 def _as_checked(event: Event) -> Event:

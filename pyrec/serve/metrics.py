@@ -9,10 +9,24 @@ from typing import Any
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
-from pyrec.serve.arms import outcome
+from pyrec.serve.lift import outcome
 from pyrec.serve.slate_log import SlateLog
 
 BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
+_COUNTERS = {
+    "feedback": "Slates whose join windows have closed",
+    "clicks": "Those of them that had a click",
+    "snapshots": "Snapshots saved, over all parts",
+    "snapshot_failures": "Snapshots and refits that failed, over all parts",
+    "refits": "Refits finished, over all parts",
+}
+_GAUGES = {
+    "users": "Users with state",
+    "journal_bytes": "In the journal, which no snapshot covers",
+    "queued_writes": "Writes that wait for a commit",
+    "waiting_events": "Views and reading times that wait for a click",
+    "snapshot_failing": "Parts whose latest snapshot or refit failed",
+}
 
 
 class RouteMetrics:
@@ -27,17 +41,37 @@ class RouteMetrics:
         self.statuses[status] += 1
 
 
+class PartMetrics:
+    """What a part last said. Its counters neither fall while it is silent, nor start again when it does."""
+
+    def __init__(self) -> None:
+        self.status: dict[str, Any] | None = None
+        self.is_ready = False
+        self._runs: defaultdict[float, Counter[str]] = defaultdict(Counter)
+
+    def observe(self, status: dict[str, Any] | None) -> None:
+        self.is_ready = status is not None
+        if status:
+            self.status = status
+            # The larger of each, since the answers to two scrapes may cross.
+            self._runs[status["opened"]] |= Counter({name: status[name] for name in _COUNTERS})
+
+    def total(self, name: str) -> int:
+        return sum(run[name] for run in self._runs.values())
+
+
 class Metrics:
     MEDIA_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
     def __init__(self, log: SlateLog | None) -> None:
         self._log = log
         self.routes: defaultdict[str, RouteMetrics] = defaultdict(RouteMetrics)
-        self.slates = self.feedback = self.clicks = 0
-        self._statuses: list[dict[str, Any] | None] = []
+        self.slates = 0
+        self._parts: defaultdict[int, PartMetrics] = defaultdict(PartMetrics)
 
     def render(self, statuses: list[dict[str, Any] | None]) -> bytes:
-        self._statuses = statuses
+        for number, status in enumerate(statuses):
+            self._parts[number].observe(status)
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
@@ -50,34 +84,25 @@ class Metrics:
                 requests.add_metric([path, str(status)], count)
         yield from (latency, requests)
         yield CounterMetricFamily("pyrec_slates", "Slates served", self.slates)
-        live = [status for status in self._statuses if status]
-        feedback = self.feedback + sum(status["joined"] for status in live)
-        clicks = self.clicks + sum(status["joined_clicks"] for status in live)
-        yield CounterMetricFamily("pyrec_feedback", "Slates learned from", feedback)
-        yield CounterMetricFamily("pyrec_clicks", "Slates learned from that had a click", clicks)
-        yield GaugeMetricFamily("pyrec_click_rate", "Since the start", clicks / max(feedback, 1))
+        parts = self._parts.values()
+        totals = {name: sum(part.total(name) for part in parts) for name in _COUNTERS}
+        for name, meaning in _COUNTERS.items():
+            yield CounterMetricFamily(f"pyrec_{name}", meaning, totals[name])
+        yield GaugeMetricFamily("pyrec_click_rate", "Since the start", totals["clicks"] / max(totals["feedback"], 1))
         if self._log:
             yield CounterMetricFamily("pyrec_logged_slates", "Slates written to the log", self._log.n_written)
             yield CounterMetricFamily("pyrec_unlogged_slates", "Slates that the disk did not take", self._log.n_lost)
-        if (result := outcome(self._statuses)) and result["since"] is not None:
+        if (result := outcome([part.status for part in parts])) and result["since"] is not None:
             yield from _experiment(result)
 
-        yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(self._statuses))
-        yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", len(live))
-        yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in live), default=0))
-        age = max((status["snapshot_age"] for status in live), default=0)
+        known = [part.status for part in parts if part.status]
+        yield GaugeMetricFamily("pyrec_parts", "Models that the users are divided among", len(parts))
+        yield GaugeMetricFamily("pyrec_parts_ready", "Parts that answer", sum(part.is_ready for part in parts))
+        yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in known), default=0))
+        age = max((status["snapshot_age"] for status in known), default=0)
         yield GaugeMetricFamily("pyrec_snapshot_age_seconds", "Of the last good snapshot, in the oldest part", age)
-        for family, name, meaning in (
-            (GaugeMetricFamily, "users", "Users with state"),
-            (GaugeMetricFamily, "journal_bytes", "In the journal, which no snapshot covers"),
-            (GaugeMetricFamily, "queued_writes", "Writes that wait for a commit"),
-            (GaugeMetricFamily, "waiting_events", "Views and reading times that wait for a click"),
-            (CounterMetricFamily, "snapshots", "Snapshots saved, over all parts"),
-            (CounterMetricFamily, "snapshot_failures", "Snapshots and refits that failed, over all parts"),
-            (GaugeMetricFamily, "snapshot_failing", "Parts whose latest snapshot or refit failed"),
-            (CounterMetricFamily, "refits", "Refits finished, over all parts"),
-        ):
-            yield family(f"pyrec_{name}", meaning, sum(status[name] for status in live))
+        for name, meaning in _GAUGES.items():
+            yield GaugeMetricFamily(f"pyrec_{name}", meaning, sum(status[name] for status in known))
 
 
 def _experiment(result: dict[str, Any]) -> Iterator[Metric]:

@@ -40,7 +40,7 @@ class Part:
     """Opening restores every acknowledged write. The coroutines all belong to one event loop."""
 
     def __init__(self, place: Place, schedule: Schedule, settings: Mapping[str, float] | None = None) -> None:
-        self._schedule = schedule
+        self._schedule, self._opened = schedule, time.time()  # the counters in `status` run from then
         self._file_lock = place.lock()
         self._store = Store(place, settings or {})
         self._slate_size = self._recommender.slate_size
@@ -184,7 +184,9 @@ class Part:
         return self._learning.experiment.minutes()
 
     async def status(self) -> Body:
+        slates, clicks = self._learning.closed
         return {
+            "opened": self._opened,
             "users": self._recommender.n_users,
             "items": self._recommender.n_items,
             "dimension": self._recommender.dimension,
@@ -193,8 +195,8 @@ class Part:
             "journal_bytes": self._store.journal.size,
             "queued_writes": len(self._waiting),
             "waiting_events": len(self._learning.joiner),
-            "joined": self._learning.joiner.n_learned,
-            "joined_clicks": self._learning.joiner.n_clicked,
+            "feedback": slates,
+            "clicks": clicks,
             "experiment": self._learning.experiment.summary(),
             **self._upkeep.status(),
         }

@@ -29,7 +29,7 @@ class Store:
         self._n_left = 0
         self._restore()
         self._take_settings(dict(settings))
-        self.state.learning.joiner.n_learned = self.state.learning.joiner.n_clicked = 0
+        self.state.learning.closed = 0, 0
 
     def _take_settings(self, settings: dict[str, float]) -> None:
         """Through the journal, so that a replay learns and counts under the same ones."""
@@ -100,7 +100,6 @@ class Store:
         self._n_left = len(self._missed)
         if self._missed:
             return False
-        own, other = self.state.learning.joiner, successor.learning.joiner
-        other.n_learned, other.n_clicked = own.n_learned, own.n_clicked
+        successor.learning.closed = self.state.learning.closed
         self.state, self._missed = successor, None
         return True

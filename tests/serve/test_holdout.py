@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyrec.serve import arms, experiment
-from pyrec.serve.arms import Sums, arm_of, verdict
+from pyrec.serve import experiment, lift
+from pyrec.serve.arms import Sums, arm_of
 from pyrec.serve.layout import HASHES, arrange, user_hash
+from pyrec.serve.lift import verdict
 
 HELD = [23, 55, 120]  # by hashlib's BLAKE2b alone
 
@@ -31,6 +32,25 @@ def test_alike_arms_differ_in_one_run_of_twenty_where_counting_clicks_would_cry_
     assert 0.03 < np.mean(claims) < 0.075 < 0.3 < np.mean(naive)
 
 
+@pytest.mark.parametrize("unevenness", [2, 2.5])
+def test_alike_arms_differ_in_one_run_of_twenty_though_a_few_readers_have_most_slates(unevenness):
+    random = np.random.default_rng(0)
+
+    def arm(count):
+        slates = np.ceil(random.lognormal(1, unevenness, count)).astype(int)
+        return sums_of(slates, random.binomial(slates, random.beta(1, 4, count)))
+
+    assert 0.035 < np.mean([verdict(arm(1800), arm(200))["significant"] for _ in range(3000)]) < 0.065
+
+
+def test_there_is_no_interval_without_misses_or_with_one_reader_who_is_most_of_an_arm():
+    ordinary, ones = sums_of(*readers(np.random.default_rng(0), 500)), np.ones(100, int)
+    robot = Sums.total([ordinary, Sums.of_reader(10**6, 0)])
+    for arm, cause in (sums_of(ones, ones), "report views"), (robot, "most of an arm's slates"):
+        result = verdict(arm, ordinary)
+        assert (result["interval"], result["significant"], cause in result["verdict"]) == (None, False, True)
+
+
 def test_the_interval_is_a_bootstraps_over_readers():
     random = np.random.default_rng(1)
     feed, held = readers(random, 4000), readers(random, 2000, lift=-0.2)
@@ -43,7 +63,7 @@ def test_the_interval_is_a_bootstraps_over_readers():
     assert result["interval"] == pytest.approx(np.quantile(rates(*feed) / rates(*held) - 1, [0.025, 0.975]), abs=0.02)
     assert result["verdict"] == "pyrec gets more clicks"
     assert "too early" in verdict(sums_of(*feed), Sums.of_reader(500, 100))["verdict"]
-    assert [arms._quantile(n) for n in (29, 1000)] == pytest.approx(stats.t.ppf(0.975, [29, 1000]), abs=1e-3)
+    assert [lift._quantile(n) for n in (29, 1000)] == pytest.approx(stats.t.ppf(0.975, [29, 1000]), abs=1e-3)
 
 
 def test_arms_are_stable_and_spread_over_shards():
@@ -57,7 +77,7 @@ def test_arms_are_stable_and_spread_over_shards():
 def test_counts_are_a_plain_tally_through_a_kill_a_cut_and_an_erasure(model, start):
     random, tally = np.random.default_rng(0), np.zeros((160, 2), int)
 
-    def visit(server):
+    def visit(server, earlier=0):
         users = random.integers(160, size=400).tolist()
         page = server.ok("/recommend/batch", user_ids=users, include=["slate_ids"])
         events, feedback = [], []
@@ -73,7 +93,7 @@ def test_counts_are_a_plain_tally_through_a_kill_a_cut_and_an_erasure(model, sta
         for _ in range(2):
             server.ok("/events", events=events)
             server.ok("/feedback/batch", events=[*feedback, {"user_id": 1, "clicked": 1}])
-        server.until(lambda: server.metric("pyrec_waiting_events") == 0)
+        server.until(lambda: server.metric("pyrec_feedback_total") >= tally[:, 0].sum() - earlier)
 
     options = "--holdout", "0.4", "--join-window", "0"
     visit(server := start(model, *options))
@@ -81,7 +101,7 @@ def test_counts_are_a_plain_tally_through_a_kill_a_cut_and_an_erasure(model, sta
     visit(server)
     server.kill()
     arrange(model, 3)
-    visit(server := start(model, *options))
+    visit(server := start(model, *options), earlier=800)
     server.ok("/users/remove", user_id=5)
     server.stop()
 
@@ -94,6 +114,43 @@ def test_counts_are_a_plain_tally_through_a_kill_a_cut_and_an_erasure(model, sta
     assert [server.metric(f"pyrec_lift_{end}") for end in ("low", "high")] == pytest.approx(expected["interval"])
     server.stop()
     assert start(model, "--holdout", "0.1").send("GET", "/experiment")[1]["arms"]["pyrec"]["slates"] == 0
+
+
+def test_a_slate_counts_only_when_its_window_has_closed(model, start):
+    server = start(model, "--holdout", "0.5")
+    page = server.ok("/recommend/batch", user_ids=list(range(120)), include=["slate_ids"])
+    views = [{"type": "view", "slate_id": slate_id} for slate_id in page["slate_ids"]]
+    clicks = [{**view, "type": "click", "item_id": slate[0]} for view, slate in zip(views, page["slates"], strict=True)]
+    server.ok("/events", events=[*clicks[:10], *views, *clicks[10:20], {"type": "click", "user_id": 1, "item_id": 1}])
+    server.ok("/snapshot")
+    server.ok("/events", events=clicks[20:30])
+
+    def counts():
+        arms = server.send("GET", "/experiment")[1]["arms"].values()
+        return sum(arm["slates"] for arm in arms), sum(arm["clicks"] for arm in arms), server.metric("pyrec_click_rate")
+
+    assert counts() == (0, 0, 0)
+    assert "No feedback on slates" in server.send("GET", "/dashboard")[1]
+    server.kill()
+    server = start(model, "--holdout", "0.5", "--join-window", "0")
+    server.until(lambda: server.metric("pyrec_feedback_total"))
+    assert counts() == (120, 30, 0.25)
+
+
+def test_what_is_dated_or_was_served_outside_the_experiment_is_in_neither_arm():
+    counts = experiment.Experiment({})
+    counts.hold_out({"share": 0.5, "now": 100})
+    for now, served in (99, None), (101, 99), (99, 101):
+        counts.count("ann", now, served, 1, 1)
+    counts.count("ann", 101, None, 0, 1)
+    assert Sums.total(counts.summary()["sums"]) == Sums()
+    counts.count("ann", 101, None, 1, 1)
+    counts.hold_out({"share": 0, "now": 200})
+    counts.hold_out({"share": 0.5, "now": 300})
+    counts = experiment.Experiment(counts.stored())
+    counts.count("ann", 301, 250, 1, 1)
+    counts.count("ann", 302, 301, 1, 0)
+    assert (counts.summary()["since"], Sums.total(counts.summary()["sums"])) == (100, Sums.of_reader(2, 1))
 
 
 def test_a_held_out_reader_gets_the_most_read_with_their_blocks_and_the_editors_pins(model, start):

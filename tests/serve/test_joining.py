@@ -59,6 +59,15 @@ def test_a_click_after_the_miss_still_counts():
     assert [(one["slate"], one["clicked"]) for one in late] == [(None, [11])]
 
 
+def test_clicks_and_misses_are_counted_in_the_order_of_their_first_events():
+    own = joiner()
+    for arrived, one in enumerate([event("view", 1), event("view", 2), event("click", 1, item_id=10)]):
+        assert not any("counts" in feedback for feedback in own.take(one, arrived))
+    own.take(event("click", 3, item_id=30), 3)
+    closed = [[one["counts"] for one in own.settle(arrived)] for arrived in range(4)]
+    assert closed == [[(1, 1)], [(1, 0)], [], [(1, 1)]]
+
+
 def test_what_waits_is_bounded_and_the_oldest_are_settled(monkeypatch):
     monkeypatch.setattr(joining, "MOST_WAITING", 80)
     own, missed = joiner(), []
@@ -76,7 +85,7 @@ def test_a_view_that_could_not_be_learned_is_refused_at_once_and_costs_no_other_
     with pytest.raises(ValueError, match="item id"):
         learning.take_events([event("view", arrived=0, ticket=(2, 5.0, items))])
     learning.settle(math.inf)
-    assert learning.joiner.n_learned == 1
+    assert learning.closed == (1, 0)
 
 
 def test_a_long_ledger_is_restored_whole():

@@ -53,7 +53,7 @@ def test_every_form_of_feedback_teaches_as_the_class_does_and_survives_a_kill(mo
     ]
     for path, body in [("/feedback/batch", {"events": events})] if batched else [("/feedback", e) for e in events]:
         server.ok(path, **body)
-    assert server.metric("pyrec_click_rate") == 0.75
+    assert server.metric("pyrec_click_rate") == 0.5  # of the two slates
     server.kill()
     start(model).stop()
     restored = Recommender.load(model)

@@ -52,7 +52,7 @@ def chart(minutes: dict[int, list[int]], span: int, now: float) -> Markup:
     periods = range(min(first // step, last // step - 4), last // step + 1)
     lines = {arm: points for arm in ARMS if (points := _points(shown, step, 2 * ARMS.index(arm)))}
     if not lines:
-        return note("No feedback on slates in this time.")
+        return note("No feedback on slates in this time. A slate counts once its join window has closed.")
     highest = max(_rate(*counts) for points in lines.values() for counts in points.values()) or 0.01
     unit = 10 ** math.floor(math.log10(highest / 5))
     tick = next(size * unit for size in (1, 2, 5, 10) if 5 * size * unit >= highest)

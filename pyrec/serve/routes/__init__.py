@@ -16,7 +16,7 @@ from pyrec.serve.texts import Texts
 def all_operations(router: Router, feed: Feed, metrics: Metrics, texts: Texts) -> list[Operation]:
     return [
         *SlateRoutes(router, feed, metrics, texts).operations(),
-        *EventRoutes(router, feed.log, metrics).operations(),
+        *EventRoutes(router, feed.log).operations(),
         *UserRoutes(router, feed.log).operations(),
         *ItemRoutes(router, texts).operations(),
         *UpkeepRoutes(router, metrics).operations(),

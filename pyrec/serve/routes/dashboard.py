@@ -7,13 +7,14 @@ from typing import TypeVar
 
 from starlette.responses import HTMLResponse, Response
 
-from pyrec.serve.arms import HELD_OUT, arm_of, outcome
+from pyrec.serve.arms import HELD_OUT, arm_of
 from pyrec.serve.dashboard import clicks, lists, page, questions
 from pyrec.serve.dashboard.latency import latency
 from pyrec.serve.dashboard.markup import Markup, join, note
 from pyrec.serve.dashboard.query import SPANS, Query
 from pyrec.serve.errors import Refusal
 from pyrec.serve.feed import Feed
+from pyrec.serve.lift import outcome
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import Operation

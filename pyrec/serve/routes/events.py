@@ -6,8 +6,6 @@ from pyrec.recommender import Id
 from pyrec.serve import bodies, replies
 from pyrec.serve.errors import Refusal
 from pyrec.serve.feedback import clicks_of, fault_of
-from pyrec.serve.learning import Tally
-from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation, dated
 from pyrec.serve.slate_log import SlateLog
@@ -15,8 +13,8 @@ from pyrec.serve.tickets import Tickets
 
 
 class EventRoutes:
-    def __init__(self, router: Router, log: SlateLog | None, metrics: Metrics) -> None:
-        self._router, self._log, self._metrics = router, log, metrics
+    def __init__(self, router: Router, log: SlateLog | None) -> None:
+        self._router, self._log = router, log
 
     def operations(self) -> list[Operation]:
         return [
@@ -38,18 +36,15 @@ class EventRoutes:
             if fault := fault_of(event):
                 raise Refusal(f"events[{row}]: {fault}" if len(events) > 1 else fault)
             dated(event)
-        reply, tallies = await self._learn("feedback", events, body)
-        self._metrics.feedback += reply["counted"]
-        self._metrics.clicks += sum(tally.clicked for tally in tallies)
-        return reply
+        return await self._learn("feedback", events, body)
 
     async def events(self, body: Body) -> Body:
         """Take views, clicks and reading times, in any order, and join them. If one is bad, none counts."""
         arrived, tickets = time.time(), self._router.tickets
         events = [_resolved(event, tickets, arrived, f"events[{row}]") for row, event in enumerate(body["events"])]
-        return (await self._learn("events", events, body))[0]
+        return await self._learn("events", events, body)
 
-    async def _learn(self, kind: str, events: list[Body], body: Body) -> tuple[Body, list[Tally]]:
+    async def _learn(self, kind: str, events: list[Body], body: Body) -> Body:
         for event in events if body.get("skip_unknown") else ():
             event["skip_unknown"] = True
         # A slate is found before the write, in which its reader may be served the same one again.
@@ -64,7 +59,7 @@ class EventRoutes:
             reply["dropped"] = dropped
         if body.get("skip_unknown") or any(event.get("skip_unknown") for event in events):
             reply["unknown"] = list(dict.fromkeys(item for tally in tallies for item in tally.unknown))
-        return reply, tallies
+        return reply
 
 
 def _outcome(log: SlateLog, event: Body) -> tuple[int | None, list[Id]]:

@@ -3,8 +3,8 @@
 from starlette.responses import JSONResponse, Response
 
 from pyrec.serve import replies
-from pyrec.serve.arms import outcome
 from pyrec.serve.errors import Unavailable
+from pyrec.serve.lift import outcome
 from pyrec.serve.metrics import Metrics
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation
