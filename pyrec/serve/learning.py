@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pyrec.recommender import Id, Recommender
-from pyrec.serve import feedback
+from pyrec.serve import feedback, reads
+from pyrec.serve.erasures import Erasures
 from pyrec.serve.exchange import Exchange, Parcel
 from pyrec.serve.experiment import Experiment
 from pyrec.serve.feedback import Event
@@ -29,6 +30,7 @@ class Learning:
         self.exchange = Exchange(source, stored.get("exchange", {}))
         self.joiner = Joiner(self.ledger, recommender._erasures, stored.get("waiting", []))
         self.logins = Logins(stored.get("logins", {}))
+        self.erasures = Erasures(stored.get("erasures", {}))
         self.experiment = Experiment(stored.get("experiment", {}))
         self.closed = 0, 0  # slates whose windows have closed since the start, and those of them with a click
 
@@ -39,6 +41,7 @@ class Learning:
             "exchange": self.exchange.stored(),
             "waiting": self.joiner.stored(),
             "logins": self.logins.stored(),
+            "erasures": self.erasures.stored(),
             "experiment": self.experiment.stored(),
         }
 
@@ -46,12 +49,13 @@ class Learning:
         """After a cut, which leaves this part only some of the users."""
         self.source, self.has_peers = source, True
         self.exchange.become(source)
-        for user in filter(is_foreign, {*self.joiner.users(), *self.logins.users()}):
+        for user in filter(is_foreign, {*self.joiner.users(), *self.logins.users(), *self.erasures.users()}):
+            self.erasures.take_visitors(user)
             self.joiner.forget(user)
             self.logins.forget(user)
 
     def is_erased(self, user: Id) -> bool:
-        return self._recommender._erasures(user) > 0 and not self._recommender.has_user(user)
+        return reads.is_erased(self._recommender, user)
 
     def check_feedback(self, events: list[Event]) -> None:
         feedback.check(self._recommender, events)

@@ -2,10 +2,14 @@
 
 import fcntl
 import os
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from pyrec.base.files import check_writable
+from pyrec.base.files import check_writable, remove_leftovers, replacing
 from pyrec.base.rotation import earlier_files, next_name
+from pyrec.serve.sieve import Sieve
 
 _FIRST_BYTES = b'{"time":'
 _LONGEST_LINE = 2**23
@@ -24,6 +28,7 @@ class LogFiles:
                     raise ValueError(f"{path} exists, and is not a log of slates; name another file")
         self._path, self._size, self._kept = path, size, kept
         self._descriptor: int | None = None
+        self._turn = threading.Lock()  # a file is not appended to, set aside or deleted while it is sifted
 
     def open(self) -> int:
         """Opens the file anew if it has been moved or deleted, and drops a line that a kill cut short."""
@@ -49,16 +54,32 @@ class LogFiles:
 
     def append(self, lines: bytes) -> None:
         """All of them or, with an OSError, none."""
-        if os.fstat(self.open()).st_size >= self._size:
-            self._rotate()
-        descriptor = self.open()
-        end = os.fstat(descriptor).st_size
-        try:
-            while lines:
-                lines = lines[os.write(descriptor, lines) :]
-        except OSError:
-            os.ftruncate(descriptor, end)
-            raise
+        with self._turn:
+            if os.fstat(self.open()).st_size >= self._size:
+                self._rotate()
+            descriptor = self.open()
+            end = os.fstat(descriptor).st_size
+            try:
+                while lines:
+                    lines = lines[os.write(descriptor, lines) :]
+            except OSError:
+                os.ftruncate(descriptor, end)
+                raise
+
+    def newest_first(self) -> Iterator[Path]:
+        """The earlier files are listed once the caller has done with the current one, which may be set aside before."""
+        yield self._path
+        yield from reversed(earlier_files(self._path))
+
+    def sift(self, path: Path, sieve: Sieve) -> None:
+        """Replaces one of the files with what passes the sieve. One that is moved or deleted meanwhile stays so."""
+        with self._turn, suppress(FileNotFoundError):
+            remove_leftovers(path.resolve())  # of a kill; they may hold readers who have been erased since
+            if sieve.finds(path):
+                with replacing(path) as temporary:
+                    sieve.copy(path, temporary)
+                    path.stat()
+                self.open()  # to hold the new file's lock
 
     def _rotate(self) -> None:
         self._path.rename(next_name(self._path))

@@ -101,6 +101,9 @@ class Metrics:
         yield GaugeMetricFamily("pyrec_items", "Items in the catalogue", max((s["items"] for s in known), default=0))
         age = max((status["snapshot_age"] for status in known), default=0)
         yield GaugeMetricFamily("pyrec_snapshot_age_seconds", "Of the last good snapshot, in the oldest part", age)
+        if self._log:
+            pending = sum(status["log_erasures_pending"] for status in known)
+            yield GaugeMetricFamily("pyrec_log_erasures_pending", "Erased ids that the log has yet to lose", pending)
         for name, meaning in _GAUGES.items():
             yield GaugeMetricFamily(f"pyrec_{name}", meaning, sum(status[name] for status in known))
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pyrec.recommender import Id, Recommender
 from pyrec.serve import reads
+from pyrec.serve.erasures import Owed
 from pyrec.serve.errors import as_refusal
 from pyrec.serve.exchange import Parcel
 from pyrec.serve.journal import Write
@@ -21,7 +22,7 @@ from pyrec.serve.store import Store
 from pyrec.serve.upkeep import Upkeep
 
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
-_QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase_user", "delivered"})
+_QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase", "delivered"})
 _LETTERS_AT_ONCE = 256
 _PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
 _log = logging.getLogger("pyrec.serve")
@@ -119,6 +120,10 @@ class Part:
         async with self._committing:
             return self._learning.logins.letters[:_LETTERS_AT_ONCE]
 
+    async def erasures(self) -> Owed:
+        async with self._committing:
+            return self._learning.erasures.owed()
+
     async def export_user(self, user: Id) -> Body:
         return await self._in_writer(lambda: as_refusal(self._store.state.readers.export, user))
 
@@ -195,6 +200,7 @@ class Part:
             "journal_bytes": self._store.journal.size,
             "queued_writes": len(self._waiting),
             "waiting_events": len(self._learning.joiner),
+            "log_erasures_pending": len(self._learning.erasures),
             "feedback": slates,
             "clicks": clicks,
             "experiment": self._learning.experiment.summary(),

@@ -47,17 +47,27 @@ class Readers:
         self._recommender.remove_user(body["user_id"])
         return {}
 
+    def erase_known(self, body: Body) -> Body:
+        """As in format 2, which refused an unknown user, so that their later feedback counted."""
+        if not self._knows(body["user_id"]):
+            raise _unknown(body["user_id"])
+        return self.erase(body)
+
     def erase(self, body: Body) -> Body:
+        """Serving writes nothing, so an unknown user may yet have slates, in the log and on their way to be viewed."""
         user = body["user_id"]
-        if not self._recommender.has_user(user):
-            if not self._learning.joiner.waiting_for(user) and not self._logins.has_visitors(user):
-                raise _unknown(user)
-            self._recommender.add_user(user)
+        if not (is_known := self._knows(user)) and self._learning.is_erased(user):
+            raise NotFound(f"user {user!r} has been erased already")
         self._recommender.remove_user(user, for_good=True)
         self._learning.joiner.forget(user)
         self._learning.experiment.forget(user)
+        self._learning.erasures.add(user)
         self._logins.forget(user)
-        return {}
+        return {"known": is_known}
+
+    def _knows(self, user: Id) -> bool:
+        is_waited_for = bool(self._learning.joiner.waiting_for(user))
+        return self._recommender.has_user(user) or is_waited_for or self._logins.has_visitors(user)
 
     def export(self, user: Id) -> Body:
         waiting = self._learning.joiner.waiting_for(user)
@@ -77,6 +87,7 @@ class Readers:
         if is_known:
             content["user"] = b64encode(self._recommender._pack_user(visitor)).decode()
             self._recommender.remove_user(visitor)
+        content["earlier_visitors"] = self._learning.erasures.take_visitors(visitor)
         self._logins.post(self._learning.source, to, visitor, content)
         self._logins.note_leaving(visitor, to, body["now"])
         return {"merged": is_known}
@@ -92,6 +103,8 @@ class Readers:
                 self._recommender._absorb_user(letter["into"], b64decode(letter["user"]))
             self._logins.begin_anew(letter["into"])
             self._logins.note_coming(letter["visitor"], letter["into"], letter["time"])
+            visitors = [letter["visitor"], *letter.get("earlier_visitors", ())]
+            self._learning.erasures.add_visitors(letter["into"], visitors)
         elif (user := self._logins.user_of(letter["visitor"])) is not None and not self._learning.is_erased(user):
             self._learning.learn([{**letter["feedback"], "user_id": user}])
         return {}

@@ -88,6 +88,14 @@ def item_page(recommender: Recommender, start: int) -> Body:
     return {"items": listed, "next": start + LISTED_AT_ONCE if start + LISTED_AT_ONCE < extent else None}
 
 
+def is_erased(recommender: Recommender, user: Id) -> bool:
+    return recommender._erasures(user) > 0 and not recommender.has_user(user)
+
+
+def are_erased(recommender: Recommender, users: list[Id]) -> list[bool]:
+    return [is_erased(recommender, user) for user in users]
+
+
 def encoder_record(recommender: Recommender) -> str | None:
     return recommender.metadata.get(KEY)
 

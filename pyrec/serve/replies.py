@@ -52,6 +52,12 @@ class Counted(Skipped):
     dropped: NotRequired[int]
 
 
+class Erased(Done):
+    """`known` is false if the model had nothing of the user, who may still have been served slates."""
+
+    known: bool
+
+
 class Merged(Done):
     merged: bool
 

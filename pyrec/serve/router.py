@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast
 from pyrec.base.files import replacing, sync_folder
 from pyrec.recommender import Id
 from pyrec.serve import reads
+from pyrec.serve.erasures import Owed
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder, user_hash
 from pyrec.serve.learning import Tally
@@ -177,14 +178,22 @@ class Router:
 
     async def statuses(self) -> list[Body | None]:
         """For each part; None if it does not answer."""
+        return await _all(_if_answered(part.status()) for part in self._parts)
 
-        async def status(part: Part) -> Body | None:
-            try:
-                return await asyncio.wait_for(part.status(), 2)
-            except (Unavailable, TimeoutError):
-                return None
+    async def erasures(self) -> dict[Part, Owed]:
+        """Of the parts that answer, and that have some for the log of slates."""
+        answers = await _all(_if_answered(part.erasures()) for part in self._parts)
+        return {part: owed for part, owed in zip(self._parts, answers, strict=True) if owed and owed.marks}
 
-        return await _all(map(status, self._parts))
+    async def are_erased(self, users: list[Id]) -> list[bool]:
+        return await self.for_each(users, lambda part, rows: part.read(reads.are_erased, [users[r] for r in rows]))
+
+
+async def _if_answered(call: Awaitable[T]) -> T | None:
+    try:
+        return await asyncio.wait_for(call, 2)
+    except (Unavailable, TimeoutError):
+        return None
 
 
 async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:

@@ -9,7 +9,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO
 
@@ -29,6 +29,7 @@ from pyrec.serve.router import Router
 from pyrec.serve.shards import connect, ray_parts
 from pyrec.serve.slate_log import SlateLog
 from pyrec.serve.state import State
+from pyrec.serve.sweeping import keep_sweeping, sweep
 from pyrec.serve.tokens import FULL_VARIABLE, Tokens
 from pyrec.text.encoder_files import locate
 from pyrec.text.record import KEY, files_for
@@ -86,7 +87,7 @@ def serve(
             places = layout.arrange(model, 1)
             parts = [Part(place, schedule, settings) for place in places]
         router = Router(places, parts, expire_after)
-        log = SlateLog(log_files, schedule.join_window) if log_files else None
+        log = SlateLog(log_files, schedule.join_window, router.are_erased) if log_files else None
         config = uvicorn.Config(
             create_app(router, Feed(router, settings.get("holdout", 0), log), tokens, encoder_dir),
             http=Connection,
@@ -146,13 +147,18 @@ async def _run(
     await router.start()
     gc.freeze()
     announce()
-    jobs = [keep_checking(server.server_state.connections), *([log.keep_writing()] if log else [])]
+    jobs = [
+        keep_checking(server.server_state.connections),
+        *([log.keep_writing(), keep_sweeping(router, log)] if log else []),
+    ]
     tasks = list(map(asyncio.create_task, jobs))
     await server.serve([listener])
     for task in tasks:
         task.cancel()
     if log:
         await log.write()
+        with suppress(TimeoutError):  # the next start goes on with it
+            await asyncio.wait_for(sweep(router, log), DRAIN_SECONDS)
     try:
         await router.close()
     except Unavailable as error:

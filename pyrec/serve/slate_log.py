@@ -5,12 +5,17 @@ import logging
 import math
 import time
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from pydantic_core import to_json
 
 from pyrec.recommender import Id
+from pyrec.serve.errors import Refusal
+from pyrec.serve.ledger import mark_of
 from pyrec.serve.log_files import LogFiles
+from pyrec.serve.sieve import Sieve
 
 MOST_WAITING = (
     2_000_000  # items in the slates that wait; past it the oldest are written early, and past twice, none join
@@ -34,10 +39,12 @@ class Row:
 class SlateLog:
     """For the event loop. A slate waits `window` seconds for its events, and is known by its ticket's number."""
 
-    def __init__(self, files: LogFiles, window: float) -> None:
-        self._files, self._window = files, window
+    def __init__(self, files: LogFiles, window: float, are_erased: Callable[[list[Id]], Awaitable[list[bool]]]) -> None:
+        self._files, self._window, self._are_erased = files, window, are_erased
         self._waiting: OrderedDict[int, tuple[float, Row]] = OrderedDict()
         self._by_user: dict[Id, dict[int, Row]] = {}
+        self._users: dict[int, Id] = {}  # by their marks, which is how erasures name them
+        self._unscreened: dict[int, Id] = {}
         self._size = 0
         self._writing = asyncio.Lock()
         self.n_written = self.n_lost = 0
@@ -48,7 +55,10 @@ class SlateLog:
             self.n_lost += 1
         elif row.slate:
             self._waiting[number] = time.monotonic(), row
-            self._by_user.setdefault(row.user_id, {})[number] = row
+            self._unscreened[number] = row.user_id
+            if row.user_id not in self._by_user:
+                self._by_user[row.user_id], self._users[mark_of(row.user_id)] = {}, row.user_id
+            self._by_user[row.user_id][number] = row
             self._size += len(row.slate) + _OVERHEAD
 
     def note(self, number: int | None, clicked: list[Id]) -> None:
@@ -64,9 +74,19 @@ class SlateLog:
             (number for number, row in reversed(self._by_user.get(user, {}).items()) if row.slate == slate), None
         )
 
-    def forget(self, user: Id) -> None:
-        for number in list(self._by_user.get(user, ())):
-            self._release(number)
+    async def erase(self, marks: Collection[int]) -> None:
+        """Drops these readers' slates, from memory and then from every file. Raises OSError if some are left."""
+        async with self._writing:  # so that none is between the two
+            for mark in self._users.keys() & marks:
+                for number in list(self._by_user[self._users[mark]]):
+                    self._release(number)
+        sieve = await asyncio.to_thread(Sieve, marks)
+        try:
+            for path in self._files.newest_first():
+                await asyncio.to_thread(self._files.sift, path, sieve)
+        finally:
+            sieve.interrupt()
+            await asyncio.to_thread(sieve.dismiss)
 
     async def keep_writing(self) -> None:
         while True:
@@ -75,29 +95,45 @@ class SlateLog:
 
     async def write(self, served_by: float = math.inf) -> None:
         async with self._writing:
+            with suppress(Refusal):  # a shard is down, so the latest slates wait for it
+                await self._screen()
             while rows := self._due(served_by):
-                try:
-                    await asyncio.to_thread(self._files.append, b"".join(to_json(row) + b"\n" for row in rows))
-                except OSError as error:
-                    if not self._is_failing:
-                        _log.warning("slates are not being logged: %s", error)
-                    self.n_lost, self._is_failing = self.n_lost + len(rows), True
-                else:
-                    self.n_written, self._is_failing = self.n_written + len(rows), False
+                await self._append(rows)
+
+    async def _screen(self) -> None:
+        """Drops new slates of readers who are erased by now. A later erasure comes through `erase`."""
+        fresh = list(self._unscreened.items())
+        for start in range(0, len(fresh), _AT_ONCE):
+            numbers, users = zip(*fresh[start : start + _AT_ONCE], strict=True)
+            for number, is_erased in zip(numbers, await self._are_erased(list(users)), strict=True):
+                if is_erased:
+                    self._release(number)
+                self._unscreened.pop(number, None)
+
+    async def _append(self, rows: list[Row]) -> None:
+        try:
+            await asyncio.to_thread(self._files.append, b"".join(to_json(row) + b"\n" for row in rows))
+        except OSError as error:
+            if not self._is_failing:
+                _log.warning("slates are not being logged: %s", error)
+            self.n_lost, self._is_failing = self.n_lost + len(rows), True
+        else:
+            self.n_written, self._is_failing = self.n_written + len(rows), False
 
     def _due(self, served_by: float) -> list[Row]:
         rows: list[Row] = []
         while self._waiting and len(rows) < _AT_ONCE:
             number, (served, _) = next(iter(self._waiting.items()))
-            if served > served_by and self._size <= MOST_WAITING:
+            if number in self._unscreened or (served > served_by and self._size <= MOST_WAITING):
                 break
             rows.append(self._release(number))
         return rows
 
     def _release(self, number: int) -> Row:
         row = self._waiting.pop(number)[1]
+        self._unscreened.pop(number, None)
         del self._by_user[row.user_id][number]
         if not self._by_user[row.user_id]:
-            del self._by_user[row.user_id]
+            del self._by_user[row.user_id], self._users[mark_of(row.user_id)]
         self._size -= len(row.slate) + _OVERHEAD
         return row

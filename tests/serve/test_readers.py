@@ -63,6 +63,13 @@ def test_late_feedback_does_not_bring_back_an_erased_reader_but_adding_them_does
     assert server.eligible(user) & {1, 2, 3, 4} == {1, 2, 3}
 
 
+def test_a_reader_who_was_only_served_can_be_erased_and_their_late_view_is_dropped(server):
+    view = {"type": "view", "slate_id": server.ok("/recommend", user_id="only served")["slate_id"]}
+    assert server.ok("/users/remove", user_id="only served")["known"] is False
+    assert server.ok("/events", events=[view])["dropped"] == 1
+    assert server.post("/users/export", user_id="only served")[0] == 404
+
+
 def test_a_reader_who_has_only_logged_in_can_be_erased(server):
     slate_id = server.ok("/recommend", user_id="passer-by", pins={0: 2})["slate_id"]
     server.ok("/users/merge", user_id="passer-by", into="newcomer")

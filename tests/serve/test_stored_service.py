@@ -8,6 +8,7 @@ import pytest
 from pyrec import Recommender
 from pyrec.serve.layout import VERSION, state_folder
 from tests.recommender.support import ROOT, check_items
+from tests.serve.test_slate_log import rows_of
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -33,3 +34,22 @@ def test_a_killed_service_is_restored(version, tmp_path, start):
             check_items(rec, facts["items"])
             if version > 1:
                 assert (rec.clock, rec.trending(2)) == (facts["clock"], facts["most_read"])
+
+
+def test_a_holdout_and_its_log_go_on_from_format_2(tmp_path, start):
+    folder = shutil.copytree(FIXTURES / "killed-experiment-v2", tmp_path / "service")
+    facts, log = json.loads((FIXTURES / "killed-experiment-v2.json").read_text()), folder / "slates.jsonl"
+    kept = [row for row in rows_of(log) if row["user_id"] != facts["erased"]]
+    server = start(folder / "news.pyrec", "--holdout", "0.5", "--log", log)
+    assert server.post("/events", events=[{"type": "view", "slate_id": facts["slate_id"]}])[0] == 422
+    view = {"type": "view", "slate_id": server.ok("/recommend", user_id="new")["slate_id"]}
+    server.kill()
+
+    server = start(folder / "news.pyrec", "--holdout", "0.5", "--log", log, "--join-window", "0")
+    server.until(lambda: server.metric("pyrec_feedback_total") and not server.metric("pyrec_log_erasures_pending"))
+    result = server.send("GET", "/experiment")[1]
+    counts = {name: sum(arm[name] for arm in result["arms"].values()) for name in ("slates", "clicks")}
+    assert facts.items() > {"since": result["since"], **counts}.items()
+    assert server.ok("/users/export", user_id="stranger")["clicked"] == [1]
+    assert server.ok("/events", events=[view])["counted"] == 1
+    assert (rows_of(log), len(kept)) == (kept, len(facts["logged"]) - 1)

@@ -17,7 +17,7 @@ def all_operations(router: Router, feed: Feed, metrics: Metrics, texts: Texts) -
     return [
         *SlateRoutes(router, feed, metrics, texts).operations(),
         *EventRoutes(router, feed.log).operations(),
-        *UserRoutes(router, feed.log).operations(),
+        *UserRoutes(router).operations(),
         *ItemRoutes(router, texts).operations(),
         *UpkeepRoutes(router, metrics).operations(),
         *DashboardRoutes(router, feed, metrics).operations(),

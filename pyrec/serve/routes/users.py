@@ -3,12 +3,11 @@
 from pyrec.serve import bodies, replies
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Body, Operation, dated
-from pyrec.serve.slate_log import SlateLog
 
 
 class UserRoutes:
-    def __init__(self, router: Router, log: SlateLog | None) -> None:
-        self._router, self._log = router, log
+    def __init__(self, router: Router) -> None:
+        self._router = router
 
     def operations(self) -> list[Operation]:
         return [
@@ -18,7 +17,7 @@ class UserRoutes:
             Operation("/users/unblock", self.unblock, bodies.Blocks, replies.Done, 1024),
             Operation("/users/merge", self.merge_users, bodies.Merge, replies.Merged, 1024),
             Operation("/users/export", self.export_user, bodies.User, replies.Export, 64),
-            Operation("/users/remove", self.remove_user, bodies.User, replies.Done, 1024),
+            Operation("/users/remove", self.remove_user, bodies.User, replies.Erased, 1024),
         ]
 
     async def add_user(self, body: Body) -> Body:
@@ -46,10 +45,8 @@ class UserRoutes:
         return await self._router.part_of(body["user_id"]).export_user(body["user_id"])
 
     async def remove_user(self, body: Body) -> Body:
-        """Erase a user, and drop any later feedback for them. They leave the disk at the next snapshot."""
-        if self._log:
-            self._log.forget(body["user_id"])
-        return await self._write("erase_user", body)
+        """Erase a user, and drop any later feedback for them. The log and the next snapshot lose them too."""
+        return await self._write("erase", body)
 
     async def _write(self, kind: str, body: Body) -> Body:
         return DONE | await self._router.part_of(body["user_id"]).write(kind, body)
