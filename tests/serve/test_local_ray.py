@@ -10,7 +10,7 @@ from ray._private.node import Node
 
 from pyrec.serve.local_ray import CHECKED_RAY
 from pyrec.serve.shards import connect
-from tests.recommender.support import ROOT
+from tests.recommender.support import ROOT, output_of
 
 
 @pytest.fixture(autouse=True)
@@ -49,6 +49,12 @@ def test_an_unchecked_ray_is_not_started_but_may_be_joined(init, monkeypatch, ve
     init.assert_not_called()
     with connect("127.0.0.1:6379", 2):
         assert init.call_args.args == ("127.0.0.1:6379",)
+
+
+def test_the_checked_ray_asks_for_a_token_by_default():
+    os.environ.pop("RAY_AUTH_MODE", None)
+    code = "import ray; print(ray._raylet.get_authentication_mode() == ray._raylet.AuthenticationMode.TOKEN)"
+    assert output_of(code).strip() == "True"
 
 
 def test_the_extra_installs_the_checked_ray():
