@@ -4,7 +4,7 @@ import fcntl
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pyrec.base.files import check_writable, remove_leftovers, replacing
@@ -28,7 +28,7 @@ class LogFiles:
                     raise ValueError(f"{path} exists, and is not a log of slates; name another file")
         self._path, self._size, self._kept = path, size, kept
         self._descriptor: int | None = None
-        self._turn = threading.Lock()  # a file is not appended to, set aside or deleted while it is sifted
+        self._turn = threading.Lock()  # a file is not appended to, set aside or deleted as it is replaced
 
     def open(self) -> int:
         """Opens the file anew if it has been moved or deleted, and drops a line that a kill cut short."""
@@ -73,12 +73,16 @@ class LogFiles:
 
     def sift(self, path: Path, sieve: Sieve) -> None:
         """Replaces one of the files with what passes the sieve. One that is moved or deleted meanwhile stays so."""
-        with self._turn, suppress(FileNotFoundError):
+        with suppress(FileNotFoundError), ExitStack() as turn:
+            if is_current := path == self._path:
+                turn.enter_context(self._turn)
             remove_leftovers(path.resolve())  # of a kill; they may hold readers who have been erased since
             if sieve.finds(path):
                 with replacing(path) as temporary:
                     sieve.copy(path, temporary)
-                    path.stat()
+                    if not is_current:  # only now, so that slates are logged while the earlier files are read
+                        turn.enter_context(self._turn)
+                    path.stat()  # raises if it has gone
                 self.open()  # to hold the new file's lock
 
     def _rotate(self) -> None:

@@ -62,7 +62,6 @@ class Sieve:
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal's Ctrl-C is for the server to act on
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # so that it ends quietly if the server has been killed
-    os.nice(10)
     marks = set(json.loads(sys.stdin.readline() or "[]"))
 
     @lru_cache(2**18)

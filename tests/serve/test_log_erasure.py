@@ -4,6 +4,7 @@ import asyncio
 import math
 import resource
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -108,6 +109,23 @@ def test_a_file_that_is_moved_while_it_is_sifted_does_not_come_back(log):
     sieve.dismiss()
     files.close()
     assert users_in(log) == [3]
+
+
+def test_slates_are_logged_while_an_earlier_file_is_sifted(log):
+    class Slow(Sieve):
+        def copy(self, source, target):
+            pool.submit(files.append, b'{"time":0,"user_id":4}\n').result(60)
+            super().copy(source, target)
+
+    files, sieve = LogFiles(log, 30, None), Slow([mark_of(1)])
+    files.append(b'{"time":0,"user_id":1}\n{"time":0,"user_id":2}\n')
+    files.append(b'{"time":0,"user_id":3}\n')
+    with ThreadPoolExecutor(1) as pool:
+        for path in files.newest_first():
+            files.sift(path, sieve)
+    sieve.dismiss()
+    files.close()
+    assert users_in(log) == [2, 3, 4]
 
 
 def test_an_erasure_during_a_pass_is_left_for_the_next():
