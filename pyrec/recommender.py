@@ -123,10 +123,7 @@ class Recommender(_pyrec.Engine):
 
         An unknown visitor has done nothing, so nothing happens. Waits as ``remove_user`` does.
         """
-        self.has_user(into)  # checks the id
-        if self.has_user(visitor) and visitor != into:
-            self._absorb_user(into, self._pack_user(visitor))
-            self.remove_user(visitor)
+        self._merge_users(visitor, into)
 
     def export_user(self, user: Id) -> dict[str, Any]:
         """What is kept about a user, as a dict that ``json.dumps`` takes."""

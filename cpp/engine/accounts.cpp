@@ -113,6 +113,20 @@ uint32_t Accounts::erasures(const Id& id) const {
   return state_.users.erasures.count(id);
 }
 
+void Accounts::merge(const Id& visitor, const Id& into) {
+  const std::lock_guard changing(state_.changing);
+  const std::unique_lock exclusive(state_.lock);
+  StoredUser *other = state_.users.find(visitor), *known = state_.users.find(into);
+  if (!other || other == known) return;
+  StoredUser blank = state_.blank_user(into), &user = known ? *known : blank;
+  UserLock{state_, *other}, UserLock{state_, user};
+  join(user, *other);
+  user.pools.clear();
+  if (!known) state_.users.insert(into, std::move(blank));
+  state_.users.remove(visitor);
+  state_.users.erasures.clear(visitor);
+}
+
 std::string Accounts::pack(const Id& id) const {
   return state_.with_user(id, [&](StoredUser user) {
     user.pools.clear();

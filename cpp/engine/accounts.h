@@ -39,6 +39,8 @@ class Accounts {
   void remove(const Id& user, bool for_good = false);
   uint32_t erasures(const Id& user) const;
 
+  // Nothing runs meanwhile, so no update for the visitor is lost. An unknown visitor changes nothing.
+  void merge(const Id& visitor, const Id& into);
   // A user as bytes, which this engine or one with the same catalogue can add to another user.
   std::string pack(const Id& user) const;
   void absorb(const Id& user, const std::string& packed);

@@ -141,6 +141,10 @@ void bind_accounts(const EngineType& type) {
     const Id id = to_id(user, "a user id");
     return briefly([&] { return engine.accounts().erasures(id); });
   });
+  type.def("_merge_users", [](Engine& engine, py::handle visitor, py::handle into) {
+    const Id from = to_id(visitor, "a user id"), to = to_id(into, "a user id");
+    without_gil([&] { engine.accounts().merge(from, to); });
+  });
   type.def("_pack_user", [](Engine& engine, py::handle user) {
     const Id id = to_id(user, "a user id");
     return py::bytes(without_gil([&] { return engine.accounts().pack(id); }));
@@ -226,6 +230,10 @@ void bind_items(const EngineType& type) {
   type.def("_item_page", [](Engine& engine, size_t first, size_t n) {
     const auto [ids, extent] = briefly([&] { return engine.item_page(first, n); });
     return py::make_tuple(from_ids(ids), extent);
+  });
+  type.def("_unknown_tags", [](Engine& engine, py::handle tags) {
+    const Filter filter{{to_tags(tags)}};
+    return briefly([&] { return engine.unknown_tags(filter); });
   });
   type.def("_has_times", &getter<&Engine::has_times>);
   type.def("_hidden_copies", [](Engine& engine) { return static_cast<int>(engine.hidden_copies()); });

@@ -27,8 +27,6 @@ def build_file(
     announce: Callable[[str], None],
 ) -> Recommender:
     check_outputs([model], source.files)
-    if (served := state_folder(model.resolve())).exists():
-        raise ValueError(f"{model} has been served, and holds its users; name another file, or first delete {served}")
 
     items = load_catalogue(source, find_labels=True)
     for note in items.notes:

@@ -7,7 +7,7 @@ from pyrec.recommender import Id, Recommender
 from pyrec.serve.ledger import Ledger, mark_of
 
 Event = dict[str, Any]
-Sighting = tuple[list[Id], list[Id], float | None, float]  # an event without its user: slate, clicks, time and weight
+Sighting = tuple[list[Id], list[float], list[float], float | None]  # items, their clicks and showings, and the time
 _NOTHING: Event = {"user_id": 0, "slate": [], "clicked": None}
 
 
@@ -45,9 +45,9 @@ def unknown_items(recommender: Recommender, events: list[Event]) -> list[Id]:
     return recommender._unknown_items(items, True) if items else []
 
 
-def learn(recommender: Recommender, events: list[Event]) -> list[Sighting]:
+def learn(recommender: Recommender, events: list[Event]) -> None:
     """Learns from checked events, in order."""
-    rows = [(_is_outside(event), event["user_id"], seen) for event in events for seen in _sightings(event)]
+    rows = [(_is_outside(event), event["user_id"], seen) for event in events for seen in _responses(event)]
     for is_outside, run in groupby(rows, key=lambda row: row[0]):
         users, slates, clicked, times, weights = zip(*((user, *seen) for _, user, seen in run), strict=True)
         if is_outside:
@@ -56,7 +56,6 @@ def learn(recommender: Recommender, events: list[Event]) -> list[Sighting]:
             recommender.update(users[0], slates[0], clicked[0], times[0], weights[0], skip_unknown=True)
         else:
             recommender.update_many(users, slates, clicked, now=times, weight=weights, skip_unknown=True)
-    return [seen for _, _, seen in rows]
 
 
 def unseen_part(event: Event, ledger: Ledger) -> Event | None:
@@ -80,16 +79,20 @@ def unseen_part(event: Event, ledger: Ledger) -> Event | None:
 
 
 def witness(recommender: Recommender, sightings: list[Sighting]) -> None:
-    if sightings:
-        slates, clicked, times, weights = zip(*sightings, strict=True)
-        recommender._witness(slates, clicked, now=times, weight=weights)
+    recommender._witness(seen if isinstance(seen[2], list) else _of_format_2(*seen) for seen in sightings)
+
+
+def _of_format_2(*stored: Any) -> Sighting:
+    slate, clicked, now, weight = stored
+    return slate, [min(weight, 1) * (item in clicked) for item in slate], [1] * len(slate), now
 
 
 def _is_outside(event: Event) -> bool:
     return event.get("slate") is None
 
 
-def _sightings(event: Event) -> list[Sighting]:
+def _responses(event: Event) -> list[tuple[list[Id], list[Id], float | None, float]]:
+    """Slates, with their clicks, time and weight."""
     clicks, now, weight = clicks_of(event), event.get("now"), event.get("weight", 1.0)
     if _is_outside(event):
         return [([item], [item], now, weight) for item in clicks]

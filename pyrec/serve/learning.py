@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pyrec.recommender import Id, Recommender
-from pyrec.serve import feedback
+from pyrec.serve import feedback, reads
+from pyrec.serve.erasures import Erasures
 from pyrec.serve.exchange import Exchange, Parcel
 from pyrec.serve.experiment import Experiment
 from pyrec.serve.feedback import Event
@@ -16,7 +17,6 @@ from pyrec.serve.logins import Logins
 
 class Tally(NamedTuple):
     counted: int
-    clicked: int  # of those
     dropped: int  # of erased users
     unknown: list[Id]
     has_letters: bool
@@ -30,7 +30,9 @@ class Learning:
         self.exchange = Exchange(source, stored.get("exchange", {}))
         self.joiner = Joiner(self.ledger, recommender._erasures, stored.get("waiting", []))
         self.logins = Logins(stored.get("logins", {}))
+        self.erasures = Erasures(stored.get("erasures", {}))
         self.experiment = Experiment(stored.get("experiment", {}))
+        self.closed = 0, 0  # slates whose windows have closed since the start, and those of them with a click
 
     def stored(self) -> dict[str, Any]:
         return {
@@ -39,6 +41,7 @@ class Learning:
             "exchange": self.exchange.stored(),
             "waiting": self.joiner.stored(),
             "logins": self.logins.stored(),
+            "erasures": self.erasures.stored(),
             "experiment": self.experiment.stored(),
         }
 
@@ -46,12 +49,13 @@ class Learning:
         """After a cut, which leaves this part only some of the users."""
         self.source, self.has_peers = source, True
         self.exchange.become(source)
-        for user in filter(is_foreign, {*self.joiner.users(), *self.logins.users()}):
+        for user in filter(is_foreign, {*self.joiner.users(), *self.logins.users(), *self.erasures.users()}):
+            self.erasures.take_visitors(user)
             self.joiner.forget(user)
             self.logins.forget(user)
 
     def is_erased(self, user: Id) -> bool:
-        return self._recommender._erasures(user) > 0 and not self._recommender.has_user(user)
+        return reads.is_erased(self._recommender, user)
 
     def check_feedback(self, events: list[Event]) -> None:
         feedback.check(self._recommender, events)
@@ -64,8 +68,7 @@ class Learning:
         living = [event for event in events if not self.is_erased(event["user_id"])]
         fresh = [part for event in living if (part := feedback.unseen_part(event, self.ledger))]
         self.learn(fresh)
-        clicked = sum(bool(feedback.clicks_of(event)) for event in fresh)
-        return self._tally(len(fresh), clicked, len(events) - len(living), events)
+        return self._tally(len(fresh), len(events) - len(living), events)
 
     def take_events(self, events: list[Event]) -> Tally:
         self.check_events(events)
@@ -73,7 +76,7 @@ class Learning:
         outcomes = [self.joiner.take(event, event["arrived"]) for event in living]
         self.learn([*(joined for outcome in outcomes for joined in outcome or ()), *self.joiner.settle(-math.inf)])
         counted = sum(outcome is not None for outcome in outcomes)
-        return self._tally(counted, 0, len(events) - len(living), list(map(_outside_click, events)))
+        return self._tally(counted, len(events) - len(living), list(map(_outside_click, events)))
 
     def settle(self, arrived_by: float) -> None:
         self.learn(list(self.joiner.settle(arrived_by)))
@@ -84,8 +87,12 @@ class Learning:
     def learn(self, events: list[Event]) -> None:
         own = []
         for event in events:
-            if any(counts := event.pop("counts", ())) and "now" in event:
-                self.experiment.count(event["user_id"], event["now"], event.get("served"), *counts)
+            slates, clicks = event.pop("counts", (0, 0))
+            if (slates or clicks) and "now" in event:
+                self.experiment.count(event["user_id"], event["now"], event.get("served"), slates, clicks)
+                self.closed = self.closed[0] + slates, self.closed[1] + clicks
+            if event.get("slate") is None and not feedback.clicks_of(event):  # it was learned from at its click
+                continue
             if (to := self.logins.forwarding_hash(event)) is None:
                 own.append(event)
             else:
@@ -95,18 +102,20 @@ class Learning:
                     event["user_id"],
                     {"feedback": event, "version": self._recommender._catalogue_version()},
                 )
-        sightings = feedback.learn(self._recommender, own)
         if self.has_peers:
-            self.exchange.owe(sightings)
+            self._recommender._take_shared_events()  # the first call makes the engine keep them
+        feedback.learn(self._recommender, own)
+        if self.has_peers:
+            self.exchange.owe(self._recommender._take_shared_events())
         self.unfitted += len(own)
 
-    def _tally(self, counted: int, clicked: int, dropped: int, events: list[Event]) -> Tally:
+    def _tally(self, counted: int, dropped: int, events: list[Event]) -> Tally:
         unknown = feedback.unknown_items(self._recommender, events)
-        return Tally(counted, clicked, dropped, unknown, bool(self.logins.letters))
+        return Tally(counted, dropped, unknown, bool(self.logins.letters))
 
 
 def _as_checked(event: Event) -> Event:
-    """A ticket is not signed, and one that failed only when it is settled would take other readers' misses with it."""
+    """Format 2 journalled unsealed tickets. One that failed only when settled would take others' misses with it."""
     if event.get("ticket"):
         return {"user_id": event["user_id"], "slate": event["ticket"][2], "clicked": None, "skip_unknown": True}
     return _outside_click(event)

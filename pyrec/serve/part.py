@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+import warnings
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pyrec.recommender import Id, Recommender
 from pyrec.serve import reads
+from pyrec.serve.erasures import Owed
 from pyrec.serve.errors import as_refusal
 from pyrec.serve.exchange import Parcel
 from pyrec.serve.journal import Write
@@ -21,7 +23,7 @@ from pyrec.serve.store import Store
 from pyrec.serve.upkeep import Upkeep
 
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
-_QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase_user", "delivered"})
+_QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase", "delivered"})
 _LETTERS_AT_ONCE = 256
 _PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
 _log = logging.getLogger("pyrec.serve")
@@ -40,7 +42,9 @@ class Part:
     """Opening restores every acknowledged write. The coroutines all belong to one event loop."""
 
     def __init__(self, place: Place, schedule: Schedule, settings: Mapping[str, float] | None = None) -> None:
-        self._schedule = schedule
+        self._schedule, self._opened = schedule, time.time()  # the counters in `status` run from then
+        # The reply has this warning. Python would remember each tag that it was ever given for.
+        warnings.filterwarnings("ignore", "a filter names the tag")
         self._file_lock = place.lock()
         self._store = Store(place, settings or {})
         self._slate_size = self._recommender.slate_size
@@ -119,6 +123,10 @@ class Part:
         async with self._committing:
             return self._learning.logins.letters[:_LETTERS_AT_ONCE]
 
+    async def erasures(self) -> Owed:
+        async with self._committing:
+            return self._learning.erasures.owed()
+
     async def export_user(self, user: Id) -> Body:
         return await self._in_writer(lambda: as_refusal(self._store.state.readers.export, user))
 
@@ -176,12 +184,17 @@ class Part:
     async def stop_refits(self) -> None:
         self._upkeep.stop_refits()
 
+    async def ticket_key(self) -> str:
+        return self._store.state.ticket_key
+
     async def minutes(self) -> dict[int, list[int]]:
         """By minute since the epoch: the slates and clicks of the feed, and then of the holdout."""
         return self._learning.experiment.minutes()
 
     async def status(self) -> Body:
+        slates, clicks = self._learning.closed
         return {
+            "opened": self._opened,
             "users": self._recommender.n_users,
             "items": self._recommender.n_items,
             "dimension": self._recommender.dimension,
@@ -190,8 +203,9 @@ class Part:
             "journal_bytes": self._store.journal.size,
             "queued_writes": len(self._waiting),
             "waiting_events": len(self._learning.joiner),
-            "joined": self._learning.joiner.n_learned,
-            "joined_clicks": self._learning.joiner.n_clicked,
+            "log_erasures_pending": len(self._learning.erasures),
+            "feedback": slates,
+            "clicks": clicks,
             "experiment": self._learning.experiment.summary(),
             **self._upkeep.status(),
         }

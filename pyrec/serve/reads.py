@@ -89,6 +89,14 @@ def item_page(recommender: Recommender, start: int) -> Body:
     return {"items": listed, "next": start + LISTED_AT_ONCE if start + LISTED_AT_ONCE < extent else None}
 
 
+def is_erased(recommender: Recommender, user: Id) -> bool:
+    return recommender._erasures(user) > 0 and not recommender.has_user(user)
+
+
+def are_erased(recommender: Recommender, users: list[Id]) -> list[bool]:
+    return [is_erased(recommender, user) for user in users]
+
+
 def encoder_record(recommender: Recommender) -> str | None:
     return recommender.metadata.get(KEY)
 
@@ -99,6 +107,10 @@ def reading(recommender: Recommender) -> Body:
 
 def has_times(recommender: Recommender) -> bool:
     return recommender._has_times()
+
+
+def unknown_tags(recommender: Recommender, filters: dict[str, str | list[str]]) -> list[str]:
+    return [tag for tags in filters.values() for tag in recommender._unknown_tags(tags)]
 
 
 def expiry_steps(recommender: Recommender, time: float) -> list[float]:

@@ -18,6 +18,7 @@ from pyrec.base.files import replacing, sync_folder
 from pyrec.core.zones import named_zone
 from pyrec.recommender import Id
 from pyrec.serve import reads
+from pyrec.serve.erasures import Owed
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.layout import VERSION, Place, check_version, state_folder, user_hash
 from pyrec.serve.learning import Tally
@@ -25,6 +26,7 @@ from pyrec.serve.part import Part
 from pyrec.serve.post import Post
 from pyrec.serve.relay import start_relay
 from pyrec.serve.state import Body
+from pyrec.serve.tickets import Tickets
 
 _log = logging.getLogger("pyrec.serve")
 T = TypeVar("T")
@@ -53,6 +55,7 @@ class Router:
         status = await self._parts[0].status()
         self.dimension, self.slate_size = status["dimension"], status["slate_size"]
         self.encoder: str | None = await self._parts[0].read(reads.encoder_record)
+        self.tickets = Tickets(await self._parts[0].ticket_key())  # the first part stays the first through any cut
         await self._catch_up()
         await self.record_reading({"timezone": self._timezone} if self._timezone else {})
         jobs = [self._keep_catching_up(), self._keep_expiring(), *map(self._post.keep_delivering, self._parts)]
@@ -192,14 +195,22 @@ class Router:
 
     async def statuses(self) -> list[Body | None]:
         """For each part; None if it does not answer."""
+        return await _all(_if_answered(part.status()) for part in self._parts)
 
-        async def status(part: Part) -> Body | None:
-            try:
-                return await asyncio.wait_for(part.status(), 2)
-            except (Unavailable, TimeoutError):
-                return None
+    async def erasures(self) -> dict[Part, Owed]:
+        """Of the parts that answer, and that have some for the log of slates."""
+        answers = await _all(_if_answered(part.erasures()) for part in self._parts)
+        return {part: owed for part, owed in zip(self._parts, answers, strict=True) if owed and owed.marks}
 
-        return await _all(map(status, self._parts))
+    async def are_erased(self, users: list[Id]) -> list[bool]:
+        return await self.for_each(users, lambda part, rows: part.read(reads.are_erased, [users[r] for r in rows]))
+
+
+async def _if_answered(call: Awaitable[T]) -> T | None:
+    try:
+        return await asyncio.wait_for(call, 2)
+    except (Unavailable, TimeoutError):
+        return None
 
 
 async def _all(calls: Iterable[Awaitable[T]]) -> list[T]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from pyrec.base.served import NOTE
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.catalogue import Changes
 from pyrec.serve.errors import Refusal, as_refusal
@@ -13,7 +14,6 @@ from pyrec.serve.layout import HASHES, VERSION, Place, check_version, state_fold
 from pyrec.serve.learning import Learning
 from pyrec.serve.readers import Readers
 
-_NOTE = "pyrec.serve"
 Body = dict[str, Any]
 
 
@@ -23,13 +23,16 @@ class State:
     def __init__(self, place: Place) -> None:
         self.place = place
         self.recommender = Recommender.load(place.snapshot)
-        note = json.loads(self.recommender.metadata.pop(_NOTE, "{}"))
+        note = json.loads(self.recommender.metadata.pop(NOTE, "{}"))
         check_version(note.get("version", VERSION), place.snapshot)
         low, high = note.get("hashes", (0, HASHES))
         if low > place.low or high < place.high:
             raise ValueError(f"{place.snapshot} has only some of its users; it needs {state_folder(place.model)}")
         self.was_served = bool(note)
-        self.is_stamped = self.was_served and (low, high) == (place.low, place.high)
+        self.is_cut = (low, high) != (place.low, place.high)  # and still holds the other half's users
+        self.is_stamped = note.get("version") == VERSION and not self.is_cut
+        # In the snapshot, the key goes wherever the model does: into backups, cuts and copies.
+        self.ticket_key: str = note.get("ticket_key") or secrets.token_hex(32)
         self.lineage: str = note.get("lineage") or secrets.token_hex(8)
         self.position: int = note.get("position", 0)
         self._catalogue = Changes(self.recommender, note.get("last_change"))
@@ -48,7 +51,9 @@ class State:
             "block": readers.block,
             "unblock": readers.unblock,
             "remove_user": readers.remove,
-            "erase_user": readers.erase,
+            "erase_user": readers.erase_known,
+            "erase": readers.erase,
+            "swept": learning.erasures.drop_before,
             "hand_over": readers.hand_over,
             "letter": readers.open_letter,
             "delivered": learning.logins.drop_letters,
@@ -72,12 +77,13 @@ class State:
         note = {
             "version": VERSION,
             "lineage": self.lineage,
+            "ticket_key": self.ticket_key,
             "position": position,
             "hashes": (self.place.low, self.place.high),
             "last_change": self._catalogue.last,
             **self.learning.stored(),
         }
-        self.recommender.metadata[_NOTE] = json.dumps(note)
+        self.recommender.metadata[NOTE] = json.dumps(note)
         return self.recommender
 
     def apply(self, kind: str, body: Any) -> Any:

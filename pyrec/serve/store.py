@@ -10,7 +10,7 @@ from typing import Any
 from pyrec.base.files import remove_leftovers
 from pyrec.serve.errors import DiskFailure
 from pyrec.serve.journal import Journal, Write
-from pyrec.serve.layout import HASHES, Place, state_folder
+from pyrec.serve.layout import Place, state_folder
 from pyrec.serve.state import State
 
 _CATCH_UP_SECONDS = 0.0002  # at a time, beyond keeping pace, so that the writes behind it hardly wait
@@ -29,7 +29,7 @@ class Store:
         self._n_left = 0
         self._restore()
         self._take_settings(dict(settings))
-        self.state.learning.joiner.n_learned = self.state.learning.joiner.n_clicked = 0
+        self.state.learning.closed = 0, 0
 
     def _take_settings(self, settings: dict[str, float]) -> None:
         """Through the journal, so that a replay learns and counts under the same ones."""
@@ -48,7 +48,7 @@ class Store:
         for kind, body in self.journal.replay():
             self.state.apply(kind, body)
         if not self.state.is_stamped:
-            if self.place.high - self.place.low < HASHES:
+            if self.state.is_cut:
                 if not self.state.was_served:
                     raise ValueError(
                         f"{state_folder(self.place.model)} holds the shards of another model; put that model "
@@ -100,7 +100,6 @@ class Store:
         self._n_left = len(self._missed)
         if self._missed:
             return False
-        own, other = self.state.learning.joiner, successor.learning.joiner
-        other.n_learned, other.n_clicked = own.n_learned, own.n_clicked
+        successor.learning.closed = self.state.learning.closed
         self.state, self._missed = successor, None
         return True

@@ -26,6 +26,8 @@ constexpr Hope kUsualHope{0.4f, 2, 1};  // a world without repeats costs a few s
 constexpr Hope kHighHope{3, 8, 4};      // a little bad luck must not end the trial of a likely repeat
 constexpr float kPayingShare = 3;       // a repeat pays if it gets one in so many of its expected clicks
 
+constexpr float kFlattery = 2;  // a taste has moved toward what was clicked, and expects so many times too much of it
+
 constexpr auto kLagClass = [] {
   std::array<uint8_t, kLags.back() + 1> classes{};
   for (uint8_t i = 0; i < kLags.size(); ++i) std::fill(classes.begin() + kLags[i], classes.end(), i);
@@ -107,7 +109,7 @@ void ExposureEffects::refresh() {
     const Hope& hope = likely ? kHighHope : kUsualHope;
     const float share =
         (clicks(i) + hope.clicks * std::exp(-expected(i) / hope.patience) + 1e-12f) / (expected(i) + hope.weight);
-    set(i, std::clamp(2 * std::log(share), kHopeless, 0.0f));
+    set(i, std::clamp(2 * std::log(kFlattery * share), kHopeless, 0.0f));
   }
 
   float all_clicks = 1, all_expected = 1;

@@ -15,6 +15,7 @@ from pyrec.serve.routes.operation import Access, Body, Operation, dated
 from pyrec.serve.texts import Texts, check_source
 
 LISTED = 10  # items, where a route other than /recommend is given no k
+_TAG_FILTERS = ("tags", "all_tags", "exclude_tags")
 _NO_TIMES = "max_age passes nothing, as no item has a time; give the items times"
 _DETAILS = ("scores", "tags", "times")
 
@@ -46,7 +47,7 @@ class SlateRoutes:
         reply = {"items": items, "slate_id": ticket, "cursor": ticket if self._is_full(items, body) else None}
         if wanted:
             reply |= (await self._router.details([user], [items], wanted, body["now"]))[0]
-        return await self._warned(reply, items, body) if "max_age" in body else reply
+        return await self._warned(reply, items, body)
 
     async def recommend_batch(self, body: Body) -> Body:
         """A slate for each user, in the users' order."""
@@ -103,9 +104,9 @@ class SlateRoutes:
         body |= {"user": user, "k": LISTED if body.get("k") is None else body["k"]}
         found = await self._router.part_of(user).read(reads.look_up, kind, subject, dated(body))
         items = [item for item, _ in found]
-        is_full = self._is_full(items, body)
-        cursor = tickets.issue(None, time.time(), items, earlier, tickets.next_number()) if is_full else None
-        reply: Body = {"items": items, "cursor": cursor}
+        reply: Body = {"items": items, "cursor": None}
+        if self._is_full(items, body):
+            reply["cursor"] = self._router.tickets.issue(None, time.time(), items, earlier, tickets.next_number())
         if "scores" in wanted:
             reply["scores"] = [score for _, score in found]
         if labels := [name for name in wanted if name != "scores"]:
@@ -121,7 +122,7 @@ class SlateRoutes:
         """Excludes the earlier pages, and returns the number of the last of them."""
         if cursor is None:
             return None
-        number, seen = self._pages.turn(cursor, place)
+        number, seen = self._pages.turn(self._router.tickets.read(cursor, place), place)
         options["exclude"] = [*seen, *(options.get("exclude") or ())]
         return number
 
@@ -132,4 +133,7 @@ class SlateRoutes:
         is_empty = options.get("max_age") is not None and len(items) <= len(options.get("pins") or ())
         if is_empty and not await self._router.part_of(None).read(reads.has_times):
             reply["warning"] = _NO_TIMES
+        filters = {name: options[name] for name in _TAG_FILTERS if options.get(name)}
+        if filters and (unknown := await self._router.part_of(None).read(reads.unknown_tags, filters)):
+            reply["warning"] = f"a filter names the tag {unknown[0]!r}, which no item has"
         return reply
