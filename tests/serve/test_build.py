@@ -26,6 +26,18 @@ def test_a_model_from_text_alone(build):
     assert rec.recommend("fan", exact=True) == ["c", "b"]
 
 
+def test_reading_bars_only_the_same_words_of_the_same_date(build, tmp_path):
+    verdict = "Jury in the long corruption trial at the city court finds the former mayor"
+    rows = [("guilty", "05-01"), ("guilty", "05-01"), ("not guilty", "05-01"), ("guilty", "06-01")]
+    lines = [f"{row},{verdict} {end},,2024-{day}\n" for row, (end, day) in enumerate(rows)]
+    (tmp_path / "articles.csv").write_text(ARTICLES + "".join(lines))
+    assert build() == 0
+    rec = Recommender.load("news.pyrec")
+    rec.add_user("ann", ["0"])
+    assert np.isfinite(rec.score("ann", list("0123"))).tolist() == [False, False, True, True]
+    assert [item for item in rec.recommend("ann") if item.isdigit()] == ["3"]
+
+
 def test_vectors_tags_and_times(build):
     np.save("vectors.npy", np.eye(3))
     assert build("--vectors", "vectors.npy", "--tag-column", "section", "--time-column", "date") == 0

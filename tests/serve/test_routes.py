@@ -61,6 +61,13 @@ def test_every_form_of_feedback_teaches_as_the_class_does_and_survives_a_kill(mo
         assert restored.score(user).tolist() == twin.score(user).tolist()
 
 
+def test_a_filter_that_names_an_unknown_tag_gets_a_warning(model, start):
+    server = start(model)
+    assert "warning" not in server.ok("/recommend", user_id=1, exclude_tags="odd")
+    assert "'od'" in server.ok("/recommend", user_id=1, exclude_tags=["odd", "od"])["warning"]
+    assert "'od'" in server.ok("/similar", item_id=1, tags="od")["warning"]
+
+
 def test_the_real_time_is_passed_and_recovered(model, start):
     server, before = start(model), time.time()
     old = [{"user_id": n, "clicked": 3, "now": before - 30 * 86400} for n in range(40)]

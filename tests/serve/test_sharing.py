@@ -25,8 +25,9 @@ def witnessed(monkeypatch):
     """The times of the events that each recommender has witnessed; kept in its metadata, so saved and cut with it."""
     original = Recommender._witness
 
-    def witness(self, slates, clicked, *, now, weight):
-        original(self, slates, clicked, now=now, weight=weight)
+    def witness(self, events):
+        original(self, events := list(events))
+        now = [event[-1] for event in events]
         self.metadata["witnessed"] = self.metadata.get("witnessed", "") + "".join(f"{t - NOW:.0f} " for t in now)
 
     monkeypatch.setattr(Recommender, "_witness", witness)
@@ -129,6 +130,19 @@ def test_trends_on_every_part_are_those_of_one_model(model):
 
     service.run(job)
     assert [part._recommender.trending(4) for part in service.parts] == [list(counts)] * 2
+
+
+def test_a_reader_who_clicks_again_counts_once_on_every_part(model):
+    service = Service(model, 2)
+    events = [{"user_id": "fan", "slate": [1, 2], "clicked": 1, "now": NOW, "weight": 100}] * 30
+
+    async def job():
+        await service.router.start()
+        await service.router.learn("feedback", events + [{"user_id": n, "clicked": 3, "now": NOW} for n in range(2)])
+        await service.settle()
+
+    service.run(job)
+    assert [part._recommender.trending() for part in service.parts] == [[3, 1]] * 2
 
 
 def test_what_is_owed_is_bounded_and_the_latest_is_kept(monkeypatch):
