@@ -1,9 +1,11 @@
 // Types and limits that every part of the engine shares.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <span>
 #include <stdexcept>
 
 namespace pyrec {
@@ -34,6 +36,12 @@ constexpr uint64_t mix(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9ull;
   x = (x ^ (x >> 27)) * 0x94d049bb133111ebull;
   return x ^ (x >> 31);
+}
+
+// Up to `most` values, from `at` on.
+template <class T>
+std::span<T> chunk_of(std::span<T> values, size_t at, size_t most) {
+  return values.subspan(at, std::min(most, values.size() - at));
 }
 
 // Maps random bits to [0, n) without a division.

@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "engine/request.h"
-#include "model/learner.h"
+#include "model/user/learner.h"
 
 namespace pyrec {
 
@@ -27,7 +27,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
     std::shared_lock shared(state_.lock);
     StoredUser user = state_.blank_user(id);
     begin(user, slots_of(history, skips_unknown));
-    note_removed(state_.model.catalogue, history, user.bars.removed_clicks);
+    note_removed(state_.model.catalogue, history, user.blocklist.removed_clicks);
     state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
@@ -67,7 +67,7 @@ void Accounts::join(StoredUser& user, const StoredUser& other) const {
 void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_unknown) {
   change(id, [&](StoredUser& user) {
     std::vector<Slot> slots = slots_of(items, skips_unknown);
-    note_removed(state_.model.catalogue, items, user.bars.removed_clicks);
+    note_removed(state_.model.catalogue, items, user.blocklist.removed_clicks);
     const SlotSet known(user.history);
     std::erase_if(slots, [&](Slot slot) { return known.contains(slot); });
     if (slots.empty()) return;
@@ -85,8 +85,8 @@ void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_u
 
 void Accounts::block(const Id& id, std::span<const Id> items, const Tags& tags) {
   change(id, [&](StoredUser& user) {
-    user.bars.block(slots_of(items, false), tags);
-    note_removed(state_.model.catalogue, items, user.bars.removed_blocks);
+    user.blocklist.block(slots_of(items, false), tags);
+    note_removed(state_.model.catalogue, items, user.blocklist.removed_blocks);
   });
 }
 
@@ -95,8 +95,8 @@ void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
   state_.with_user(id, [&](StoredUser& user) {
     for (const Id& item : items)
       if (catalogue.has_twin(item) && !catalogue.has_expired(item)) catalogue.slot_of(item);
-    user.bars.unblock(known_slots(catalogue.ids(), items), std::move(tags));
-    for (const Id& item : items) std::erase(user.bars.removed_blocks, item.hash());
+    user.blocklist.unblock(known_slots(catalogue.ids(), items), std::move(tags));
+    for (const Id& item : items) std::erase(user.blocklist.removed_blocks, item.hash());
     user.pools.clear();
   });
 }
@@ -179,7 +179,8 @@ UserFacts Accounts::facts(const Id& id) const {
     drop_repeats(clicked);
     std::ranges::sort(clicked);
     std::ranges::sort(shown);
-    UserFacts facts{ids(user.history), ids(clicked), ids(shown), ids(user.bars.items), user.bars.tags, {}, {}, {}};
+    UserFacts facts{ids(user.history),   ids(clicked), ids(shown), ids(user.blocklist.items),
+                    user.blocklist.tags, {},           {},         {}};
     user.log.read([&] { facts.events.emplace_back(); },
                   [&](const Feedback& feedback) {
                     std::vector<Slot> clicks;

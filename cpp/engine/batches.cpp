@@ -6,7 +6,7 @@
 
 #include "base/parallel.h"
 #include "engine/steps.h"
-#include "model/crowd_learner.h"
+#include "model/crowd/crowd_learner.h"
 
 namespace pyrec {
 namespace {

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <utility>
+#include "model/scorer.h"
 
 #include "engine/steps.h"
-#include "model/crowd_learner.h"
+#include "model/crowd/crowd_learner.h"
 
 namespace pyrec {
 
@@ -53,18 +54,18 @@ void Engine::update(const Response& response) {
 
 std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now) {
   return state_.with_user(id, [&](const User& user) {
-    std::vector<Slot> slots;
+    Candidates candidates;
     if (items) {
-      for (const Id& item : *items) slots.push_back(catalogue().slot_of(item));
+      for (const Id& item : *items) candidates.push_back(Candidate::unscored(catalogue().slot_of(item)));
     } else {
       for (Slot slot = 0; slot < catalogue().ids().extent(); ++slot)
-        if (catalogue().ids().in_use(slot)) slots.push_back(slot);
+        if (catalogue().ids().in_use(slot)) candidates.push_back(Candidate::unscored(slot));
     }
+    Scorer(state_.model, user, now).score(candidates);
     std::vector<float> scores;
-    scores.reserve(slots.size());
-    Scorer(state_.model, user, now).score_each(slots, [&](const Candidate& item) {
-      scores.push_back(user.bars.blocks_tag_of(catalogue().labels(), item.slot) ? kBarred : item.score);
-    });
+    scores.reserve(candidates.size());
+    for (const Candidate& item : candidates)
+      scores.push_back(user.blocklist.blocks_tag_of(catalogue().labels(), item.slot) ? kBarred : item.score);
     return scores;
   });
 }
@@ -73,7 +74,7 @@ std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const I
   return state_.with_user(id, [&](const User& user) {
     const Slot slot = catalogue().slot_of(item);
     auto terms = Scorer(state_.model, user, now).explain(slot);
-    if (terms.back().second != kBarred && user.bars.blocks_tag_of(catalogue().labels(), slot))
+    if (terms.back().second != kBarred && user.blocklist.blocks_tag_of(catalogue().labels(), slot))
       terms.emplace_back("barred", kBarred);
     return terms;
   });
@@ -91,10 +92,9 @@ std::vector<float> Engine::user_vector(const Id& id) {
 
 Engine::PlainTastes Engine::plain_tastes(const Id& id) {
   return state_.with_user(id, [&](const User& user) {
-    const Scorer scorer(state_.model, user);
-    const Tastes& tastes = scorer.tastes();
-    PlainTastes plain{{}, {}, catalogue().projection().centre(), tastes.sharpness()};
-    for (size_t taste = 0; taste < tastes.size(); ++taste) {
+    const LastingScore tastes(state_.model, user);
+    PlainTastes plain{{}, {}, catalogue().projection().centre(), tastes.slope()};
+    for (size_t taste = 0; taste < tastes.n_queries(); ++taste) {
       const std::vector<float> query =
           catalogue().projection().restore({tastes.query(taste), tastes.query(taste) + width()});
       plain.queries.insert(plain.queries.end(), query.begin(), query.end());

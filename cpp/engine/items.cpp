@@ -1,6 +1,6 @@
 // The Engine's methods that change the catalogue, and read it back.
 #include "engine/engine.h"
-#include "model/crowd_learner.h"
+#include "model/crowd/crowd_learner.h"
 
 namespace pyrec {
 namespace {

@@ -1,6 +1,6 @@
 #include "engine/model_file.h"
 
-#include "model/learner.h"
+#include "model/user/learner.h"
 
 #include <optional>
 
@@ -28,12 +28,12 @@ void recall_reading(const Labels& labels, StoredUser& user) {
 
 // Format 2 has only the numbers of the stories that a user has read. An item that is gone is dated at their last event.
 void recall_editions(const State& state, StoredUser& user) {
-  const Array<Edition> stories = std::exchange(user.bars.editions, {});
+  const Array<Edition> stories = std::exchange(user.blocklist.editions, {});
   const UserLock up_to_date(state, user);
   Learner(state.model, user).recall_editions();
   for (const Edition& read : stories)
-    if (!std::ranges::binary_search(user.bars.editions, read.story, {}, &Edition::story))
-      user.bars.note_read({read.story, 0, user.last_active == Reading::kNever ? NAN : user.last_active});
+    if (!std::ranges::binary_search(user.blocklist.editions, read.story, {}, &Edition::story))
+      user.blocklist.note_read({read.story, 0, user.last_active == Reading::kNever ? NAN : user.last_active});
 }
 
 }  // namespace
@@ -110,7 +110,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     user.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
     archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
     if (archive.version() == 1) recall_reading(catalogue.labels(), user);
-    if (archive.version() == 2 && !user.bars.editions.empty()) recall_editions(blank, user);
+    if (archive.version() == 2 && !user.blocklist.editions.empty()) recall_editions(blank, user);
     blank.users.insert(id, std::move(user));
   }
   archive.finish();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/learner.h"
+#include "model/user/learner.h"
 
 namespace pyrec {
 namespace {
@@ -187,13 +187,13 @@ TrainingEvents Refitter::events(size_t most_events, const NamedValues& trial) co
     Settings settings = with_trial(state_.model.settings, trial);
     if (log.size() == 0) settings.max_tastes = 1;  // only slates need to know the tastes apart, which is slow
     const auto on_history = [&](const Learner& learner) {
-      for (const Slot slot : history) note(slot, TrainingEvents::kHistory, learner.scorer().match(slot).taste, 2, 0, 1);
+      for (const Slot slot : history) note(slot, TrainingEvents::kHistory, learner.score().match(slot).query, 2, 0, 1);
     };
     const auto on_feedback = [&](const Learner& learner, const Feedback& feedback, std::span<const Impression> shown) {
       const float strength = feedback.any_click() ? TasteLearner::strength(feedback.weight) : 1;
       if (strength == 0) return;
       if (const Slot slot = feedback.slate[0]; feedback.bare)
-        return note(slot, TrainingEvents::kBareClick, learner.scorer().match(slot).taste, 2, 0, strength);
+        return note(slot, TrainingEvents::kBareClick, learner.score().match(slot).query, 2, 0, strength);
       for (const Impression& item : shown)
         note(item.slot, item.clicked ? TrainingEvents::kClicked : TrainingEvents::kIgnored, item.taste,
              shown.size() == 1 ? 2 : &item != shown.data(), item.exposure,

@@ -25,6 +25,39 @@ double present_of(const State& state, const Request& request) {
   return labels.latest_time() <= real ? real : std::max(real, state.clock().value_or(real));
 }
 
+std::vector<Slot> exclusions(const Catalogue& catalogue, const Request& request, Slot subject) {
+  std::vector<Slot> slots = known_slots(catalogue.ids(), request.excluded);
+  if (subject != kNoSlot) slots.push_back(subject);
+  return slots;
+}
+
+// Exclusions of any kind win over a pin.
+std::vector<std::pair<size_t, Slot>> usable_pins(const Catalogue& catalogue, const Request& request, const User& user,
+                                                 std::span<const Slot> excluded, double present) {
+  std::vector<std::pair<size_t, Slot>> pins;
+  if (request.pins.empty()) return pins;
+  const Labels& labels = catalogue.labels();
+  const SlotSet is_excluded(excluded);
+  const TagSet barred(labels, request.filter.barred);
+  SlotSet pinned(request.pins.size());
+  for (const auto& [position, item] : request.pins) {
+    if (catalogue.has_expired(item)) continue;
+    const Slot slot = catalogue.slot_of(item);
+    if (!pinned.add(slot)) throw BadInput("the item " + item.quoted() + " is pinned twice");
+    if (!is_excluded.contains(slot) && !barred.holds(slot) && !labels.is_held(slot, present) &&
+        !user.blocklist.blocks_item(slot) && !user.blocklist.blocks_tag_of(labels, slot))
+      pins.emplace_back(position, slot);
+  }
+  return pins;
+}
+
+Filter filter_for(const Request& request, const User& user, double present) {
+  Filter filter = request.filter;
+  filter.barred.insert(filter.barred.end(), user.blocklist.tags.begin(), user.blocklist.tags.end());
+  filter.until = present;
+  return filter;
+}
+
 }  // namespace
 
 std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
@@ -36,72 +69,20 @@ std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
   return slots;
 }
 
-ResolvedRequest::ResolvedRequest(const State& state, const Request& request, const User& user, Slot subject)
-    : catalogue_(state.model.catalogue),
-      present_(present_of(state, request)),
-      slate_(slate_length(state, request)),
-      excluded_(exclusions(request, subject)),
-      pins_(usable_pins(request, user, slate_.size())),
-      constraints_(catalogue_, filter_for(request, user), excluded_, first_quota(request)) {}
-
-std::vector<Slot> ResolvedRequest::exclusions(const Request& request, Slot subject) const {
-  std::vector<Slot> slots = known_slots(catalogue_.ids(), request.excluded);
-  if (subject != kNoSlot) slots.push_back(subject);
-  return slots;
-}
-
-ResolvedRequest::Pins ResolvedRequest::usable_pins(const Request& request, const User& user, size_t k) const {
-  Pins pins;
-  if (request.pins.empty()) return pins;
-  const SlotSet excluded(excluded_);
-  const TagSet barred(catalogue_.labels(), request.filter.barred);
-  SlotSet pinned(request.pins.size());
-  const Labels& labels = catalogue_.labels();
-  for (const auto& [position, item] : request.pins) {
-    if (catalogue_.has_expired(item)) continue;
-    const Slot slot = catalogue_.slot_of(item);
-    if (!pinned.add(slot)) throw BadInput("the item " + item.quoted() + " is pinned twice");
-    if (pins.size() < k && !excluded.contains(slot) && !barred.holds(slot) && !labels.is_held(slot, present_) &&
-        !user.bars.blocks_item(slot) && !user.bars.blocks_tag_of(labels, slot))
-      pins.emplace_back(position, slot);
-  }
-  return pins;
-}
-
-Filter ResolvedRequest::filter_for(const Request& request, const User& user) const {
-  Filter filter = request.filter;
-  filter.barred.insert(filter.barred.end(), user.bars.tags.begin(), user.bars.tags.end());
-  filter.until = present_;
-  return filter;
-}
-
-Quota ResolvedRequest::first_quota(const Request& request) const {
-  Quota quota(catalogue_, request.caps);
-  if (!excluded_.empty()) quota.bar_copies(excluded_);
-  for (const auto& pin : pins_) quota.place(pin.second);
-  return quota;
-}
-
-std::span<const Slot> ResolvedRequest::with_pins(size_t n) {
-  for (const auto& [position, slot] : pins_) {
-    const auto rest = slate_.first(n + 1).subspan(std::min(position, n));
-    ++n;
-    std::shift_right(rest.begin(), rest.end(), 1);
-    rest[0] = slot;
-  }
-  return slate_.first(n);
-}
-
-void ResolvedRequest::add_pins(std::vector<double>& chances) const {
-  for (const auto& pin : pins_)
-    chances.insert(chances.begin() + static_cast<ptrdiff_t>(std::min(pin.first, chances.size())), 1);
-}
-
-IdList ResolvedRequest::ids(std::span<const Slot> slots) const {
+IdList ids_of(const IdMap& ids, std::span<const Slot> slots) {
   IdList list;
   list.reserve(slots.size());
-  for (const Slot slot : slots) list.push_back(catalogue_.ids()[slot]);
+  for (const Slot slot : slots) ids.fetch(slot);
+  for (const Slot slot : slots) list.push_back(ids[slot]);
   return list;
 }
+
+ResolvedRequest::ResolvedRequest(const State& state, const Request& request, const User& user, Slot subject)
+    : present_(present_of(state, request)),
+      excluded_(exclusions(state.model.catalogue, request, subject)),
+      pins_(usable_pins(state.model.catalogue, request, user, excluded_, present_)),
+      filter(state.model.catalogue, filter_for(request, user, present_), excluded_),
+      controls{slate_length(state, request), request.boosts, request.caps, pins_, excluded_},
+      exact(request.exact) {}
 
 }  // namespace pyrec

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "engine/refitter.h"
-#include "model/learner.h"
+#include "model/user/learner.h"
 
 namespace pyrec {
 namespace {
@@ -18,14 +18,14 @@ void forget_removed(const Catalogue& catalogue, StoredUser& user, uint64_t since
   const auto keep_id = [&](Array<uint64_t>& ids, Slot slot) {
     if (const auto id = gone(slot) ? removals.id_at(slot, since) : std::nullopt) ids.push_back(*id);
   };
-  Bars& bars = user.bars;
-  for (Array<uint64_t>* ids : {&bars.removed_clicks, &bars.removed_blocks})
+  Blocklist& blocklist = user.blocklist;
+  for (Array<uint64_t>* ids : {&blocklist.removed_clicks, &blocklist.removed_blocks})
     std::erase_if(*ids,
                   [&](uint64_t id) { return !removals.holds(id) && catalogue.ids().find_hash(id) == IdMap::kMissing; });
   for (const ItemRecord& record : user.profile.memory.cells())
-    if (record.slot != kNoSlot && record.ever_clicked) keep_id(bars.removed_clicks, record.slot);
-  for (const Slot slot : user.old_clicks) keep_id(bars.removed_clicks, slot);
-  for (const Slot slot : bars.items) keep_id(bars.removed_blocks, slot);
+    if (record.slot != kNoSlot && record.ever_clicked) keep_id(blocklist.removed_clicks, record.slot);
+  for (const Slot slot : user.old_clicks) keep_id(blocklist.removed_clicks, slot);
+  for (const Slot slot : blocklist.items) keep_id(blocklist.removed_blocks, slot);
   user.forget(gone);
 }
 
@@ -37,13 +37,13 @@ void recall_returned(const Model& model, StoredUser& user) {
       return slot != IdMap::kMissing;
     });
   };
-  recall(user.bars.removed_clicks, [&](Slot slot) {
+  recall(user.blocklist.removed_clicks, [&](Slot slot) {
     Learner(model, user).recall_click(slot);
     user.log.mark_incomplete();
   });
-  recall(user.bars.removed_blocks, [&](Slot slot) {
-    Array<Slot>& blocked = user.bars.items;
-    if (!user.bars.blocks_item(slot)) blocked.insert(std::ranges::upper_bound(blocked, slot), slot);
+  recall(user.blocklist.removed_blocks, [&](Slot slot) {
+    Array<Slot>& blocked = user.blocklist.items;
+    if (!user.blocklist.blocks_item(slot)) blocked.insert(std::ranges::upper_bound(blocked, slot), slot);
   });
 }
 
@@ -61,19 +61,20 @@ void follow_catalogue(const State& state, StoredUser& user) {
     changed.push_back(catalogue.changed(version));
   const ItemMemory& memory = user.profile.memory;
   const auto was_met = [&](Slot slot) {
-    return removals.since(slot, since) && (memory.has_forgotten() || memory.find(slot) || user.bars.blocks_item(slot));
+    return removals.since(slot, since) &&
+           (memory.has_forgotten() || memory.find(slot) || user.blocklist.blocks_item(slot));
   };
   if (is_far_behind || std::ranges::any_of(changed, was_met)) forget_removed(catalogue, user, since);
   if (any_returned) recall_returned(state.model, user);
   if (is_far_behind || changed.size() > kMostReconsidered || user.space_version != state.space_version)
     return user.pools.clear();
 
-  state.each_pool(user, [&](PoolKeeper& keeper) {
-    Pool& pool = keeper.pool();
+  state.each_search(user, [&](Search& search, const LastingScore&) {
+    Pool& pool = search.pool;
     const auto candidates = static_cast<float>(pool.size());
-    keeper.reconsider(changed);
+    search.rescore(changed);
     pool.all_fit = false;
-    if (static_cast<float>(pool.size()) < kLeastPoolLeft * candidates) pool.clear();
+    if (static_cast<float>(pool.size()) < kLeastPoolLeft * candidates) pool = {};
   });
 }
 
@@ -84,6 +85,7 @@ StoredUser State::blank_user(const Id& id) const {
   user.space_version = space_version;
   user.catalogue_version = model.catalogue.version();
   user.random = mix(seed) ^ id.hash();
+  user.pools.keep_if_scored_with(model.crowd.published.taste_weight, NAN);
   return user;
 }
 

@@ -5,9 +5,8 @@
 #include <shared_mutex>
 
 #include "engine/user_store.h"
-#include "model/scorer.h"
 #include "policy/exploration.h"
-#include "search/opening.h"
+#include "retrieve/source.h"
 
 namespace pyrec {
 
@@ -35,26 +34,22 @@ struct State {
   template <class Action>
   auto with_user(const std::optional<Id>& id, Action action) const;
 
-  // The scorer that a user's pool is kept with.
-  Scorer exploring_scorer(const User& user, std::optional<double> now = {}) const {
-    return {model, user, now, optimism_of(model.settings)};
-  }
-  // Calls action(keeper) for each of the user's pools.
+  // Calls action(search, lasting score) for each of the user's pools.
   template <class Action>
-  void each_pool(StoredUser& user, Action action) const {
-    const Scorer scorer = exploring_scorer(user);
+  void each_search(StoredUser& user, Action action) const {
+    const LastingScore lasting(model, user, optimism_of(model.settings));
     user.pools.each([&](Pool& pool) {
-      PoolKeeper keeper(scorer, model.settings.effort, pool);
-      action(keeper);
+      Search search(model.catalogue.space(), lasting, pool, model.settings.effort, user.profile.memory.size());
+      action(search, lasting);
     });
   }
   // Gives a user whose plain pool is empty a full one.
   void open_search(StoredUser& user) const {
-    const Scorer scorer = exploring_scorer(user);
-    PoolKeeper keeper(scorer, model.settings.effort, user.pools.plain);
-    open_pool(keeper, model.catalogue.space());
+    const LastingScore lasting(model, user, optimism_of(model.settings));
+    Search search(model.catalogue.space(), lasting, user.pools.plain, model.settings.effort,
+                  user.profile.memory.size());
+    open_pool(search, user);
   }
-
   // The same ahead of a slate, unless the crowd's items may well be all that it needs.
   void prepare_search(StoredUser& user) const {
     if (!model.crowd.published.timely) open_search(user);
@@ -86,9 +81,7 @@ class UserLock {
  public:
   UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
     const Crowd::Published& published = state.model.crowd.published;
-    user.pools.each([&](Pool& pool) {
-      if (pool.taste_weight != published.taste_weight || (published.timely && !pool.used)) pool.clear();
-    });
+    user.pools.keep_if_scored_with(published.taste_weight, user.profile.step ? optimism_of(state.model.settings) : NAN);
     if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
       catch_up(state, user);
   }

@@ -5,8 +5,9 @@
 
 #include "engine/request.h"
 #include "engine/slates.h"
-#include "model/crowd_learner.h"
-#include "model/learner.h"
+#include "model/crowd/crowd_learner.h"
+#include "model/user/learner.h"
+#include "retrieve/follow.h"
 
 namespace pyrec {
 namespace {
@@ -63,7 +64,12 @@ bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, 
   TasteChange change;
   Learner(state.model, user).learn(feedback, counts, change, shown);
   user.pools.note_update();
-  if (user.pools.any()) state.each_pool(user, [&](PoolKeeper& keeper) { keeper.follow(change, feedback); });
+  if (user.pools.any()) {
+    state.each_search(user, [&](Search& search, const LastingScore& lasting) {
+      follow_update(search, lasting, change, feedback);
+      if (state.model.repeat == Repeat::kLearn && search.pool.size()) rescore_repeats(search, lasting);
+    });
+  }
   user.log.add(feedback);
   return is_first;
 }
@@ -146,7 +152,7 @@ void fetch_ahead(StoredUser& user) {
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {
   return serve(state, id, request, [&](StoredUser& user, ResolvedRequest& resolved) {
-    return resolved.ids(resolved.with_pins(make_slate(state, user, request, resolved.constraints(), resolved.slate())));
+    return ids_of(state.model.catalogue.ids(), make_slate(state, user, request, resolved).slots);
   });
 }
 
@@ -157,19 +163,16 @@ DrawnSlate sample_step(State& state, const Id& id, const Request& request) {
   const uint64_t salt =
       mix(state.n_draws.fetch_add(1, std::memory_order_relaxed)) ^ std::bit_cast<uint64_t>(request.now.value_or(0));
   return serve(state, id, request, [&](StoredUser& user, ResolvedRequest& resolved) {
-    std::vector<double> chances(resolved.slate().size());
-    const uint64_t seed = mix(mix(user.random) + salt);
-    const size_t n = draw_slate(state, user, request, resolved.constraints(), seed, resolved.slate(), chances);
-    chances.resize(n);
-    resolved.add_pins(chances);
-    return DrawnSlate{resolved.ids(resolved.with_pins(n)), std::move(chances)};
+    Slate slate = make_slate(state, user, request, resolved, mix(mix(user.random) + salt));
+    slate.chances.resize(slate.slots.size(), 1);  // without exploration, nothing is left to chance
+    return DrawnSlate{ids_of(state.model.catalogue.ids(), slate.slots), std::move(slate.chances)};
   });
 }
 
 void note_removed_clicks(const State& state, StoredUser* user, const Response& response) {
   if (!user) return;
   const UserLock locked(state, *user);
-  note_removed(state.model.catalogue, response.clicked.items(), user->bars.removed_clicks);
+  note_removed(state.model.catalogue, response.clicked.items(), user->blocklist.removed_clicks);
 }
 
 void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now) {

@@ -5,9 +5,9 @@
 
 #include "base/locks.h"
 #include "engine/erasures.h"
-#include "model/slate_log.h"
-#include "model/user.h"
-#include "search/pools.h"
+#include "model/user/slate_log.h"
+#include "model/user/user.h"
+#include "retrieve/pools.h"
 
 namespace pyrec {
 

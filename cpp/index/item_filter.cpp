@@ -26,6 +26,13 @@ ItemFilter::ItemFilter(const Catalogue& catalogue, Filter filter, std::span<cons
   n_barred ? narrow(n_barred <= n_items ? n_items - n_barred : n_items / 4, ~barred_->key()) : barred_.reset();
 }
 
+ItemFilter ItemFilter::narrowed(std::span<const Tags> needed, const Tags& barred) const {
+  Filter filter = filter_;
+  filter.needed.insert(filter.needed.end(), needed.begin(), needed.end());
+  filter.barred.insert(filter.barred.end(), barred.begin(), barred.end());
+  return {catalogue_, std::move(filter), excluded_};
+}
+
 void ItemFilter::narrow(size_t n_passing, uint64_t key) {
   const float share = static_cast<float>(n_passing + 1) / static_cast<float>(catalogue_.ids().size() + 1);
   share_ = std::max(share_ * std::min(share, 1.0f), kLeastShare);

@@ -21,6 +21,9 @@ class ItemFilter {
  public:
   ItemFilter(const Catalogue& catalogue, Filter filter, std::span<const Slot> excluded);
 
+  // The same, for items that also have a tag from each of the `needed` lists, and none of the `barred`.
+  ItemFilter narrowed(std::span<const Tags> needed, const Tags& barred) const;
+
   bool allows(Slot slot) const { return fits(slot) && !excludes(slot); }
   // By its tags and time.
   bool fits(Slot slot) const {
@@ -48,14 +51,12 @@ class ItemFilter {
   // The items that were still held back at an earlier time.
   std::span<const Slot> released_after(double time) const { return labels_.between(time, until()); }
 
- protected:
-  const Catalogue& catalogue_;
-  Filter filter_;
-
  private:
   void look_up_times();
   void narrow(size_t n_passing, uint64_t key);
 
+  const Catalogue& catalogue_;
+  Filter filter_;
   const Labels& labels_;
   std::span<const Slot> excluded_;
   SlotSet excluded_set_;

@@ -13,14 +13,14 @@ namespace pyrec {
 // Three small facts in a byte, which loops and kernels can read many at a time.
 class Mark {
  public:
-  static constexpr uint8_t kTasteBits = 7;
+  static constexpr uint8_t kQueryBits = 7;
   static constexpr int kWhole = 16;
 
   Mark() = default;
-  explicit Mark(size_t taste) : bits_(static_cast<uint8_t>(taste & kTasteBits)) {}
+  explicit Mark(size_t query) : bits_(static_cast<uint8_t>(query & kQueryBits)) {}
 
-  // The taste that the item suits best.
-  uint8_t taste() const { return bits_ & kTasteBits; }
+  // The query that the item suits best.
+  uint8_t query() const { return bits_ & kQueryBits; }
   // Whether a search has followed the item's links.
   bool expanded() const { return bits_ & kExpandedBit; }
   void set_expanded(bool value) { bits_ = static_cast<uint8_t>((bits_ & ~kExpandedBit) | (value ? kExpandedBit : 0)); }
@@ -41,11 +41,17 @@ class Mark {
 };
 
 struct Candidate {
+  // For a source that knows nothing of the item's score.
+  static Candidate unscored(Slot slot) { return {slot, 0, INFINITY, Mark(0)}; }
+  bool is_scored() const { return variance < INFINITY; }
+
   Slot slot;
   float score;
   float variance;  // of the score's error; 0 when it is exact
   Mark mark;
 };
+
+using Candidates = std::vector<Candidate>;
 
 // The n-th highest score, counting from 1, or kBarred if there are fewer.
 inline float nth_best(std::span<const Candidate> candidates, size_t n) {
@@ -59,35 +65,6 @@ inline float nth_best(std::span<const Candidate> candidates, size_t n) {
   Scratch<uint32_t> best(n);
   kernels().largest(scores.data(), scores.size(), n, best.data());
   return scores[best.back()];
-}
-
-// Scores the items with the highest `bounds`, and then those that `slack` more could lift among the best `depth`.
-// It calls score(indices, candidates), and leaves out what is barred.
-template <class Score>
-std::vector<Candidate> best_of(std::span<float> bounds, size_t depth, float slack, Score score) {
-  constexpr size_t kSpareLeaders = 6;  // items: some will be barred
-  std::vector<Candidate> found;
-  found.reserve(bounds.size());
-  Scratch<uint32_t, 256> indices(bounds.size());
-  const auto add = [&](size_t n) {
-    const size_t before = found.size();
-    found.resize(before + n);
-    score(indices.first(n), found.data() + before);
-    for (const uint32_t index : indices.first(n)) bounds[index] = kBarred;
-    std::erase_if(found, [](const Candidate& candidate) { return candidate.score == kBarred; });
-  };
-  size_t n = std::min(depth + kSpareLeaders, bounds.size());
-  kernels().largest(bounds.data(), bounds.size(), n, indices.data());
-  add(n - std::ranges::remove_if(indices.first(n), [&](uint32_t index) { return bounds[index] == kBarred; }).size());
-
-  const float least = nth_best(found, depth) - slack;
-  n = 0;
-  for (uint32_t i = 0; i < bounds.size(); ++i) {
-    indices[n] = i;
-    n += bounds[i] > least;
-  }
-  if (n) add(n);
-  return found;
 }
 
 }  // namespace pyrec

@@ -1,7 +1,7 @@
 // What all users share.
 #pragma once
 
-#include "model/crowd.h"
+#include "model/crowd/crowd.h"
 
 namespace pyrec {
 

@@ -38,8 +38,7 @@ namespace pyrec {
   X(use_co_reading, 1, 0, 1) \
   X(use_tag, 1, 0, 1) \
   X(use_featured, 1, 0, 1) \
-  X(optimism, 3, -10, 10)        /* logits for an item never shown, at exploration 1 */ \
-  X(noise, 0.1f, 0, 10)          /* logits of noise on such an item, at exploration 1 */
+  X(optimism, 3, -10, 10)        /* logits for an item never shown, at exploration 1 */
 // clang-format on
 
 struct Settings {

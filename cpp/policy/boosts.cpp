@@ -24,7 +24,8 @@ float Boosts::bonus(const Labels& labels, Slot slot) const {
   return sum;
 }
 
-std::vector<Boosts::Tier> Boosts::tiers() const {
+std::vector<Boosts::Tier> Boosts::tiers(const Labels& labels) const {
+  if (!any()) return {};
   std::vector<std::pair<float, const std::string*>> raised;
   Tags lowered;
   float most_bonus = 0;
@@ -36,24 +37,27 @@ std::vector<Boosts::Tier> Boosts::tiers() const {
   std::vector<Tier> tiers;
   for (float top = 0; const auto& [logit, tag] : raised) {
     if (tiers.empty() || (logit < top - kTierWidth && tiers.size() < kMostRaised)) {
-      tiers.push_back({{}, {}, most_bonus});
+      tiers.push_back({{Tags()}, {}, most_bonus});
       top = logit;
     }
-    tiers.back().needed.push_back(*tag);
+    tiers.back().needed[0].push_back(*tag);
     most_bonus -= logit;
   }
   if (!lowered.empty()) tiers.push_back({{}, std::move(lowered), 0});
+  if (const auto both = overlap(labels)) tiers.insert(tiers.begin(), *both);
   return tiers;
 }
 
-std::optional<Boosts::Overlap> Boosts::overlap(const Labels& labels) const {
+// The items of the most raised tag that also have another raised tag, and no lowered one. There is no such tier where
+// items seldom have two boosted tags, as with sections, since a search that finds nothing is the slowest.
+std::optional<Boosts::Tier> Boosts::overlap(const Labels& labels) const {
   if (logits_.size() < 2) return {};
   const auto& [first, most] = *std::ranges::max_element(logits_, {}, [](const auto& boost) { return boost.second; });
   const TaggedItems* items = labels.tagged(first);
   if (most < 0 || !items) return {};
-  Overlap overlap{{first}, {}, {}};
+  Tags others, lowered;
   for (const auto& [tag, logit] : logits_)
-    if (tag != first) (logit > 0 ? overlap.others : overlap.lowered).push_back(tag);
+    if (tag != first) (logit > 0 ? others : lowered).push_back(tag);
   const std::span<const Slot> slots = items->slots();
   const auto meets = [&](const Tags& tags) {
     const TagSet set(labels, tags);
@@ -61,10 +65,12 @@ std::optional<Boosts::Overlap> Boosts::overlap(const Labels& labels) const {
       if (set.holds(slots[slots.size() <= kSampled ? i : below(mix(i) >> 32, slots.size())])) return true;
     return false;
   };
-  if (!meets(overlap.others)) overlap.others.clear();
-  if (!meets(overlap.lowered)) overlap.lowered.clear();
-  if (overlap.others.empty() && overlap.lowered.empty()) return {};
-  return overlap;
+  if (!meets(others)) others.clear();
+  if (!meets(lowered)) lowered.clear();
+  if (others.empty() && lowered.empty()) return {};
+  Tier tier{{{first}}, lowered, INFINITY};
+  if (!others.empty()) tier.needed.push_back(others);
+  return tier;
 }
 
 }  // namespace pyrec

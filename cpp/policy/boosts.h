@@ -14,13 +14,9 @@ class Boosts {
  public:
   // Some items that need a search of their own, since a search by score alone would pass them over.
   struct Tier {
-    Tags needed, barred;
+    std::vector<Tags> needed;  // an item has a tag from each of these lists
+    Tags barred;
     float most_bonus;
-  };
-
-  // The items of the most raised tag that also have another raised tag, if any is listed, and no lowered one.
-  struct Overlap {
-    Tags first, others, lowered;
   };
 
   // The factor must be above 0.
@@ -28,11 +24,11 @@ class Boosts {
   bool any() const { return !logits_.empty(); }
   float bonus(const Labels& labels, Slot slot) const;
   // The best items after boosts are mostly among the best of the whole catalogue and of these.
-  std::vector<Tier> tiers() const;
-  // Null where items seldom have two boosted tags, as with sections: a search that finds nothing is the slowest.
-  std::optional<Overlap> overlap(const Labels& labels) const;
+  std::vector<Tier> tiers(const Labels& labels) const;
 
  private:
+  std::optional<Tier> overlap(const Labels& labels) const;
+
   std::map<std::string, float> logits_;
 };
 

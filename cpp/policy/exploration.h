@@ -1,47 +1,39 @@
-// How a slate strays from the best scores, toward what the user has not been tried on.
-//
-//   bonus(i) = exploration * noise * (1 - familiarity) * a standard normal draw
-//
-// Optimism, the steady part, is given to the Scorer, so that a search keeps the untried among its candidates.
+// How far a slate strays from the best scores, by the `exploration` setting.
 #pragma once
 
-#include <span>
-
-#include "model/candidate.h"
-#include "model/settings.h"
+#include "model/lasting_score.h"
+#include "policy/selection.h"
 
 namespace pyrec {
 
+// The logits by which an item that a user has never been shown leads a familiar one. It is part of what a search
+// maximises, so that the untried stay among its candidates.
 inline float optimism_of(const Settings& settings) { return settings.exploration * settings.optimism; }
 
-// The chance that a slate of k gives its last place to a new item on trial.
-float trial_chance(const Settings& settings, size_t k);
-// Whether this one does. Advances `random`.
-bool holds_trial(const Settings& settings, size_t k, uint64_t& random, uint64_t salt);
+// What a cosine of 1 is worth, in logits. Likeness counts for something even where tastes say little.
+inline float likeness_logits(const LastingScore& lasting) {
+  return lasting.slope() * std::max(0.5f / lasting.taste_weight(), 1.0f);
+}
 
-// The noise of one slate.
-class Noise {
- public:
-  Noise() = default;
-  // Advances `random`, unless the settings ask for no exploration.
-  Noise(const Settings& settings, uint64_t& random);
+// At a `diversity` of a half, likeness to a pick costs what likeness to a taste earns.
+inline float diversity_penalty(const LastingScore& lasting, float diversity) {
+  return std::min(diversity / (1 - diversity), 20.0f) * likeness_logits(lasting);
+}
 
-  bool active() const { return active_; }
-  float bonus(const Candidate& candidate) const;
-  // For at most kMaxRanked candidates at once.
-  void write_bonuses(std::span<const Mark> marks, float* bonuses) const;
-
-  // For a user with no taste, who has no record to explore by: so that such users do not all get one slate.
-  float newcomer_bonus(Slot slot) const;
-
- private:
-  float scaled(Mark mark, float normal) const {
-    return scale_ * static_cast<float>(Mark::kWhole - mark.familiarity()) * normal;
+// A user with no taste gets some variety unasked, and noise so that such users do not all get one slate.
+inline Order exploring_order(const LastingScore& lasting, float diversity, bool is_sampled, uint64_t seed) {
+  constexpr float kNewcomerDiversity = 0.2f, kNewcomerNoise = 2;
+  constexpr float kTemperature = 0.75f;  // logits, at exploration 1
+  constexpr float kHalfEven = 2;         // the exploration at which half of a draw's chance is spread evenly
+  const float exploration = lasting.context().settings.exploration;
+  const bool is_newcomer = lasting.n_queries() == 0;
+  Order order{diversity_penalty(lasting, std::max(diversity, is_newcomer ? kNewcomerDiversity : 0)), 0, {}, seed};
+  if (is_sampled && exploration > 0) {
+    order.sampling = {std::max(kTemperature * std::sqrt(exploration), 1e-6f), exploration / (exploration + kHalfEven)};
+  } else if (is_newcomer) {
+    order.noise = std::min(kNewcomerNoise * exploration, 1.0f);
   }
-
-  bool active_ = false;
-  float scale_ = 0, newcomer_scale_ = 0;
-  uint64_t draw_ = 0;
-};
+  return order;
+}
 
 }  // namespace pyrec

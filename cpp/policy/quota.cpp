@@ -23,6 +23,7 @@ void Quota::tell(Slot slot, double until) {
 
 void Quota::count(Slot slot) {
   tell(slot, INFINITY);
+  if (caps_.empty()) return;
   for (const std::string& tag : labels_->tags(slot)) {
     size_t most = SIZE_MAX;
     for (const TagCap& cap : caps_)
@@ -39,7 +40,7 @@ void Quota::place(Slot slot) {
   placed_.insert(std::ranges::upper_bound(placed_, slot), slot);
 }
 
-void Quota::bar_copies(std::span<const Slot> slots) {
+void Quota::refuse_copies(std::span<const Slot> slots) {
   for (const Slot slot : slots) tell(slot, labels_->time(slot));
 }
 

@@ -23,28 +23,20 @@ class Quota {
     return !(full_hints_ && has_full_tag(slot)) && !(!told_.empty() && is_told(slot)) &&
            !std::ranges::binary_search(placed_, slot);
   }
-  // Counts the item if there is room for it. It must not be offered again.
-  bool take(Slot slot) {
-    if (!has_room(slot)) return false;
-    if (!caps_.empty() || stories_->is_shared(slot)) count(slot);
-    return true;
-  }
+  // Counts a pick, which must not be offered again.
+  void count(Slot slot);
   // Counts an item that has its place already, and leaves no room for it elsewhere.
   void place(Slot slot);
   // Leaves no room for the copies of these items, but for newer ones.
-  void bar_copies(std::span<const Slot> slots);
+  void refuse_copies(std::span<const Slot> slots);
 
   bool has_caps() const { return !caps_.empty(); }
-  // Whether any item may be refused.
-  bool may_refuse() const { return has_caps() || stories_->is_on() || !placed_.empty(); }
-  size_t n_placed() const { return placed_.size(); }
   Tags full_tags() const;
 
  private:
   bool has_full_tag(Slot slot) const;
   bool is_told(Slot slot) const;
   void tell(Slot slot, double until);
-  void count(Slot slot);
 
   const Labels* labels_;
   const Stories* stories_;

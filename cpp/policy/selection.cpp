@@ -1,122 +1,164 @@
 #include "policy/selection.h"
 
-#include <functional>
+#include <numeric>
 
 namespace pyrec {
 namespace {
 
-constexpr float kVariety = 0.25f;  // likeness to a pick costs this share of what likeness to a taste would earn
-constexpr float kLeastTasteWeight = 0.5f;
-constexpr float kMostVariety = 20;
-constexpr size_t kMostCompared = 4000;  // options
+// Close to standard normal.
+float normal(uint64_t seed) {
+  const uint64_t bits = mix(seed);
+  const auto sum = (bits & 0xffff) + (bits >> 16 & 0xffff) + (bits >> 32 & 0xffff) + (bits >> 48);
+  return (static_cast<float>(sum) / 65536 - 2) * std::sqrt(3.0f);
+}
 
 }  // namespace
 
-size_t Ranking::pick(const Constraints& constraints, std::span<Slot> slate) {
-  std::ranges::make_heap(costs_, std::greater{});
-  Quota quota = constraints.quota();
-  size_t n = 0;
-  for (; n < slate.size() && !costs_.empty(); costs_.pop_back()) {
-    std::ranges::pop_heap(costs_, std::greater{});
-    if (quota.take(costs_.back().second)) slate[n++] = costs_.back().second;
+Selection::Selection(const Catalogue& catalogue, const Controls& controls, const Order& order)
+    : catalogue_(catalogue),
+      controls_(controls),
+      order_(order),
+      n_places_(controls.k - controls.pins.size()),
+      quota_(catalogue, controls.caps) {
+  quota_.refuse_copies(controls.excluded);
+  for (const auto& pin : controls.pins) quota_.place(pin.second);
+  slate_.slots.reserve(controls.k);
+}
+
+size_t Selection::n_wanted() const {
+  const size_t n = order_.penalty > 0 ? 3 * n_places_ : quota_.has_caps() ? 2 * n_places_ : n_places_;
+  return std::max(n, order_.sampling ? n_places_ * 3 / 2 + 8 : 0) + catalogue_.stories().is_on();
+}
+
+void Selection::begin_round(size_t n_wanted) {
+  n_wanted_ = n_wanted;
+  floor_ = kBarred;
+  options_.clear(), offered_.clear(), competing_.clear(), assured_.clear();
+  options_.reserve(2 * n_wanted), offered_.reserve(2 * n_wanted), competing_.reserve(2 * n_wanted),
+      assured_.reserve(2 * n_wanted);
+}
+
+void Selection::offer(std::span<const Candidate> candidates, bool assured) {
+  SlotSet known(offered_.size() + slate_.slots.size() + candidates.size());
+  for (const Slot slot : slate_.slots) known.add(slot);
+  for (const Slot slot : offered_) known.add(slot);
+  for (const auto& [slot, score, variance, mark] : candidates) {
+    if (score == kBarred || !quota_.has_room(slot)) continue;
+    if (!known.add(slot)) {
+      if (const size_t index = assured ? kernels().find(offered_.data(), offered_.size(), slot) : SIZE_MAX;
+          index < offered_.size())
+        assured_[index] = true;
+      continue;
+    }
+    float value = score + controls_.boosts.bonus(catalogue_.labels(), slot);
+    if (order_.noise > 0) value += order_.noise * normal(order_.seed + slot);
+    options_.push_back({value, value, slot, 0});
+    offered_.push_back(slot);
+    assured_.push_back(assured);
+    if (!assured) competing_.push_back(value);
   }
-  return n;
+  if (assured || competing_.size() < n_wanted_) return;
+  std::ranges::nth_element(competing_, competing_.begin() + static_cast<ptrdiff_t>(n_wanted_ - 1), std::greater{});
+  competing_.resize(n_wanted_);
+  floor_ = competing_.back();
 }
 
-float likeness_logits(const Scorer& scorer) {
-  return scorer.tastes().sharpness() * std::max(kLeastTasteWeight / scorer.taste_weight(), 1.0f);
+// The newest copy of a story may correct the others, so it takes the place that the best of them has earned.
+void Selection::prefer_newest_copies() {
+  const Stories& stories = catalogue_.stories();
+  std::unordered_map<Story, Option*> newest;
+  for (Option& option : options_) {
+    if (!stories.is_shared(option.slot)) continue;
+    const auto [entry, is_first] = newest.try_emplace(stories.of(option.slot), &option);
+    if (is_first) continue;
+    Option *kept = entry->second, *other = &option;
+    const double lead = catalogue_.labels().time(other->slot) - catalogue_.labels().time(kept->slot);
+    if (lead > 0 || (!(lead < 0) && *kept < *other)) std::swap(kept, other);
+    kept->value = kept->score = std::max(kept->score, other->score);
+    other->value = other->score = kBarred;
+    entry->second = kept;
+  }
 }
 
-float variety_penalty(const Scorer& scorer, float diversity) {
-  const float asked = std::min(diversity / (1 - diversity), kMostVariety);
-  return std::max(asked, scorer.n_tastes() ? 0 : kVariety) * likeness_logits(scorer);
+bool Selection::end_round(bool everything) {
+  if (catalogue_.stories().is_on()) prefer_newest_copies();
+  size_t n_trusted = 0;
+  for (size_t i = 0; i < options_.size(); ++i)
+    if (options_[i].score >= floor_ || (assured_[i] && (order_.sampling || order_.penalty > 0)))
+      std::swap(options_[i], options_[n_trusted++]);
+  for (const auto options :
+       {std::span(options_).first(n_trusted), std::span(options_).subspan(everything ? n_trusted : options_.size())})
+    order_.sampling ? draw(options) : pick_best(options);
+  return is_full();
+}
+
+void Selection::compare_with_picks(Option& option) const {
+  const Codes& codes = catalogue_.codes();
+  for (; option.n_compared * codes.width() < picked_vectors_.size(); ++option.n_compared) {
+    const float cosine = codes.cosine(&picked_vectors_[option.n_compared * codes.width()], option.slot);
+    option.value = std::min(option.value, option.score - order_.penalty * cosine);
+  }
+}
+
+void Selection::take(Slot slot) {
+  slate_.slots.push_back(slot);
+  quota_.count(slot);
+  if (order_.penalty == 0) return;
+  picked_vectors_.resize(picked_vectors_.size() + catalogue_.codes().width());
+  catalogue_.codes().as_query(slot, &picked_vectors_.end()[-static_cast<ptrdiff_t>(catalogue_.codes().width())]);
 }
 
 // A pick only lowers the others' values, so an option is compared with the picks when it comes to lead.
-size_t pick_varied(std::span<const Candidate> options, const Codes& codes, float penalty,
-                   const Constraints& constraints, std::span<Slot> slate) {
-  struct Option {
-    float value, score;
-    Slot slot;
-    uint32_t compared;
-    bool operator<(const Option& other) const {
-      return value < other.value || (value == other.value && slot > other.slot);
+void Selection::pick_best(std::span<Option> options) {
+  if (is_full()) return;
+  std::make_heap(options.begin(), options.end());
+  while (!is_full() && !options.empty()) {
+    std::pop_heap(options.begin(), options.end());
+    Option& best = options.back();
+    if (best.score != kBarred && quota_.has_room(best.slot)) {
+      compare_with_picks(best);
+      if (best < options.front()) {
+        std::push_heap(options.begin(), options.end());
+        continue;
+      }
+      take(best.slot);
     }
-  };
-  std::vector<Option> heap;
-  heap.reserve(options.size());
-  for (const Candidate& option : options)
-    if (option.score != kBarred) heap.push_back({option.score, option.score, option.slot, 0});
-  std::make_heap(heap.begin(), heap.end());
-  Scratch<int16_t, 4096> queries(slate.size() * codes.width());
-  Quota quota = constraints.quota();
-  for (size_t n = 0; n < slate.size();) {
-    if (heap.empty()) return n;
-    std::pop_heap(heap.begin(), heap.end());
-    Option& best = heap.back();
-    for (; best.compared < n; ++best.compared)
-      best.value =
-          std::min(best.value, best.score - penalty * codes.cosine(&queries[best.compared * codes.width()], best.slot));
-    if (heap.size() > 1 && best < heap.front()) {
-      std::push_heap(heap.begin(), heap.end());
-      continue;
-    }
-    if (std::ranges::count(slate.first(n), best.slot) == 0 && quota.take(best.slot)) {
-      codes.as_query(best.slot, &queries[n * codes.width()]);
-      slate[n++] = best.slot;
-    }
-    heap.pop_back();
+    options = options.first(options.size() - 1);
   }
-  return slate.size();
 }
 
-size_t pick(std::vector<Candidate> options, const Codes& codes, float penalty, const Constraints& constraints,
-            std::span<Slot> slate) {
-  if (penalty > 0) {
-    // Comparing a whole catalogue with each pick would take seconds, so the rest are kept for a slate that is short.
-    const size_t n = std::min(options.size(), kMostCompared + slate.size());
-    std::ranges::nth_element(options, options.begin() + static_cast<ptrdiff_t>(n), std::greater{}, &Candidate::score);
-    const size_t n_picked = pick_varied(std::span(options).first(n), codes, penalty, constraints, slate);
-    if (n_picked == slate.size() || n == options.size()) return n_picked;
+void Selection::draw(std::span<Option> options) {
+  const auto [temperature, even] = *order_.sampling;
+  while (!is_full()) {
+    const auto is_refused = [this](const Option& option) {
+      return option.score == kBarred || !quota_.has_room(option.slot);
+    };
+    options = options.first(options.size() - std::ranges::remove_if(options, is_refused).size());
+    const size_t n = options.size();
+    if (n == 0) return;
+    for (Option& option : options) compare_with_picks(option);
+
+    const float best = std::ranges::max(options, {}, &Option::value).value;
+    Scratch<float, 128> weights(n);
+    for (size_t i = 0; i < n; ++i) weights[i] = std::exp(std::max((options[i].value - best) / temperature, -30.0f));
+    const double scale = (1.0 - even) / std::accumulate(weights.begin(), weights.end(), 0.0);
+    const auto chance = [&](size_t i) { return scale * weights[i] + even / static_cast<double>(n); };
+    double luck = static_cast<double>(mix(order_.seed++) >> 11) * 0x1p-53;
+    size_t index = 0;
+    while (index + 1 < n && (luck -= chance(index)) >= 0) ++index;
+    slate_.chances.push_back(n == 1 ? 1 : std::min(chance(index), 1.0));
+    take(options[index].slot);
+    options[index].score = kBarred;
   }
-  Ranking ranking;
-  ranking.reserve(options.size());
-  for (const Candidate& option : options) ranking.add(option.slot, option.score);
-  return ranking.pick(constraints, slate);
 }
 
-void place_last(std::span<const Candidate> options, const Constraints& constraints, std::span<Slot> slate) {
-  Quota quota = constraints.quota();
-  for (const Slot slot : slate.first(slate.size() - 1)) quota.take(slot);
-  Candidate best{slate.back(), kBarred, 0, Mark(0)};
-  for (const Candidate& option : options)
-    if (option.score > best.score && quota.has_room(option.slot) && std::ranges::count(slate, option.slot) == 0)
-      best = option;
-  slate.back() = best.slot;
-}
-
-size_t within_quota(std::span<const Slot> slots, std::span<const uint32_t> picks, Quota& quota) {
-  return static_cast<size_t>(std::ranges::find_if(picks, [&](uint32_t i) { return !quota.take(slots[i]); }) -
-                             picks.begin());
-}
-
-// A full tag's own list of items is quicker to ask than each item's tags, which lie all over memory.
-void bar_refused(const Labels& labels, const Quota& quota, std::span<const Slot> slots, std::span<const uint32_t> kept,
-                 uint32_t refused, std::span<float> bonuses) {
-  const auto bar_if = [&](auto is_refused) {
-    for (uint32_t i = 0; i < slots.size(); ++i)
-      if (bonuses[i] != kBarred && is_refused(slots[i]) && std::ranges::find(kept, i) == kept.end())
-        bonuses[i] = kBarred;
-  };
-  for (const std::string& tag : quota.full_tags()) {
-    const TaggedItems& items = *labels.tagged(tag);
-    const uint64_t hint = Labels::hint_of(tag);
-    bar_if([&](Slot slot) {
-      return items.has_bits() ? items.bit(slot)
-                              : labels.hint(slot) & hint && std::ranges::binary_search(items.slots(), slot);
-    });
+Slate Selection::slate() && {
+  for (const auto& [position, slot] : controls_.pins) {
+    const auto place = static_cast<ptrdiff_t>(std::min(position, slate_.slots.size()));
+    slate_.slots.insert(slate_.slots.begin() + place, slot);
+    if (order_.sampling) slate_.chances.insert(slate_.chances.begin() + place, 1);
   }
-  if (bonuses[refused] != kBarred) bar_if([&](Slot slot) { return !quota.has_room(slot); });
+  return std::move(slate_);
 }
 
 }  // namespace pyrec

@@ -1,50 +1,95 @@
-// From scored candidates to a slate.
+// The last stage of a list, and the one place that decides its order.
+//
+//   value(i) = score(i) + boost(i) + noise(i) - penalty * (its cosine to the nearest pick so far)
+//
+// Pins take their places first. Each other place, from the top, goes to an option that the quota has room for:
+//
+//   greedy    the one with the highest value, where the penalty is 0
+//   diverse   the same with a penalty: maximal marginal relevance (Carbonell and Goldstein 1998)
+//   sampled   one of the n left, with the chance (1 - even) * softmax(value / temperature) + even / n
 #pragma once
 
-#include <vector>
-
-#include "model/scorer.h"
-#include "policy/constraints.h"
+#include "base/slot_set.h"
+#include "model/candidate.h"
+#include "policy/boosts.h"
+#include "policy/quota.h"
 
 namespace pyrec {
 
-// Takes any number of candidates, and gives the best that keep to the quota.
-class Ranking {
- public:
-  void add(Slot slot, float value) {
-    if (value != kBarred) costs_.emplace_back(-value, slot);
-  }
-  void reserve(size_t n) { costs_.reserve(n); }
-  // Returns how many it wrote.
-  size_t pick(const Constraints& constraints, std::span<Slot> slate);
+struct Order {
+  struct Sampling {
+    float temperature, even;
+  };
 
- private:
-  std::vector<std::pair<float, Slot>> costs_;
+  float penalty = 0;  // logits, for a cosine of 1
+  float noise = 0;    // logits: a standard deviation
+  std::optional<Sampling> sampling = {};
+  uint64_t seed = 0;
 };
 
-// What a cosine of 1 is worth, in logits. Likeness counts for something even where tastes say little.
-float likeness_logits(const Scorer& scorer);
+// What the caller asks of a list, beside its filter.
+struct Controls {
+  size_t k;
+  const Boosts& boosts;
+  std::span<const TagCap> caps;
+  std::span<const std::pair<size_t, Slot>> pins;  // by ascending position
+  std::span<const Slot> excluded;
+};
 
-// What a cosine of 1 to an earlier pick costs, in logits, for a `diversity` from 0 to 1. At a half, it costs what
-// likeness to a taste earns. A user with no taste gets some variety unasked.
-float variety_penalty(const Scorer& scorer, float diversity);
+struct Slate {
+  std::vector<Slot> slots;
+  std::vector<double> chances;  // of a sampled slate: each item's, given those before it
+};
 
-// Picks good items that are unlike each other, by maximal marginal relevance. Returns how many it wrote.
-size_t pick_varied(std::span<const Candidate> options, const Codes& codes, float penalty,
-                   const Constraints& constraints, std::span<Slot> slate);
+// Candidates are offered in rounds. A round fills as many places as it can, and the next goes on from there.
+class Selection {
+ public:
+  Selection(const Catalogue& catalogue, const Controls& controls, const Order& order);
 
-// As `pick_varied`, or by score alone if there is no penalty. The options must be distinct.
-size_t pick(std::vector<Candidate> options, const Codes& codes, float penalty, const Constraints& constraints,
-            std::span<Slot> slate);
+  // How many of the best candidates a first round should find.
+  size_t n_wanted() const;
+  void begin_round(size_t n_wanted);
+  // The sources may have missed better items than those below the floor, so only an `assured` one is picked from there.
+  void offer(std::span<const Candidate> candidates, bool assured = false);
+  // The n-th best value in this round, or kBarred.
+  float floor() const { return floor_; }
+  std::span<const Slot> offered() const { return offered_; }
+  // With `everything`, nothing was missed. Returns whether the slate is full.
+  bool end_round(bool everything);
 
-// Gives the last place to the best of the options that is not in the slate yet, if the quota allows one.
-void place_last(std::span<const Candidate> options, const Constraints& constraints, std::span<Slot> slate);
+  Tags full_tags() const { return quota_.full_tags(); }
+  Slate slate() &&;
 
-// `picks` are indices of `slots`. Returns how many of them, from the first, keep to the quota, which takes those.
-size_t within_quota(std::span<const Slot> slots, std::span<const uint32_t> picks, Quota& quota);
+ private:
+  struct Option {
+    bool operator<(const Option& other) const {
+      return value < other.value || (value == other.value && slot > other.slot);
+    }
 
-// After that: bars the pick that was `refused`, and the other slots but the `kept` that would be refused like it.
-void bar_refused(const Labels& labels, const Quota& quota, std::span<const Slot> slots, std::span<const uint32_t> kept,
-                 uint32_t refused, std::span<float> bonuses);
+    float value, score;
+    Slot slot;
+    uint32_t n_compared;  // the picks that its value allows for
+  };
+
+  bool is_full() const { return slate_.slots.size() == n_places_; }
+  void prefer_newest_copies();
+  void compare_with_picks(Option& option) const;
+  void pick_best(std::span<Option> options);
+  void draw(std::span<Option> options);
+  void take(Slot slot);
+
+  const Catalogue& catalogue_;
+  const Controls& controls_;
+  Order order_;
+  size_t n_places_, n_wanted_ = 0;
+  Quota quota_;
+  Slate slate_;
+  std::vector<int16_t> picked_vectors_;  // end to end, if there is a penalty
+  std::vector<Option> options_;
+  std::vector<Slot> offered_;
+  std::vector<float> competing_;  // the values of the options that are not assured
+  std::vector<uint8_t> assured_;
+  float floor_ = kBarred;
+};
 
 }  // namespace pyrec

@@ -167,7 +167,9 @@ inline std::optional<double> within_clock(std::optional<double> time) {
 }
 
 // A time to read at, which may be infinite.
-inline std::optional<double> to_moment(const Engine& engine, py::handle now) { return within_clock(to_time(engine, now)); }
+inline std::optional<double> to_moment(const Engine& engine, py::handle now) {
+  return within_clock(to_time(engine, now));
+}
 
 inline Tags to_tags(py::handle values) {
   if (values.is_none()) return {};

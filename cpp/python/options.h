@@ -22,7 +22,8 @@ constexpr auto with_options(const char* const (&own)[N]) {
 class Options {
  public:
   // `values` are a call's, which end with those of kOptionNames.
-  Options(const Engine& engine, py::handle k, py::handle exclude, py::handle exact, py::handle now, std::span<const py::handle> values) {
+  Options(const Engine& engine, py::handle k, py::handle exclude, py::handle exact, py::handle now,
+          std::span<const py::handle> values) {
     const auto rest = values.last(kOptionNames.size());
     if (!k.is_none()) request.k = to_count(k, "k", 0);
     if (!exclude.is_none()) {

@@ -187,7 +187,8 @@ py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyO
       if (all.size() != items.ids.size()) throw BadInput("an event needs a count for each item");
       return all;
     };
-    SharedEvent& event = events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(engine, fields[3]));
+    SharedEvent& event =
+        events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(engine, fields[3]));
     for (const Id& id : items.ids) event.items.push_back(id);
   }
   without_gil([&] { engine.witness(events); });

@@ -5,7 +5,7 @@
 #include <sstream>
 
 #include "check.h"
-#include "search/visited.h"
+#include "retrieve/visited.h"
 #include "world.h"
 
 namespace pyrec::test {

@@ -12,9 +12,6 @@ struct Appeal : Term {
   static constexpr const char* kName = "appeal";
   static constexpr float kMost = 8;  // logits
 
-  // A copy lies beside the item's signs, so an estimate reads it at no cost.
-  float value(const Context& context, Slot slot) const { return context.catalogue.codes().appeal(slot); }
-
   static float of(const ItemActivity& item, float trust) {
     return std::clamp(std::log(numerator(item, trust) / (trust + item.expected)), -kMost, kMost);
   }

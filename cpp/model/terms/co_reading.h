@@ -7,7 +7,7 @@
 // clicks that the two account for, which tell of a niche story.
 #pragma once
 
-#include "model/terms/followers.h"
+#include "model/crowd/followers.h"
 
 namespace pyrec {
 

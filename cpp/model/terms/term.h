@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "index/catalogue.h"
-#include "model/activity.h"
+#include "model/crowd/activity.h"
+#include "model/crowd/exposure_effects.h"
 #include "model/feedback.h"
 #include "model/settings.h"
-#include "model/terms/exposure_effects.h"
-#include "model/user.h"
+#include "model/user/user.h"
 
 namespace pyrec {
 

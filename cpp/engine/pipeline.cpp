@@ -1,0 +1,56 @@
+#include "engine/pipeline.h"
+
+namespace pyrec {
+namespace {
+
+constexpr size_t kFewItems = 112;  // that pass a filter are scored as quickly as they are searched
+constexpr size_t kDeeper = 4;      // times as many candidates, when too few have survived
+
+// Offers the selection what the sources find under one filter. Returns whether that was every item that passes.
+bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size_t n, float most_bonus, bool exact,
+                        Selection& selection) {
+  static constexpr Source* kScan[] = {scan};
+  const bool scans = exact || n > Search::kMostWanted || filter.most_fitting() <= std::max(kFewItems, 2 * n);
+  Query query{pipeline.subject, filter, n};
+  Candidates found;
+  found.reserve(std::min<size_t>(n, 64));
+  const auto ask = [&](Source* source, bool is_assured) {
+    query.floor = pipeline.scores_are_objective ? selection.floor() - most_bonus : kBarred;
+    query.offered = selection.offered();
+    found.clear();
+    source(query, found);
+    if (found.empty()) return;
+    pipeline.score(found, is_assured || scans ? SIZE_MAX : n);
+    selection.offer(found, is_assured);
+  };
+  for (Source* source : scans ? kScan : pipeline.sources) ask(source, false);
+  for (Source* source : pipeline.assured) ask(source, true);
+  return scans;
+}
+
+}  // namespace
+
+Slate run(const Pipeline& pipeline, const ResolvedRequest& request) {
+  const Catalogue& catalogue = pipeline.subject.model.catalogue;
+  Selection selection(catalogue, request.controls, pipeline.order);
+  const std::vector<Boosts::Tier> tiers = request.controls.boosts.tiers(catalogue.labels());
+  size_t n = request.exact ? catalogue.ids().size() : selection.n_wanted();
+  for (Tags full_tags; request.controls.k > request.controls.pins.size();) {
+    const auto ask = [&](const ItemFilter& filter, float most_bonus) {
+      return retrieve_and_score(pipeline, filter, n, most_bonus, request.exact, selection);
+    };
+    selection.begin_round(n);
+    const bool everything = full_tags.empty() ? ask(request.filter, 0) : ask(request.filter.narrowed({}, full_tags), 0);
+    for (const Boosts::Tier& tier : everything ? std::span<const Boosts::Tier>() : tiers)
+      ask(request.filter.narrowed(tier.needed, tier.barred).narrowed({}, full_tags), tier.most_bonus);
+    if (selection.end_round(everything) || everything) break;
+
+    // Too few survived. The next round leaves out the tags that have reached their caps, or else looks deeper.
+    const size_t n_full = full_tags.size();
+    full_tags = selection.full_tags();
+    if (full_tags.size() == n_full) n *= kDeeper;
+  }
+  return std::move(selection).slate();
+}
+
+}  // namespace pyrec

@@ -1,0 +1,91 @@
+// A user's best candidates, with estimated scores. It is the state from which their search resumes.
+#pragma once
+
+#include <array>
+
+#include "base/pages.h"
+#include "io/archive.h"
+#include "model/candidate.h"
+
+namespace pyrec {
+
+// The last sweep for one query.
+struct Swept {
+  static constexpr float kFarthest = 1;
+
+  void transfer(Archive& archive) {
+    archive(ever, moved, down_to);
+    archive.require(moved >= 0 && moved <= kFarthest && std::fabs(down_to) <= 1, "a sweep is wrong");
+  }
+
+  uint8_t ever = false;
+  float moved = kFarthest;  // by the query, since then
+  float down_to = 0;        // the pool holds what it found above this cosine
+};
+
+// In no order. A column for each field keeps the scans vectorised.
+struct Pool {
+  size_t size() const { return slots.size(); }
+  size_t find(Slot slot) const { return kernels().find(slots.data(), size(), slot); }
+  const uint8_t* mark_bytes() const { return reinterpret_cast<const uint8_t*>(marks.data()); }
+  size_t worst() const { return kernels().smallest(scores.data(), size()); }
+
+  void set(size_t i, const Candidate& candidate) {
+    slots[i] = candidate.slot;
+    scores[i] = candidate.score;
+    variances[i] = candidate.variance;
+    marks[i] = candidate.mark;
+  }
+  void push(const Candidate& candidate) {
+    resize(size() + 1);
+    set(size() - 1, candidate);
+  }
+  void erase(size_t i) {
+    set(i, {slots.back(), scores.back(), variances.back(), marks.back()});
+    each_column([](auto& column) { column.pop_back(); });
+  }
+  void resize(size_t n) {
+    each_column([n](auto& column) { column.resize(n); });
+  }
+  void reserve(size_t n) {
+    each_column([n](auto& column) { column.reserve(n); });
+  }
+  // For a pool that has grown: what its links and sweeps led to was judged by a higher floor.
+  void look_again() {
+    for (Mark& mark : marks) mark.set_expanded(false);
+    swept.fill({});
+  }
+  void fetch() {
+    each_column([](auto& column) { prefetch(column.data(), column.size() * sizeof column[0]); });
+  }
+  size_t bytes() const { return bytes_of(slots, scores, variances, marks, excluded); }
+
+  void transfer(Archive& archive, size_t extent, size_t n_queries);
+
+  Array<Slot> slots;
+  Array<float> scores, variances;
+  Array<Mark> marks;
+  Slot clicked = kNoSlot;  // since the last slate, which follows its links
+  uint8_t clicked_query = 0;
+  uint8_t idle = 0;         // updates since the last slate, while the user has several pools
+  uint8_t all_fit = false;  // no candidate has come in or changed without the filter's test
+  uint16_t depth = 0;       // the most candidates that were asked of it lately
+  uint16_t n_excluded = 0;  // candidates that exclusions have taken
+  std::array<Swept, kMaxTastes> swept;
+
+  // The filter of the last slate.
+  uint64_t filter_key = 0;
+  double since = 0, until = 0;
+  Array<Slot> excluded;
+
+ private:
+  template <class Action>
+  void each_column(Action action) {
+    action(slots);
+    action(scores);
+    action(variances);
+    action(marks);
+  }
+};
+
+}  // namespace pyrec
