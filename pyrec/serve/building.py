@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from pyrec.base.files import check_outputs
 from pyrec.recommender import Recommender
-from pyrec.serve.layout import state_folder
 from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, record_catalogue
 from pyrec.text.stand_ins import stand_in
 
