@@ -22,7 +22,7 @@ from pyrec.graph.subjects import find_subjects, subject_names
 from pyrec.tables import Table
 from pyrec.tables.articles import article_ids, article_texts, id_column_in
 from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
-from pyrec.tables.ids import Id
+from pyrec.tables.ids import Id, parse_ids
 from pyrec.tables.table import column_key, is_missing, shown
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
@@ -76,7 +76,15 @@ def label_file(
     rows = zip(ids, chosen, confidence.round(4).tolist(), sources, *kept.values(), strict=True)
     lines = [*found.notes, *_sizes(found.names, chosen), *renamed]
     lines += write_rows(output, COLUMNS, list(kept), rows, copied=True)
+    if output.suffix.lower() != ".jsonl" and not _survive_as_text(table, ids):
+        lines.append(f'Warning: {output} cannot tell 7 from "7", and gives other ids. To build from it, write .jsonl.')
     return "\n".join([*lines, f"Wrote {output}: {missing.sum():,} categories predicted, {(~missing).sum():,} given."])
+
+
+def _survive_as_text(table: Table, ids: list[Id]) -> bool:
+    with suppress(ValueError):
+        return parse_ids(table, COLUMNS[0], ids, range(len(ids)), typed=False) == ids
+    return False
 
 
 def _from_labels(

@@ -34,7 +34,7 @@ def write_rows(
         if may_be_number and isinstance(value, str) and _SIGNED_NUMBER.fullmatch(value):
             return value
         safe = as_cell(value)
-        guarded += safe is not value
+        guarded += safe is not value and str(safe).startswith("'")
         return safe
 
     # Half of an emoji, left where a text was cut short, has no UTF-8.
@@ -50,5 +50,5 @@ def write_rows(
             writer.writerow(map(cell, users))
             numbers = [False] * len(own) + [copied] * len(users)
             writer.writerows(map(cell, row, numbers) for row in rows)
-    note = f"Cells given a leading ' so that a spreadsheet will not run them: {guarded:,}. A .jsonl output is exact."
+    note = f"Cells given a leading ' so that a spreadsheet will not run them: {guarded:,}. pyrec reads past it."
     return [note] * bool(guarded)

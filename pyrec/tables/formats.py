@@ -15,6 +15,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from pyrec.tables.cells import from_cells
 from pyrec.tables.feeds import is_xml, read_feed
 from pyrec.tables.layouts import FLAGGED_MOVIES, find_layout, with_genres
 from pyrec.tables.parquet import open_parquet
@@ -261,6 +262,7 @@ def _delimited(
         rows: Iterator[tuple[int, list[str]]] = enumerate((_split(text, delimiter) for text in lines), skip + 1)
     else:
         rows = _rows(path, lines, skip, delimiter)
+    rows = ((line, from_cells(row)) for line, row in rows)
     line, header = (1, list(columns)) if columns else next(rows, (1, []))
     names = [name if name.strip() else f"unnamed_{index}" for index, name in enumerate(header)]
     if len(names) > MAX_COLUMNS:

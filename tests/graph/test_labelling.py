@@ -133,3 +133,23 @@ def test_one_or_two_labels_of_each_beat_the_nearest_centroid_on_real_news(shared
             ours = classify_space(space, labels, 60)[0].argmax(axis=1)
             gains.append(np.mean(ours == truth[labels < 0]) - np.mean((centroid == truth)[labels < 0]))
         assert np.mean(gains) > 0.05
+
+
+@pytest.mark.parametrize("output", ["labels.csv", "labels.tsv"])
+def test_what_is_marked_for_a_spreadsheet_is_built_as_it_was(output, capsys):
+    ids = ["-x", "=1+1", "@ann", "+5", "-7", "'-x", "'tis", "plain"]
+    rows = [{"id": item, "title": "-sport", "category": "+18"} for item in ids]
+    Path("articles.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert main(["label", "articles.jsonl", "--keep-columns", "--output", output]) == 0
+    assert "Warning" not in capsys.readouterr().out
+    assert main(["build", output, "--model", "news.pyrec"]) == 0
+    rec = Recommender.load("news.pyrec")
+    assert (rec.item_ids, rec.get_item("-x")["tags"]) == (ids, ["+18"])
+
+
+@pytest.mark.parametrize("ids", [["7", "-8"], [7, "x"]])
+def test_ids_that_only_json_keeps_are_pointed_out(ids, capsys):
+    Path("articles.jsonl").write_text("".join(json.dumps({"id": item, "category": "a"}) + "\n" for item in ids))
+    for output in ("labels.csv", "labels.jsonl"):
+        assert main(["label", "articles.jsonl", "--output", output]) == 0
+        assert ("write .jsonl" in capsys.readouterr().out) == (output == "labels.csv")
