@@ -65,7 +65,8 @@ def sync_file(
         changes.removed += missing
     if catalogue.texts is not None:
         _check_sizes(catalogue, changes.added + changes.replaced)
-    if not force and (doubt := _too_many_removed(changes.removed, served) or misreading(source, catalogue, served)):
+    doubt = _too_many_removed(changes.removed, served) or _cut_row(catalogue, served)
+    if not force and (doubt := doubt or misreading(source, catalogue, served)):
         if not dry_run:
             raise ValueError(f"nothing was changed, because {doubt}")
         announce(f"A sync would be refused, because {doubt}.")
@@ -86,6 +87,24 @@ def _too_many_removed(removed: list[Id], served: Served) -> str | None:
     return (
         f"it would remove {count:,} of the server's {len(served.items):,} articles, which is over a tenth; is the file "
         "cut off? Give --keep-missing if it has only some of the articles, or --force to remove them"
+    )
+
+
+def _cut_row(catalogue: Catalogue, served: Served) -> str | None:
+    """A row that is cut off still reads, without the tag that kept it behind a paywall or the time that held it."""
+    if catalogue.ending == "whole":
+        return None
+    new, old = _labelled_item(catalogue, -1), served.items.get(catalogue.ids[-1])
+    if old is None:
+        is_harmed = catalogue.ending == "short"
+    else:
+        new = old | new
+        is_harmed = not {*old["tags"]} <= {*new["tags"]} or new["time"] != old["time"]
+    if not is_harmed:
+        return None
+    return (
+        f"the file seems cut off in its last row, that of {new['item_id']!r}. "
+        "If it is whole, end it with a line break, or give --force"
     )
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from pyrec.recommender import Recommender
 
 _GIVE_VECTORS = "give vectors with --vectors"
+# Of the last row: "unended" has no line break, and "short" also has fewer cells than any other.
+Ending = Literal["whole", "unended", "short"]
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Catalogue:
     times: list[float | None] | None = None
     notes: Sequence[str] = ()  # for the user: what was read from where
     reading: Reading = field(default_factory=Reading)
+    ending: Ending = "whole"
 
     def fingerprints(self) -> list[int]:
         """Of each item's text, or of its vector where vectors are given; 0 for no text. Nothing is encoded."""
@@ -154,9 +157,10 @@ def catalogue_in(
     ids = article_ids(table, source.id_column)
     labels = _labels(table, source, find_labels, known or Reading())
     reading = Reading(source.flags, labels.tag_columns, labels.time_column, source.vectors is not None, table.is_feed)
+    catalogue = partial(Catalogue, ids, tags=labels.tags, times=labels.times, reading=reading, ending=_ending(table))
     if source.vectors is not None:
         rows = read_vectors(source.vectors, ids, table.frame.index.tolist(), table.repeated_rows)
-        return Catalogue(ids, lambda: rows, None, labels.tags, labels.times, _notes(table, source, labels), reading)
+        return catalogue(lambda: rows, notes=_notes(table, source, labels))
 
     texts = article_texts(table, source.id_column, source.text_columns)
     check_some_text(texts, source.articles, if_no_text)
@@ -167,7 +171,14 @@ def catalogue_in(
 
         return cached_vectors(texts, model_dir=source.model_dir, progress=source.progress)
 
-    return Catalogue(ids, encoded, texts, labels.tags, labels.times, _notes(table, source, labels), reading)
+    return catalogue(encoded, texts, notes=_notes(table, source, labels))
+
+
+def _ending(table: Table) -> Ending:
+    if not table.is_unended:
+        return "whole"
+    *others, last = table.frame.iloc[:, -1]  # a cell that is left off is None, and an empty one is ""
+    return "short" if last is None and others and None not in others else "unended"
 
 
 def _labels(table: Table, source: CatalogueSource, find: bool, known: Reading) -> Labels:

@@ -77,7 +77,8 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
         head = list(islice(rest, HEADER_SEARCH_LINES))
         opening = next((line.lstrip()[0] for line in head if line.strip()), "")
         layout = None if columns else find_layout(head)
-        lines = _decoded(path, chain(head, rest), latin=bool(layout and layout.latin))
+        last = ""
+        lines = (last := line for line in _decoded(path, chain(head, rest), latin=bool(layout and layout.latin)))
         if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and opening in ("[", "{")):
             records = _json_array(path, "".join(lines)) if opening == "[" else json_lines(path, lines)
             return collect(path, records, typed=True)
@@ -87,9 +88,11 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
             records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=not layout.quoted)
             if layout is FLAGGED_MOVIES:
                 records = ((line, with_genres(movie)) for line, movie in records)
-            return replace(collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
-        skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
-        return collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+            table = replace(collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
+        else:
+            skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
+            table = collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+        return replace(table, is_unended=not last.endswith("\n"))
 
 
 def text_lines(path: Path) -> Iterator[str]:

@@ -48,6 +48,7 @@ class Table:
     repeated_rows: int = 0  # dropped as copies of earlier ones
     zone: tzinfo | None = None  # of its times that name none, if the user has said
     is_feed: bool = False  # it has only a site's latest articles, under fixed names
+    is_unended: bool = False  # it is delimited text with no line break at its end, so its last row may be cut off
 
     @property
     def names(self) -> list[str]:

@@ -305,3 +305,21 @@ def test_a_zone_settles_times_in_files_and_requests(start, sync, capsys):
     server = start(model, "--timezone", "+10:00")
     server.ok("/items/update", items=[item])
     assert labels(server)[0] == ([], moment - 3600)
+
+
+def test_a_row_that_is_cut_off_does_not_open_the_paywall(start, sync):
+    def cut(text):
+        Path("articles.csv").write_text(text)
+        np.save("vectors.npy", VECTORS[: len(text.splitlines()) - 1])
+        return ["articles.csv", "--vectors", "vectors.npy"]
+
+    whole = "id,date,access\n1,2024-05-01,free\n2,2099-05-01,paid"
+    server = start(built([*cut(whole), "--tag-column", "access:"]))
+    before = labels(server)
+    for text in (whole[:-2], whole[:-4], whole[:-5], whole + "\n3,2024-05-02"):
+        assert "cut off in its last row" in sync(server.port, cut(text), status=1)
+    assert labels(server) == before
+    assert "2 unchanged" in sync(server.port, cut(whole))
+    assert "1 relabelled" in sync(server.port, cut(whole[:-4] + "\n"))
+    assert "1 added, 0 replaced, 1 relabelled" in sync(server.port, cut(whole + "\n3,2024-05-02,paid"))
+    assert "1 relabelled" in sync(server.port, cut(whole + "\n3,2024-05-02,free"), "--force")
