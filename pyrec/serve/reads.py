@@ -6,6 +6,7 @@ from typing import Any
 
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.catalogue import READING_KEYS
+from pyrec.tables.tags import tags_in
 from pyrec.text.record import KEY
 
 Body = dict[str, Any]
@@ -109,8 +110,16 @@ def has_times(recommender: Recommender) -> bool:
     return recommender._has_times()
 
 
-def unknown_tags(recommender: Recommender, filters: dict[str, str | list[str]]) -> list[str]:
-    return [tag for tags in filters.values() for tag in recommender._unknown_tags(tags)]
+def unknown_tags(recommender: Recommender, tags: list[str]) -> list[str]:
+    """A filter holds "a|b" both whole and in parts, and it is enough that items have it in one of those forms."""
+    if not (unknown := recommender._unknown_tags(tags)):
+        return []
+    spare = set()
+    for tag in tags:
+        with suppress(ValueError):
+            if (parts := tags_in(tag)) and parts != [tag] and {*parts} <= {*tags}:
+                spare.update([tag] if tag in unknown else parts)
+    return [tag for tag in unknown if tag not in spare]
 
 
 def expiry_steps(recommender: Recommender, time: float) -> list[float]:

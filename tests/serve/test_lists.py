@@ -97,3 +97,12 @@ def test_items_are_read_back_relabelled_held_and_expired(model, start):
 def test_max_age_without_times_warns(model, start):
     Recommender([[1, 0], [0, 1]]).save(model)
     assert "no item has a time" in start(model).ok("/recommend", user_id=1, max_age=60)["warning"]
+
+
+def test_only_a_tag_that_no_item_has_is_warned_of(model, start):
+    Recommender([[1, 0], [0, 1], [1, 1]], tags=["paid", "sport", "x|y"]).save(model)
+    server = start(model)
+    for tags in ("paid|sport", '["paid", "sport"]', [" paid"], "x|y"):
+        assert "warning" not in server.ok("/recommend", user_id=1, exclude_tags=tags)
+    for option in ({"exclude_tags": "piad|sport"}, {"boost": {"piad": 0}}):
+        assert "'piad'" in server.ok("/recommend", user_id=1, **option)["warning"]

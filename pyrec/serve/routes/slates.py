@@ -133,7 +133,8 @@ class SlateRoutes:
         is_empty = options.get("max_age") is not None and len(items) <= len(options.get("pins") or ())
         if is_empty and not await self._router.part_of(None).read(reads.has_times):
             reply["warning"] = _NO_TIMES
-        filters = {name: options[name] for name in _TAG_FILTERS if options.get(name)}
-        if filters and (unknown := await self._router.part_of(None).read(reads.unknown_tags, filters)):
+        tags = [tag for name in _TAG_FILTERS for tag in options.get(name) or ()]
+        tags += [tag for tag, factor in (options.get("boost") or {}).items() if factor == 0]
+        if tags and (unknown := await self._router.part_of(None).read(reads.unknown_tags, tags)):
             reply["warning"] = f"a filter names the tag {unknown[0]!r}, which no item has"
         return reply
