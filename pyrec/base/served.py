@@ -6,6 +6,7 @@ import struct
 from pathlib import Path
 
 NOTE = "pyrec.serve"  # the key of the service's record, in a model's metadata
+KNOWN_USERS = "contest.known_users"  # the key of the ids that `train` met, which erasure must reach too
 _SUFFIX = ".serve"
 _MAGIC, _HEADER = b"\x89PYREC\r\n", struct.Struct("<8sIQ")  # the magic, the version and the metadata's length
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from pyrec import Recommender
-from pyrec.base.served import check_not_served
+from pyrec.base.served import KNOWN_USERS, check_not_served
 from pyrec.contest.protocols import SLATE_SIZE, UserId
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
@@ -20,7 +20,6 @@ _CATALOGUE = "contest.catalogue"
 _READERS = "contest.readers"
 _HISTORIES = "contest.histories"
 _STEPS = "contest.steps"
-_KNOWN_USERS = "contest.known_users"
 
 
 class ContestModel:
@@ -42,7 +41,7 @@ class ContestModel:
                 _READERS: _readers(setting),
                 _HISTORIES: _histories_fingerprint(setting),
                 _STEPS: "0",
-                _KNOWN_USERS: "[]",
+                KNOWN_USERS: "[]",
             }
         )
         if dataset.source and dataset.catalogue:
@@ -57,7 +56,7 @@ class ContestModel:
         recommender = Recommender.load(path)
         record = recommender.metadata
         advice = "name another file with --model, or replace this one with `train --fresh`"
-        if any(key not in record for key in (_CATALOGUE, _READERS, _HISTORIES, _STEPS, _KNOWN_USERS)):
+        if any(key not in record for key in (_CATALOGUE, _READERS, _HISTORIES, _STEPS, KNOWN_USERS)):
             raise ValueError(f"{path} was not made by `pyrec train`; {advice}")
         if record[_CATALOGUE] != setting.dataset.fingerprint:
             raise ValueError(f"{path} was trained on another catalogue; {advice}")
@@ -76,7 +75,7 @@ class ContestModel:
     @property
     def known_users(self) -> set[UserId]:
         """The users met in training."""
-        return set(json.loads(self.recommender.metadata[_KNOWN_USERS]))
+        return set(json.loads(self.recommender.metadata[KNOWN_USERS]))
 
     def began_with_other_histories(self, setting: Setting) -> bool:
         return self.recommender.metadata[_HISTORIES] != _histories_fingerprint(setting)
@@ -86,7 +85,7 @@ class ContestModel:
         check_not_served(path)  # a server may have started on an earlier checkpoint
         recommender = self.recommender
         known = sorted(self.known_users | training.users, key=str)
-        recommender.metadata[_KNOWN_USERS] = json.dumps(known, default=int)  # an environment may give NumPy integers
+        recommender.metadata[KNOWN_USERS] = json.dumps(known, default=int)  # an environment may give NumPy integers
         recommender.metadata[_STEPS] = str(training.total_steps)
         path.parent.mkdir(parents=True, exist_ok=True)
         exploration, recommender.exploration = recommender.exploration, TEST_EXPLORATION

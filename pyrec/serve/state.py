@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from pyrec.base.served import NOTE
+from pyrec.base.served import KNOWN_USERS, NOTE
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.catalogue import Changes
 from pyrec.serve.errors import Refusal, as_refusal
@@ -83,7 +83,10 @@ class State:
             "last_change": self._catalogue.last,
             **self.learning.stored(),
         }
-        self.recommender.metadata[NOTE] = json.dumps(note)
+        metadata = self.recommender.metadata
+        metadata[NOTE] = json.dumps(note)
+        if KNOWN_USERS in metadata:
+            metadata[KNOWN_USERS] = json.dumps([*filter(self.recommender.has_user, json.loads(metadata[KNOWN_USERS]))])
         return self.recommender
 
     def apply(self, kind: str, body: Any) -> Any:

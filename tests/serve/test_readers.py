@@ -2,6 +2,7 @@
 
 import pytest
 
+from pyrec import Recommender
 from pyrec.serve.layout import HASHES, arrange, state_folder, user_hash
 from pyrec.serve.part import Part, Schedule
 
@@ -76,3 +77,16 @@ def test_a_reader_who_has_only_logged_in_can_be_erased(server):
     server.ok("/users/remove", user_id="newcomer")
     server.ok("/events", events=[{"type": "click", "slate_id": slate_id, "item_id": 2}])
     assert server.post("/users/export", user_id="newcomer")[0] == 404
+
+
+def test_an_erased_reader_leaves_the_record_of_training(model, start):
+    trained = Recommender.load(model)
+    for user in ("ann@example.com", "bob"):
+        trained.add_user(user, [1])
+    trained.metadata["contest.known_users"] = '["ann@example.com", "bob"]'
+    trained.save(model)
+    server = start(model)
+    server.ok("/users/remove", user_id="ann@example.com")
+    server.ok("/snapshot")
+    assert b"ann@example.com" not in model.read_bytes()
+    assert Recommender.load(model).metadata["contest.known_users"] == '["bob"]'
