@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyrec.base.cores import blas_within_quota, cpu_quota
 from pyrec.base.files import replacing
+from pyrec.base.served import NOTE, check_not_served
 from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
 from pyrec.core.hnsw import bottom_layer
 from pyrec.core.user_export import exported
@@ -307,6 +308,8 @@ class Recommender(_pyrec.Engine):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole state; an existing file is replaced atomically. Slates and updates go on meanwhile."""
         self._check_built()
+        if NOTE not in self.metadata:  # it is no later state of a served model
+            check_not_served(path)
         notes = json.dumps(self.metadata)
         with replacing(path) as temporary:
             self._save(os.fsencode(temporary), notes)

@@ -11,7 +11,7 @@
 namespace pyrec {
 namespace {
 
-constexpr double kWildLead = 7 * 86400;  // seconds past the clock: a user who is less far ahead is waited for
+constexpr double kWildLead = 180 * 86400;  // seconds past the clock: more than a backlog explains
 
 // An update that comes straight after its slate finds everything in cache.
 thread_local const StoredUser* last_fetched = nullptr;

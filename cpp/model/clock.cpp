@@ -15,7 +15,7 @@ double Clock::advance(std::optional<double> now) {
     last_times_.fill(time_);
   }
   const double time = from_real(*now);
-  if (is_outlier(time)) return time_;
+  if (is_outlier(time)) return std::min(time, time_);
   if (time >= time_ - kFar) {
     n_behind_ = 0;
     time_ = std::max(time_, time);
@@ -29,7 +29,7 @@ double Clock::advance(std::optional<double> now) {
 bool Clock::is_outlier(double time) {
   std::shift_left(last_times_.begin(), last_times_.end(), 1);
   last_times_.back() = time;
-  if (time <= time_ + kFar) return false;
+  if (std::ranges::min(last_times_) >= time - kFar) return false;
   std::array sorted = last_times_;
   std::ranges::sort(sorted);
   const double median = sorted[kCompared / 2], step = median - sorted[kCompared / 2 - 1];

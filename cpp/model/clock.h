@@ -16,12 +16,14 @@ namespace pyrec {
 
 // A time at which counts that fade are read or added to.
 struct Instant {
-  // Counts from a stretch that the clock has come back from lie unread until their time comes, or until they are added
-  // to, when they count from the clock's return.
+  static constexpr double kLongestWait = 7 * 86400;  // seconds
+
+  // Counts from a stretch that the clock has come back from lie unread until their time comes. It may have been a
+  // backlog that took the clock back, so only those that are too far ahead to wait for are ever dated anew.
   float since(double stamp) const {
     return stamp > std::max(time, clock) ? 1e15f : static_cast<float>(std::max(time - stamp, 0.0));
   }
-  double believed(double stamp) const { return stamp > clock ? returned_at : stamp; }
+  double believed(double stamp) const { return stamp > clock + kLongestWait ? returned_at : stamp; }
 
   double time;
   double clock, returned_at;

@@ -47,13 +47,25 @@ def test_any_wrong_stretch_heals(lead, length, before):
     assert rec.export_user(0)["last_active"] == rec.clock
 
 
-def test_a_backlog_leaves_todays_trends_as_they_were():
+def test_strays_do_not_keep_a_wrong_clock_going():
+    rec = Recommender(clustered(50))
+    read(rec, 1, 5, NOON + 365 * DAY)
+    for i in range(2 * RECENT):
+        rec.click(i, 2, now=NOON + i + 365 * DAY * (i % 100 == 0))
+    assert rec.clock == NOON + 2 * RECENT - 1
+
+
+@pytest.mark.parametrize("late", [3 * HOUR, 3 * DAY, 30 * DAY])
+def test_a_backlog_leaves_todays_trends_as_they_were(late):
     rec = Recommender(clustered(50))
     read(rec, 1, 100, NOON)
-    read(rec, 2, 2000, NOON - 30 * DAY)
+    rec.click("ann", 4, now=NOON)
+    read(rec, 2, 400, NOON - late)
+    rec.click("ann", 1 if late < 7 * DAY else 2, now=NOON - late + 400)
+    assert rec.export_user("ann")["last_active"] == NOON
     assert rec.trending(now=NOON + 100, with_scores=True)[0] == (1, pytest.approx(100, rel=0.05))
     read(rec, 3, 5, NOON + 100)
-    assert (rec.clock, rec.trending()) == (NOON + 104, [1, 3, 2])
+    assert (rec.clock, rec.trending(1)) == (NOON + 104, [1])
 
 
 @pytest.mark.parametrize("gap", [HOUR, 2 * DAY])

@@ -174,3 +174,12 @@ def test_a_kill_in_the_middle_of_a_save_leaves_the_old_file(path):
     assert path.read_bytes() == before
     Recommender([[1]]).save(path)
     assert Recommender.load(path).n_items == 1
+
+
+def test_a_new_model_does_not_replace_one_that_has_been_served(tmp_path):
+    served = Recommender([[1]])
+    served.metadata["pyrec.serve"] = "{}"
+    served.save(path := tmp_path / "news.pyrec")
+    with pytest.raises(ValueError, match="has been served"):
+        Recommender([[1]]).save(path)
+    Recommender.load(path).save(path)
