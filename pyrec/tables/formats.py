@@ -15,6 +15,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from pyrec.tables.cells import from_cells
 from pyrec.tables.feeds import is_xml, read_feed
 from pyrec.tables.layouts import FLAGGED_MOVIES, find_layout, with_genres
 from pyrec.tables.parquet import open_parquet
@@ -76,7 +77,8 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
         head = list(islice(rest, HEADER_SEARCH_LINES))
         opening = next((line.lstrip()[0] for line in head if line.strip()), "")
         layout = None if columns else find_layout(head)
-        lines = _decoded(path, chain(head, rest), latin=bool(layout and layout.latin))
+        last = ""
+        lines = (last := line for line in _decoded(path, chain(head, rest), latin=bool(layout and layout.latin)))
         if suffix in (".json", ".jsonl", ".ndjson") or (suffix not in (".csv", ".tsv") and opening in ("[", "{")):
             records = _json_array(path, "".join(lines)) if opening == "[" else json_lines(path, lines)
             return collect(path, records, typed=True)
@@ -86,9 +88,11 @@ def _read_text(path: Path, suffix: str, expected: Collection[str], columns: Sequ
             records = _delimited(path, lines, 0, layout.delimiter, layout.columns, plain=not layout.quoted)
             if layout is FLAGGED_MOVIES:
                 records = ((line, with_genres(movie)) for line, movie in records)
-            return replace(collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
-        skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
-        return collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+            table = replace(collect(path, records, typed=False), layout=layout.name, time_format=layout.time_format)
+        else:
+            skip, delimiter = (0, _find_delimiter(path, head, columns)) if columns else _find_header(head, expected)
+            table = collect(path, _delimited(path, lines, skip, delimiter, columns), typed=False)
+        return replace(table, is_unended=not last.endswith("\n"))
 
 
 def text_lines(path: Path) -> Iterator[str]:
@@ -261,6 +265,7 @@ def _delimited(
         rows: Iterator[tuple[int, list[str]]] = enumerate((_split(text, delimiter) for text in lines), skip + 1)
     else:
         rows = _rows(path, lines, skip, delimiter)
+    rows = ((line, from_cells(row)) for line, row in rows)
     line, header = (1, list(columns)) if columns else next(rows, (1, []))
     names = [name if name.strip() else f"unnamed_{index}" for index, name in enumerate(header)]
     if len(names) > MAX_COLUMNS:
