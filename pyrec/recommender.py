@@ -5,7 +5,7 @@ import numbers
 import os
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from contextlib import AbstractContextManager
 from datetime import datetime
 from pathlib import Path
@@ -26,6 +26,7 @@ __all__ = ["Recommender"]
 
 Id = int | str
 Time = float | str | datetime | np.datetime64
+Context = Mapping[str, str | None]
 ItemTags = Iterable[str | Iterable[str] | None]
 HiddenCopies = bool | Literal["verbatim"]
 _HIDDEN_COPIES: tuple[HiddenCopies, ...] = (False, "verbatim", True)  # in the order of the engine's rules
@@ -61,7 +62,7 @@ class Recommender(_pyrec.Engine):
 
     def __init__(
         self,
-        vectors: ArrayLike,
+        vectors: ArrayLike | None = None,
         item_ids: Iterable[Id] | None = None,
         slate_size: int = 5,
         repeat: Literal["never", "learn"] = "never",
@@ -75,8 +76,11 @@ class Recommender(_pyrec.Engine):
             raise ValueError(f"repeat must be 'never' or 'learn', not {repeat!r}")
         if hide_copies not in _HIDDEN_COPIES:
             raise ValueError(f"hide_copies must be False, 'verbatim' or True, not {hide_copies!r}")
-        rows = as_vectors(vectors)
-        ids = np.arange(len(rows)) if item_ids is None else _in_order(item_ids)
+        if vectors is None and item_ids is None:
+            raise TypeError("a Recommender needs vectors, item_ids or both")
+        if vectors is None and hide_copies:
+            raise ValueError("hide_copies needs vectors, by which copies are found")
+        ids, rows = _items(item_ids, vectors)
         labels, switches = (as_tags(tags), as_times(times)), (repeat == "learn", _HIDDEN_COPIES.index(hide_copies))
         with blas_within_quota():
             self._build(rows, ids, *labels, slate_size, *switches, as_seed(seed), bottom_layer)
@@ -115,8 +119,12 @@ class Recommender(_pyrec.Engine):
         """Never show the user these items, or any with these tags. Creates an unknown user."""
         self._block(user, items, tags)
 
+    def dislike(self, user: Id, item: Id, now: Time | None = None) -> None:
+        """Block the item, and show the user less of what is like it. Creates an unknown user."""
+        self._dislike(user, item, now)
+
     def unblock(self, user: Id, items: Iterable[Id] = (), tags: str | Iterable[str] = ()) -> None:
-        """Lift blocks. What is not blocked is passed over."""
+        """Lift blocks and dislikes. What is not blocked is passed over."""
         self._unblock(user, items, tags)
 
     def merge_users(self, visitor: Id, into: Id) -> None:
@@ -161,20 +169,20 @@ class Recommender(_pyrec.Engine):
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
         self._start_session(user)
 
-    def score(self, user: Id, items: Iterable[Id] | None = None, now: Time | None = None) -> NDArray[np.float32]:
+    def score(self, user: Id, items: Iterable[Id] | None = None, now: Time | None = None, *, context: Context | None = None) -> NDArray[np.float32]:
         """What ``recommend`` ranks by, before exploration; -inf if barred. By default, for all of ``item_ids``."""
-        return self._score(user, items, now)
+        return self._score(user, items, now, context)
 
-    def explain(self, user: Id, item: Id, now: Time | None = None) -> dict[str, float]:
+    def explain(self, user: Id, item: Id, now: Time | None = None, *, context: Context | None = None) -> dict[str, float]:
         """Each term of the item's score, in logits. They sum to it; a barred item has the term ``"barred"``, -inf."""
-        return dict(self._explain(user, item, now))
+        return dict(self._explain(user, item, now, context))
 
     def user_vector(self, user: Id) -> NDArray[np.float32]:
         """The user's main taste as a unit query for the given vectors; zeros until they have clicked something."""
         return self._user_vector(user)
 
     def add_items(
-        self, ids: Iterable[Id], vectors: ArrayLike, *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
+        self, ids: Iterable[Id], vectors: ArrayLike | None = None, *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
     ) -> None:
         """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
 
@@ -182,9 +190,10 @@ class Recommender(_pyrec.Engine):
         a datetime (local if it has no zone) or None. A replaced item keeps whichever of the two is not given.
         Slates go on between items. Waits for a running refit, save, copy or catalogue change.
         """
-        rows = as_vectors(np.empty((0, self.dimension)) if isinstance(vectors, list) and not vectors else vectors)
+        is_empty = isinstance(vectors, list) and not vectors
+        ids, rows = (ids, np.empty((0, self.dimension), np.float32)) if is_empty else _items(ids, vectors)
         with self._catalogue_lock:
-            self._add_items(_in_order(ids), rows, as_tags(tags), as_times(times, self.metadata))
+            self._add_items(ids, rows, as_tags(tags), as_times(times, self.metadata))
 
     def remove_items(self, ids: Iterable[Id]) -> None:
         """Remove items. If an id is unknown, nothing is removed. Waits as ``add_items`` does."""
@@ -218,8 +227,9 @@ class Recommender(_pyrec.Engine):
         from pyrec.fit import refit
 
         with self._catalogue_lock, blas_within_quota():
-            refit(self)
+            report = refit(self)
         _pyrec.release_freed_memory()
+        return report
 
     def has_user(self, user: Id) -> bool:
         return self._has_user(user)
@@ -358,6 +368,15 @@ def _as_metadata(notes: bytes) -> dict[str, str]:
         return json.loads(notes)
     except ValueError:
         raise ValueError("the model file is damaged: its metadata is wrong") from None
+
+
+def _items(ids: Iterable[Id] | None, vectors: ArrayLike | None) -> tuple[Iterable[Id], NDArray[np.float32]]:
+    """Without vectors, each item has a row of no columns."""
+    if vectors is not None:
+        rows = as_vectors(vectors)
+        return np.arange(len(rows)) if ids is None else _in_order(ids), rows
+    listed = ids if isinstance(ids, Sized) else list(ids or ())
+    return _in_order(listed), np.empty((len(listed), 0), np.float32)
 
 
 def _in_order(ids: Iterable[Id]) -> Iterable[Id]:

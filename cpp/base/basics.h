@@ -7,6 +7,7 @@
 #include <limits>
 #include <span>
 #include <stdexcept>
+#include "base/knob.h"
 
 namespace pyrec {
 

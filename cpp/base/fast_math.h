@@ -28,6 +28,9 @@ static inline Real halved(Real x) {
   return rest * __builtin_bit_cast(Real, (127 - whole) << 23);
 }
 
+// The limits keep sums and products of odds finite.
+static inline float odds(float logit) { return __builtin_expf(logit < -30 ? -30 : logit > 20 ? 20 : logit); }
+
 // log(1 + x) for x >= 0, to about 1e-3. It is exactly 0 at 0.
 template <class Real = float, class Whole = int32_t>
 static inline Real log_one_plus(Real x) {

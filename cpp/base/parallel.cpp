@@ -42,24 +42,21 @@ size_t default_threads() {
 }
 
 // Threads start afresh for each job, so none is left over to break a fork.
-void parallel_stages(std::span<const size_t> sizes, size_t threads, const std::function<void(size_t, size_t)>& task) {
-  const size_t n = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
-  std::atomic<size_t> next{0}, done{0}, first_failed{n};
+void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task) {
+  std::atomic<size_t> next{0}, first_failed{n};
   std::mutex failing;
   std::exception_ptr failure;
-  // Tasks are taken in order, so whatever one waits for is already under way.
   const auto work = [&] {
-    for (size_t i, stage = 0, start = 0; (i = next++) < first_failed; ++done) {
-      while (i >= start + sizes[stage]) start += sizes[stage++];
-      wait_until([&] { return done >= start || first_failed < i; });
+    for (size_t i; (i = next++) < first_failed;) {
       try {
-        if (i < first_failed) task(stage, i - start);
+        task(i);
       } catch (...) {
         const std::lock_guard guard(failing);
         if (i < first_failed) first_failed = i, failure = std::current_exception();
       }
     }
   };
+
   std::vector<std::thread> helpers;
   helpers.reserve(std::min(threads, n));
   try {
@@ -70,10 +67,6 @@ void parallel_stages(std::span<const size_t> sizes, size_t threads, const std::f
   work();
   for (std::thread& helper : helpers) helper.join();
   if (failure) std::rethrow_exception(failure);
-}
-
-void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task) {
-  parallel_stages({&n, 1}, threads, [&](size_t, size_t i) { task(i); });
 }
 
 }  // namespace pyrec

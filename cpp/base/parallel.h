@@ -15,7 +15,4 @@ void limit_cores(size_t most);
 // Runs task(0) to task(n - 1) on up to `threads` threads, the caller's among them, and rethrows the first exception.
 void parallel_for(size_t n, size_t threads, const std::function<void(size_t)>& task);
 
-// The same for stages of these sizes, each of which starts when the one before has ended. It calls task(stage, i).
-void parallel_stages(std::span<const size_t> sizes, size_t threads, const std::function<void(size_t, size_t)>& task);
-
 }  // namespace pyrec

@@ -7,18 +7,9 @@
 
 namespace pyrec {
 
-std::vector<Slot> Accounts::slots_of(std::span<const Id> items, bool skips_unknown) const {
-  const Catalogue& catalogue = state_.model.catalogue;
-  if (skips_unknown) return known_slots(catalogue.ids(), items);
-  std::vector<Slot> slots;
-  for (const Id& item : items)
-    if (item != kNoItem && !catalogue.has_expired(item)) slots.push_back(catalogue.slot_of(item));
-  return slots;
-}
-
 void Accounts::begin(StoredUser& user, std::span<const Slot> history) const {
   if (history.size() > kMaxHistory) user.log.mark_incomplete();
-  Learner(state_.model, user).begin(history);
+  Learner(Moment(state_.model, user), user).begin(history);
 }
 
 void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown) {
@@ -26,7 +17,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
   while (true) {
     std::shared_lock shared(state_.lock);
     StoredUser user = state_.blank_user(id);
-    begin(user, slots_of(history, skips_unknown));
+    begin(user, slots_of(state_.model.catalogue, history, skips_unknown));
     note_removed(state_.model.catalogue, history, user.blocklist.removed_clicks);
     state_.prepare_search(user);
     shared.unlock();
@@ -58,7 +49,7 @@ void Accounts::change(const Id& id, Action action, bool revives) {
 
 void Accounts::join(StoredUser& user, const StoredUser& other) const {
   const bool is_cut = user.history.size() + other.history.size() > kMaxHistory;
-  Learner(state_.model, user).absorb(other);
+  Learner(Moment(state_.model, user), user).absorb(other);
   if (is_cut) user.log.mark_incomplete();
   user.log.append(other.log);
   user.last_active = std::max(user.last_active, other.last_active);
@@ -66,7 +57,7 @@ void Accounts::join(StoredUser& user, const StoredUser& other) const {
 
 void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_unknown) {
   change(id, [&](StoredUser& user) {
-    std::vector<Slot> slots = slots_of(items, skips_unknown);
+    std::vector<Slot> slots = slots_of(state_.model.catalogue, items, skips_unknown);
     note_removed(state_.model.catalogue, items, user.blocklist.removed_clicks);
     const SlotSet known(user.history);
     std::erase_if(slots, [&](Slot slot) { return known.contains(slot); });
@@ -85,8 +76,18 @@ void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_u
 
 void Accounts::block(const Id& id, std::span<const Id> items, const Tags& tags) {
   change(id, [&](StoredUser& user) {
-    user.blocklist.block(slots_of(items, false), tags);
+    user.blocklist.block(slots_of(state_.model.catalogue, items, false), tags);
     note_removed(state_.model.catalogue, items, user.blocklist.removed_blocks);
+  });
+}
+
+void Accounts::dislike(const Id& id, const Id& item, std::optional<double> now) {
+  const Catalogue& catalogue = state_.model.catalogue;
+  if (item == kNoItem) throw BadInput("-1 cannot be disliked: it stands for no item");
+  change(id, [&](StoredUser& user) {
+    for (const Slot slot : slots_of(catalogue, {&item, 1}, false)) user.blocklist.dislike(catalogue.codes(), slot);
+    note_removed(catalogue, {&item, 1}, user.blocklist.removed_blocks);
+    user.last_active = std::max(user.last_active, now.value_or(Reading::kNever));
   });
 }
 

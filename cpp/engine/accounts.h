@@ -31,9 +31,10 @@ class Accounts {
   explicit Accounts(State& state) : state_(state) {}
 
   void add(const Id& user, std::span<const Id> history, bool skips_unknown = false);
-  // These two create an unknown user, and refuse an erased one.
+  // These three create an unknown user, and refuse an erased one.
   void add_history(const Id& user, std::span<const Id> items, bool skips_unknown = false);
   void block(const Id& user, std::span<const Id> items, const Tags& tags);
+  void dislike(const Id& user, const Id& item, std::optional<double> now);
   void unblock(const Id& user, std::span<const Id> items, Tags tags);
   // `for_good` keeps updates from creating the user, who need not be known yet.
   void remove(const Id& user, bool for_good = false);
@@ -50,7 +51,6 @@ class Accounts {
   std::vector<float> plain_query(const int16_t* query) const;
 
  private:
-  std::vector<Slot> slots_of(std::span<const Id> items, bool skips_unknown) const;
   void begin(StoredUser& user, std::span<const Slot> history) const;
   void join(StoredUser& user, const StoredUser& other) const;
   // Calls action(user) with the user locked. A new one is added only if that does not throw.

@@ -8,6 +8,7 @@
 
 #include "index/ids.h"
 #include "index/item_filter.h"
+#include "model/feedback.h"
 #include "policy/boosts.h"
 #include "policy/quota.h"
 
@@ -47,6 +48,7 @@ struct Request {
   Boosts boosts;
   std::vector<std::pair<size_t, Id>> pins;  // by ascending position
   float diversity = 0;
+  std::vector<ContextKey> context;
 
   bool is_plain() const { return !exact && !filter.active() && caps.empty() && !boosts.any() && diversity == 0; }
 };
@@ -70,7 +72,7 @@ struct ItemFacts {
 // What an event added to some items' counts, on another shard.
 struct SharedEvent {
   IdList items;
-  std::vector<float> clicks, showings;
+  std::vector<float> clicks, showings, expected;
   std::optional<double> now;
 };
 
@@ -97,6 +99,9 @@ struct Response {
   float weight = 1;
   bool from_outside = false;   // the slate holds just the clicked item, and was never shown
   bool skips_unknown = false;  // unknown items are passed over, as expired ones are
+  Surface surface = Surface::kFeed;
+  std::optional<size_t> seen = {};  // the places that came on screen
+  Context context = {};
 };
 
 }  // namespace pyrec

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <utility>
+#include "engine/slates.h"
 #include "model/scorer.h"
 
 #include "engine/steps.h"
-#include "model/crowd/crowd_learner.h"
 
 namespace pyrec {
 
@@ -45,14 +45,12 @@ void Engine::update(const Response& response) {
   for (bool is_erased = false;; is_erased = !state_.ensure_user(response.user)) {
     const std::shared_lock shared(state_.lock);
     const ResolvedResponse resolved(state_, response, true);
-    if (StoredUser* user = state_.users.find(response.user); user || is_erased) {
-      if (resolved.has_removed_clicks) note_removed_clicks(state_, user, response);
-      return update_step(state_, user, resolved.feedback, response.now);
-    }
+    if (StoredUser* user = state_.users.find(response.user)) return update_step(state_, *user, response, resolved);
+    if (is_erased) return;
   }
 }
 
-std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now) {
+std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now, Context context) {
   return state_.with_user(id, [&](const User& user) {
     Candidates candidates;
     if (items) {
@@ -61,7 +59,7 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
       for (Slot slot = 0; slot < catalogue().ids().extent(); ++slot)
         if (catalogue().ids().in_use(slot)) candidates.push_back(Candidate::unscored(slot));
     }
-    Scorer(state_.model, user, now).score(candidates);
+    score_all({state_.model, user, now, context}, candidates);
     std::vector<float> scores;
     scores.reserve(candidates.size());
     for (const Candidate& item : candidates)
@@ -70,13 +68,25 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
   });
 }
 
-std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const Id& item, std::optional<double> now) {
+std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const Id& item, std::optional<double> now, Context context) {
   return state_.with_user(id, [&](const User& user) {
     const Slot slot = catalogue().slot_of(item);
-    auto terms = Scorer(state_.model, user, now).explain(slot);
+    const Moment moment(state_.model, user, now, context);
+    const LastingScore lasting(moment);
+    const std::shared_lock shared(state_.model.lock);
+    auto terms = Scorer(lasting).explain(slot);
     if (terms.back().second != kBarred && user.blocklist.blocks_tag_of(catalogue().labels(), slot))
       terms.emplace_back("barred", kBarred);
     return terms;
+  });
+}
+
+ScoredIds Engine::rank(const Id& id, std::span<const Id> items, Request request, bool skips_unknown) {
+  return state_.with_user(id, [&](const User& user) {
+    std::vector<Slot> slots = slots_of(catalogue(), items, skips_unknown);
+    drop_repeats(slots);
+    if (!request.k) request.k = slots.size() + request.pins.size();
+    return rank_items(state_, user, slots, request);
   });
 }
 
@@ -92,7 +102,8 @@ std::vector<float> Engine::user_vector(const Id& id) {
 
 Engine::PlainTastes Engine::plain_tastes(const Id& id) {
   return state_.with_user(id, [&](const User& user) {
-    const LastingScore tastes(state_.model, user);
+    const Moment moment(state_.model, user);
+    const LastingScore tastes(moment);
     PlainTastes plain{{}, {}, catalogue().projection().centre(), tastes.slope()};
     for (size_t taste = 0; taste < tastes.n_queries(); ++taste) {
       const std::vector<float> query =

@@ -11,6 +11,7 @@
 #include "engine/lookups.h"
 #include "engine/model_file.h"
 #include "engine/refitter.h"
+#include "engine/rehearsal.h"
 
 namespace pyrec {
 
@@ -37,8 +38,10 @@ class Engine {
   void check_updates(std::span<const Response> responses) const { check_batch(state_, responses); }
 
   // With no items given, scores them all, in the order of `item_ids`.
-  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {});
-  std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {});
+  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {}, Context context = {});
+  std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {}, Context context = {});
+  // All that are eligible, unless the request has a k.
+  ScoredIds rank(const Id& user, std::span<const Id> items, Request request, bool skips_unknown = false);
   ScoredIds trending(const std::optional<Id>& user, const Request& request) const {
     return trending_items(state_, user, request);
   }
@@ -48,6 +51,7 @@ class Engine {
   ScoredIds search(std::span<const float> query, const std::optional<Id>& user, const Request& request) const {
     return matching_items(state_, query, user, request);
   }
+  std::shared_ptr<const Estimates> estimates() const { return state_.model.crowd.glance().estimates; }
   std::optional<double> clock() const { return state_.clock(); }
   std::vector<float> user_vector(const Id& user);
   // For benchmarks, which work the taste out anew from float vectors. The queries lie end to end.
@@ -89,6 +93,7 @@ class Engine {
   float setting(std::string_view name) const;
   void set_setting(std::string_view name, double value);
 
+  std::unique_ptr<Rehearsal> rehearsal() { return std::make_unique<Rehearsal>(state_); }
   Refitter refitter() { return Refitter(state_); }
 
   std::unique_ptr<Engine> copy();

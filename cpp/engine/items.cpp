@@ -1,6 +1,5 @@
 // The Engine's methods that change the catalogue, and read it back.
 #include "engine/engine.h"
-#include "model/crowd/crowd_learner.h"
 
 namespace pyrec {
 namespace {
@@ -21,7 +20,8 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
       const ModelLock exclusive(state_);
       const size_t before = catalogue().ids().size();
       const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
-      if (catalogue().ids().size() > before) CrowdLearner(state_.model).add_item(slot);
+      if (catalogue().ids().size() > before) state_.model.crowd.add_item(state_.model.catalogue, slot);
+      else if (!labels.times.empty()) state_.model.crowd.redate_item(state_.model.catalogue, slot);
     }
     if (catalogue().is_centre_due()) check_centre(state_);
   }
@@ -36,7 +36,7 @@ void Engine::remove_items(std::span<const Id> ids) {
     const ModelLock exclusive(state_);
     if (tells_users) state_.model.catalogue.note_removals_reached_users();
     state_.model.catalogue.remove(slot);
-    CrowdLearner(state_.model).remove_item(slot);
+    state_.model.crowd.remove_item(slot);
   }
 }
 
@@ -46,7 +46,7 @@ void Engine::relabel_items(std::span<const Id> ids, const NewLabels& labels) {
   for (size_t row = 0; const Slot slot : slots_of(catalogue(), ids)) {
     const ModelLock exclusive(state_);
     state_.model.catalogue.relabel(slot, labels, row++);
-    if (!labels.times.empty()) CrowdLearner(state_.model).list_as_new(slot);
+    if (!labels.times.empty()) state_.model.crowd.redate_item(state_.model.catalogue, slot);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include "engine/pipeline.h"
 #include "index/probe.h"
-#include "model/crowd/shortlist.h"
 #include "policy/exploration.h"
 
 namespace pyrec {
@@ -16,16 +15,17 @@ template <class Score, class Logits>
 ScoredIds look_up(const State& state, const Request& request, const LastingScore& lasting, const Objective& objective,
                   std::span<Source* const> sources, Slot item, Score score, Logits logits) {
   const Model& model = state.model;
-  const ResolvedRequest resolved(state, request, lasting.context().user, item);
+  const ResolvedRequest resolved(state, request, lasting.moment.user, item);
   const User nobody;
   Pools pools;
-  const Subject subject{model, nobody, objective, pools, request.now, 0, model.settings.effort, item};
+  const Moment moment(model, nobody, request.now);
+  const Subject subject{moment, objective, pools, 0, model.settings.effort, item};
   const auto score_all = [&](std::span<Candidate> candidates, size_t) {
     for (Candidate& candidate : candidates)
       candidate.score = model.catalogue.codes().live(candidate.slot) ? logits(candidate.slot) : kBarred;
   };
   const Order order{diversity_penalty(lasting, request.diversity)};
-  const Slate slate = run({subject, sources, kAssured, std::cref(score_all), order, false}, resolved);
+  const Slate slate = run({subject, sources, kAssured, std::cref(score_all), order, scan, false}, resolved);
   ScoredIds answer{ids_of(model.catalogue.ids(), slate.slots), {}};
   std::ranges::transform(slate.slots, std::back_inserter(answer.scores), score);
   return answer;
@@ -44,14 +44,15 @@ ScoredIds nearest_items(const State& state, const Request& request, const User& 
                         Slot item = kNoSlot) {
   static constexpr Source* kSources[] = {nearest};
   const Space& space = state.model.catalogue.space();
-  const LastingScore lasting(state.model, user);
+  const Moment moment(state.model, user, request.now);
+  const LastingScore lasting(moment);
   const auto cosine = [&](Slot slot) { return probe.cosine(slot); };
   const auto logits = [&](Slot slot) {
     if (item != kNoSlot ? lasting.is_barred(slot) : user.blocklist.blocks_item(slot)) return kBarred;
     float liking = lasting.n_queries() ? -1 : 0;
     for (size_t taste = 0; taste < lasting.n_queries(); ++taste)
       liking = std::max(liking, space.codes.cosine(lasting.query(taste), slot));
-    return likeness_logits(lasting) * (cosine(slot) + kTilt * liking);
+    return lasting.likeness() * (cosine(slot) + kTilt * liking);
   };
   return look_up(state, request, lasting, {space.codes, probe.guide(), 1 / space.spread}, kSources, item, cosine,
                  logits);
@@ -59,7 +60,7 @@ ScoredIds nearest_items(const State& state, const Request& request, const User& 
 
 // The hot items hold the most read, but not those of a tag or of a long list.
 void most_read_of_all(Query& query, Candidates& found) {
-  const bool will_do = query.filter.share() > 0.9f && query.n + query.filter.excluded().size() <= kSurelyHot / 2;
+  const bool will_do = query.filter.share() > 0.9f && query.n + query.filter.excluded().size() <= Shortlists::kSurelyHot / 2;
   (will_do ? most_read : scan)(query, found);
 }
 
@@ -69,10 +70,11 @@ ScoredIds trending_items(const State& state, const std::optional<Id>& id, const 
   static constexpr Source* kSources[] = {most_read_of_all};
   return state.with_user(id, [&](const User& user) {
     const Crowd& crowd = state.model.crowd;
-    const LastingScore lasting(state.model, user);
+    const Moment moment(state.model, user, request.now);
+    const LastingScore lasting(moment);
     const auto clicks = [&](Slot slot) {
-      const std::shared_lock shared(crowd.lock);
-      return crowd.activity[slot].most_read(crowd.clock.at(crowd.clock.time_of(request.now)));
+      const std::shared_lock shared(state.model.lock);
+      return crowd.activity()[slot].most_read(moment.instant());
     };
     const auto logits = [&](Slot slot) {
       const float count = clicks(slot);
@@ -93,6 +95,7 @@ ScoredIds matching_items(const State& state, std::span<const float> query, const
                          const Request& request) {
   return state.with_user(id, [&](const User& user) {
     const size_t dimension = state.model.catalogue.projection().dimension();
+    if (!dimension) throw BadInput("the catalogue was made from ids alone, so it has no vectors to search");
     if (query.size() != dimension)
       throw BadInput("the query has " + std::to_string(query.size()) + " dimensions, but the catalogue has " +
                      std::to_string(dimension));

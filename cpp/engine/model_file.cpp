@@ -1,5 +1,7 @@
 #include "engine/model_file.h"
 
+#include "model/earlier_formats.h"
+#include "model/learning.h"
 #include "model/user/learner.h"
 
 #include <optional>
@@ -10,10 +12,31 @@ namespace {
 enum Record : uint8_t { kEnd, kNumberedUser, kNamedUser };
 
 Parameters parameters_of(const Model& model) {
-  const std::shared_lock shared(model.crowd.lock);
+  const std::shared_lock shared(model.lock);
   Parameters parameters = model;
-  parameters.crowd.outbox.reset();
+  parameters.crowd.close_outbox();
   return parameters;
+}
+
+void transfer_parameters(Archive& archive, Parameters& parameters, Catalogue& catalogue) {
+  archive(catalogue);
+  parameters.crowd.transfer(archive, catalogue);
+  archive(parameters.ranker);
+}
+
+// Formats 1 and 2 have each user's whole level, and none that they share.
+void share_level(State& state) {
+  double sum = 0, n = 0;
+  state.for_each_user([&](const Id&, const User& user) {
+    if (user.profile.level_variance > 0) sum += user.profile.level, ++n;
+  });
+  if (n == 0) return;
+  const auto level = static_cast<float>(std::clamp(sum / n, -25.0, 10.0));
+  EarlierCrowd::set_level(state.model.crowd, level);
+  state.for_each_user([&](const Id&, User& user) {
+    for (Preferences* preferences : {static_cast<Preferences*>(&user.profile), &user.profile.lasting})
+      if (preferences->level_variance > 0) preferences->level -= level;
+  });
 }
 
 // Format 1 has no record of a user's reading, but their history and log tell it.
@@ -30,7 +53,7 @@ void recall_reading(const Labels& labels, StoredUser& user) {
 void recall_editions(const State& state, StoredUser& user) {
   const Array<Edition> stories = std::exchange(user.blocklist.editions, {});
   const UserLock up_to_date(state, user);
-  Learner(state.model, user).recall_editions();
+  Learner(Moment(state.model, user), user).recall_editions();
   for (const Edition& read : stories)
     if (!std::ranges::binary_search(user.blocklist.editions, read.story, {}, &Edition::story))
       user.blocklist.note_read({read.story, 0, user.last_active == Reading::kNever ? NAN : user.last_active});
@@ -66,8 +89,8 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
   shared.unlock();
 
   Archive archive(out);
-  archive(notes, state.slate_size, state.seed);
-  parameters.transfer(archive, catalogue);
+  archive(notes, state.slate_size, state.seed, parameters.repeat, parameters.settings);
+  transfer_parameters(archive, parameters, catalogue);
   uint64_t n_draws = state.n_draws;
   archive(state.users.erasures, n_draws);
   for (uint32_t index = 0; index < extent; ++index) {
@@ -93,12 +116,12 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
 void read_model_file(std::istream& in, State& blank, std::string& notes) {
   Archive archive(in);
   Catalogue& catalogue = blank.model.catalogue;
-  archive(notes, blank.slate_size, blank.seed);
-  blank.model.transfer(archive, catalogue);
+  archive(notes, blank.slate_size, blank.seed, blank.model.repeat, blank.model.settings);
+  archive.version() >= 3 ? transfer_parameters(archive, blank.model, catalogue) : EarlierCrowd::read(archive, blank.model);
   uint64_t n_draws = 0;
   if (archive.version() >= 2) archive(blank.users.erasures, n_draws);
   blank.n_draws = n_draws;
-  archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate, "its options are wrong");
+  archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate && blank.model.repeat <= Repeat::kLearn, "its options are wrong");
   Record record;
   for (archive(record); record != kEnd; archive(record)) {
     archive.require(record <= kNamedUser, "a record has an unknown type");
@@ -114,6 +137,9 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     blank.users.insert(id, std::move(user));
   }
   archive.finish();
+  if (archive.version() >= 3) return;
+  share_level(blank);
+  refresh_lists(blank.model);
 }
 
 }  // namespace pyrec

@@ -9,8 +9,7 @@ constexpr size_t kDeeper = 4;      // times as many candidates, when too few hav
 // Offers the selection what the sources find under one filter. Returns whether that was every item that passes.
 bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size_t n, float most_bonus, bool exact,
                         Selection& selection) {
-  static constexpr Source* kScan[] = {scan};
-  const bool scans = exact || n > Search::kMostWanted || filter.most_fitting() <= std::max(kFewItems, 2 * n);
+  const bool scans = exact || pipeline.sources.empty() || n > Search::kMostWanted || filter.most_fitting() <= std::max(kFewItems, 2 * n);
   Query query{pipeline.subject, filter, n};
   Candidates found;
   found.reserve(std::min<size_t>(n, 64));
@@ -19,11 +18,12 @@ bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size
     query.offered = selection.offered();
     found.clear();
     source(query, found);
+    if (!is_assured) selection.drop_offered(found);
     if (found.empty()) return;
     pipeline.score(found, is_assured || scans ? SIZE_MAX : n);
     selection.offer(found, is_assured);
   };
-  for (Source* source : scans ? kScan : pipeline.sources) ask(source, false);
+  for (Source* source : scans ? std::span(&pipeline.everything, 1) : pipeline.sources) ask(source, false);
   for (Source* source : pipeline.assured) ask(source, true);
   return scans;
 }
@@ -31,7 +31,7 @@ bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size
 }  // namespace
 
 Slate run(const Pipeline& pipeline, const ResolvedRequest& request) {
-  const Catalogue& catalogue = pipeline.subject.model.catalogue;
+  const Catalogue& catalogue = pipeline.subject.moment.model.catalogue;
   Selection selection(catalogue, request.controls, pipeline.order);
   const std::vector<Boosts::Tier> tiers = request.controls.boosts.tiers(catalogue.labels());
   size_t n = request.exact ? catalogue.ids().size() : selection.n_wanted();

@@ -8,8 +8,6 @@ namespace pyrec {
 namespace {
 
 constexpr double kLeastChance = 1e-4;    // so that one surprise does not decide between two settings
-constexpr float kMostLiftedWeight = 2;   // of the taste, as online
-constexpr float kUnsettledSquares = 25;  // of Adagrad: a lifted weight is a guess, and must be free to move
 constexpr size_t kHistoryCost = 25;      // logged items that take as long to replay as one of a history
 constexpr size_t kLongReplay = 2000;     // logged items: too many for other calls to wait for
 
@@ -28,17 +26,21 @@ template <class OnHistory, class OnFeedback>
 Profile replay(const Model& model, const Settings& settings, std::span<const Slot> history, const SlateLog& log,
                OnHistory on_history, OnFeedback on_feedback) {
   User user;
-  Learner learner(model, settings, user);
+  // The log has neither times nor contexts, so every item gets what they usually add.
+  Moment moment(model, user);
+  moment.is_timely = false;
+  Learner learner(moment, settings, user);
   learner.begin(history);
   on_history(learner);
-  EffectCounts ignored;
+  std::vector<float> lifts;
   std::vector<Impression> shown;
   const auto learn = [&](const Feedback& feedback) {
     // Only an altered file can leave a removed item in a log.
     if (!std::ranges::all_of(feedback.slate, [&](Slot slot) { return model.catalogue.codes().live(slot); })) return;
-    TasteChange change;
     shown.resize(feedback.slate.size());
-    learner.learn(feedback, ignored, change, shown);
+    lifts.resize(shown.size(), moment.estimates->usual_timeliness);
+    if (!feedback.bare) learner.predict(feedback, lifts.data(), shown);
+    feedback.bare ? learner.learn_bare_click(feedback) : learner.learn(feedback, shown);
     on_feedback(learner, feedback, std::span<const Impression>(shown));
   };
   log.read([&] { learner.begin_session(); }, learn);
@@ -81,14 +83,14 @@ void for_each_log(const State& state, size_t most_events, size_t history_cost, A
 void bring_over(const State& state, uint32_t index) {
   const auto rebuild = [&](StoredUser& user, bool was_searching) {
     const UserLock locked(state, user);
-    if (was_searching && user.pools.plain.size() == 0) state.open_search(user);
+    if (was_searching && !user.pools.any()) state.prepare_search(user);
   };
   const std::shared_lock steady(state.steady);
   std::shared_lock shared(state.lock);
   StoredUser* user = state.users.at(index);
   if (!user) return;
   std::unique_lock guard(user->lock);
-  const bool was_searching = user->pools.plain.size() > 0;
+  const bool was_searching = user->pools.any();
   if (user->space_version == state.space_version || !is_slow_to_replay(*user)) {
     guard.unlock();
     return rebuild(*user, was_searching);
@@ -120,13 +122,6 @@ void add_likelihoods(const Feedback& feedback, std::span<const Impression> shown
   }
 }
 
-void lift_taste_weight(Crowd& crowd, float lift) {
-  Learned& weight = crowd.taste_weight;
-  weight.value = std::max(weight.value, std::min(weight.value + lift, kMostLiftedWeight - 1));
-  weight.squares = std::min(weight.squares, kUnsettledSquares);
-  crowd.published.taste_weight = 1 + weight.value;
-}
-
 void carry_queries(const State& state, Array<int16_t>& queries) {
   std::vector<float> values(state.model.catalogue.codes().width());
   for (auto query = queries.begin(); query != queries.end(); query += std::ssize(values)) {
@@ -137,12 +132,12 @@ void carry_queries(const State& state, Array<int16_t>& queries) {
   }
 }
 
+}  // namespace
+
 // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two changes.
 void bring_all_over(const State& state) {
   for (uint32_t index = 0, extent = user_extent(state); index < extent; ++index) bring_over(state, index);
 }
-
-}  // namespace
 
 void rebuild_profile(const State& state, StoredUser& user) {
   const Model& model = state.model;
@@ -155,8 +150,10 @@ void rebuild_profile(const State& state, StoredUser& user) {
     for (Array<int16_t>* queries : {&user.profile.queries, &user.profile.lasting.queries})
       carry_queries(state, *queries);
   }
-  Learner(model, user).polish();
-  Learner(model, user).recall_editions();
+  carry_queries(state, user.blocklist.dislikes);
+  const Moment moment(model, user);
+  Learner(moment, user).polish();
+  Learner(moment, user).recall_editions();
 }
 
 void check_centre(State& state) {
@@ -167,6 +164,7 @@ void check_centre(State& state) {
     catalogue.swap_centre(better);
     if (!better) return;
     state.carry = [shift = better->shift](std::span<float> query) { shrink_along(shift, 1, query); };
+    state.model.crowd.change_space(state.carry);
     ++state.space_version;
   }
   bring_all_over(state);
@@ -231,27 +229,32 @@ std::vector<float> Refitter::metric() const {
   return state_.model.catalogue.space().metric;
 }
 
+std::vector<float> Refitter::factor_axes() const {
+  const std::shared_lock shared(state_.lock);
+  return state_.model.catalogue.space().factor_axes;
+}
+
 float Refitter::spread() const {
   const std::shared_lock shared(state_.lock);
   return state_.model.catalogue.space().spread;
 }
 
-void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors, float lift,
+void Refitter::adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors,
                      const NamedValues& trial) {
   const std::lock_guard changing(state_.changing);
   const size_t width = state_.model.catalogue.codes().width();
   if (carry.size() != metric.size() || carry.size() != width * width || !std::ranges::all_of(carry, moderate))
     throw BadInput("the fitted model is wrong");
   Model& model = state_.model;
-  Space space = vectors.empty() ? Space() : model.catalogue.fitted_space(std::move(metric), vectors);
+  Space space = vectors.empty() ? Space() : model.catalogue.fitted_space({vectors, std::move(metric)});
   {
     const ModelLock exclusive(state_);
     model.settings = with_trial(model.settings, trial);
     if (!vectors.empty()) model.catalogue.swap_space(space);
-    if (lift > 0 && model.settings.learn_taste_weight) lift_taste_weight(model.crowd, lift);
     state_.carry = [matrix = std::move(carry)](std::span<float> query) {
       multiply(matrix, std::vector(query.begin(), query.end()), query);
     };
+    model.crowd.change_space(state_.carry);
     ++state_.space_version;
   }
   bring_all_over(state_);

@@ -39,10 +39,11 @@ class Refitter {
   // A row of length kUnit for each slot, or of zeros for a free one.
   std::vector<int16_t> vectors() const;
   std::vector<float> metric() const;
+  std::vector<float> factor_axes() const;
   float spread() const;
   // `carry` takes a query of the old space to the new one, for users whose logs no longer tell everything. With no
-  // `vectors`, the space stays. `lift` is added to the taste's weight.
-  void adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors, float lift,
+  // `vectors`, the space stays.
+  void adopt(std::vector<float> metric, std::vector<float> carry, std::span<const int16_t> vectors,
              const NamedValues& trial);
 
  private:
@@ -51,6 +52,9 @@ class Refitter {
 
 // Moves the catalogue's centre if its items have left it. The caller holds `changing`.
 void check_centre(State& state);
+
+// Follows a change of the space. The caller holds `changing`.
+void bring_all_over(const State& state);
 
 // Expresses a locked user's profile in the space of the latest refit.
 void rebuild_profile(const State& state, StoredUser& user);

@@ -69,6 +69,13 @@ std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
   return slots;
 }
 
+std::vector<Slot> slots_of(const Catalogue& catalogue, std::span<const Id> items, bool skips_unknown) {
+  std::vector<Slot> slots = known_slots(catalogue.ids(), items);
+  for (const Id& item : items.first(skips_unknown || slots.size() == items.size() ? 0 : items.size()))
+    if (item != kNoItem && !catalogue.has_expired(item)) catalogue.slot_of(item);
+  return slots;
+}
+
 IdList ids_of(const IdMap& ids, std::span<const Slot> slots) {
   IdList list;
   list.reserve(slots.size());

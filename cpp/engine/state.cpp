@@ -8,9 +8,6 @@
 namespace pyrec {
 namespace {
 
-constexpr float kLeastPoolLeft = 0.75f;    // a share: with less, too few candidates are left to resume from
-constexpr size_t kMostReconsidered = 512;  // items: opening the search again costs less than scoring more
-
 // Forgets the items that have gone, but for the ids of those that the user clicked or blocked.
 void forget_removed(const Catalogue& catalogue, StoredUser& user, uint64_t since) {
   const Removals& removals = catalogue.removals();
@@ -38,7 +35,7 @@ void recall_returned(const Model& model, StoredUser& user) {
     });
   };
   recall(user.blocklist.removed_clicks, [&](Slot slot) {
-    Learner(model, user).recall_click(slot);
+    Learner(Moment(model, user), user).recall_click(slot);
     user.log.mark_incomplete();
   });
   recall(user.blocklist.removed_blocks, [&](Slot slot) {
@@ -66,16 +63,14 @@ void follow_catalogue(const State& state, StoredUser& user) {
   };
   if (is_far_behind || std::ranges::any_of(changed, was_met)) forget_removed(catalogue, user, since);
   if (any_returned) recall_returned(state.model, user);
-  if (is_far_behind || changed.size() > kMostReconsidered || user.space_version != state.space_version)
+  if (is_far_behind || user.space_version != state.space_version)
     return user.pools.clear();
 
-  state.each_search(user, [&](Search& search, const LastingScore&) {
-    Pool& pool = search.pool;
-    const auto candidates = static_cast<float>(pool.size());
-    search.rescore(changed);
+  for (Pool& pool : user.pools.all()) {
+    pool.changed.insert(pool.changed.end(), changed.begin(), changed.end());
     pool.all_fit = false;
-    if (static_cast<float>(pool.size()) < kLeastPoolLeft * candidates) pool = {};
-  });
+  }
+  user.pools.drop_stale();
 }
 
 }  // namespace
@@ -85,20 +80,28 @@ StoredUser State::blank_user(const Id& id) const {
   user.space_version = space_version;
   user.catalogue_version = model.catalogue.version();
   user.random = mix(seed) ^ id.hash();
-  user.pools.keep_if_scored_with(model.crowd.published.taste_weight, NAN);
   return user;
 }
 
 bool State::ensure_user(const Id& id) {
+  if (const std::shared_lock shared(lock); users.find(id)) return true;
   const std::unique_lock exclusive(lock);
   if (!users.find(id) && !users.erasures.count(id)) users.insert(id, blank_user(id));
   return users.find(id);
 }
 
 std::optional<double> State::clock() const {
-  const Clock& clock = model.crowd.clock;
-  const std::shared_lock shared(model.crowd.lock);
-  return clock.is_real() ? std::optional(clock.to_real(clock.time())) : std::nullopt;
+  const Crowd::Glance glance = model.crowd.glance();
+  return glance.has_clock ? std::optional(glance.present) : std::nullopt;
+}
+
+void State::prepare_search(StoredUser& user) const {
+  const Moment moment(model, user);
+  if (moment.is_timely || moment.estimates->outside_share > 0 || user.profile.tastes.empty()) return;
+  const LastingScore lasting(moment, optimism_of(moment));
+  const ItemFilter filter(model.catalogue, {}, {});
+  Query query{{.moment = moment, .objective = lasting, .pools = user.pools, .effort = model.settings.effort, .lasting = &lasting}, filter, 0};
+  open_pool(query.search(), user);
 }
 
 void UserLock::catch_up(const State& state, StoredUser& user) {

@@ -5,7 +5,6 @@
 #include <shared_mutex>
 
 #include "engine/user_store.h"
-#include "policy/exploration.h"
 #include "retrieve/source.h"
 
 namespace pyrec {
@@ -34,26 +33,8 @@ struct State {
   template <class Action>
   auto with_user(const std::optional<Id>& id, Action action) const;
 
-  // Calls action(search, lasting score) for each of the user's pools.
-  template <class Action>
-  void each_search(StoredUser& user, Action action) const {
-    const LastingScore lasting(model, user, optimism_of(model.settings));
-    user.pools.each([&](Pool& pool) {
-      Search search(model.catalogue.space(), lasting, pool, model.settings.effort, user.profile.memory.size());
-      action(search, lasting);
-    });
-  }
-  // Gives a user whose plain pool is empty a full one.
-  void open_search(StoredUser& user) const {
-    const LastingScore lasting(model, user, optimism_of(model.settings));
-    Search search(model.catalogue.space(), lasting, user.pools.plain, model.settings.effort,
-                  user.profile.memory.size());
-    open_pool(search, user);
-  }
-  // The same ahead of a slate, unless the crowd's items may well be all that it needs.
-  void prepare_search(StoredUser& user) const {
-    if (!model.crowd.published.timely) open_search(user);
-  }
+  // Gives a user a full pool ahead of their next slate, unless the crowd's items may well be all that it needs.
+  void prepare_search(StoredUser& user) const;
 
   // Calls action(id, user) for the users that there were at the start, letting other calls in between them.
   template <class Action>
@@ -80,8 +61,6 @@ class ModelLock {
 class UserLock {
  public:
   UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
-    const Crowd::Published& published = state.model.crowd.published;
-    user.pools.keep_if_scored_with(published.taste_weight, user.profile.step ? optimism_of(state.model.settings) : NAN);
     if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
       catch_up(state, user);
   }

@@ -5,7 +5,7 @@
 
 #include "engine/request.h"
 #include "engine/slates.h"
-#include "model/crowd/crowd_learner.h"
+#include "model/learning.h"
 #include "model/user/learner.h"
 #include "retrieve/follow.h"
 
@@ -19,7 +19,7 @@ thread_local const StoredUser* last_fetched = nullptr;
 
 void fetch(StoredUser& user) {
   last_fetched = &user;
-  user.pools.each([](Pool& pool) { pool.fetch(); });
+  for (Pool& pool : user.pools.all()) pool.fetch();
   prefetch(user.profile.queries.data(), user.profile.queries.size() * sizeof(int16_t));
   prefetch(user.profile.tastes.data());
   user.profile.memory.fetch_if_small();
@@ -48,32 +48,6 @@ void check_distinct(const IdMap& ids, std::span<const Slot> slots, const char* w
       if (sorted[i] == sorted[j]) throw BadInput("duplicate item id " + ids[sorted[i]].quoted() + where);
 }
 
-void fetch_for_update(const State& state, StoredUser& user, const Feedback& feedback) {
-  if (&user == last_fetched) return;
-  prefetch(&user, sizeof user);
-  for (const Slot slot : feedback.slate) state.model.catalogue.codes().fetch(slot);
-}
-
-// The caller holds the user's lock.
-bool learn_user(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts,
-                std::span<Impression> shown) {
-  if (&user != last_fetched) fetch(user);
-  for (const Slot slot : feedback.slate) user.profile.memory.fetch(slot);
-  user.log.fetch();
-  const bool is_first = user.profile.level_variance == 0;
-  TasteChange change;
-  Learner(state.model, user).learn(feedback, counts, change, shown);
-  user.pools.note_update();
-  if (user.pools.any()) {
-    state.each_search(user, [&](Search& search, const LastingScore& lasting) {
-      follow_update(search, lasting, change, feedback);
-      if (state.model.repeat == Repeat::kLearn && search.pool.size()) rescore_repeats(search, lasting);
-    });
-  }
-  user.log.add(feedback);
-  return is_first;
-}
-
 // Calls make(user, resolved request) with the user locked, or with a blank one.
 template <class Make>
 auto serve(const State& state, const Id& id, const Request& request, Make make) {
@@ -96,14 +70,10 @@ auto serve(const State& state, const Id& id, const Request& request, Make make) 
 
 void start_session(const State& state, StoredUser& user) {
   if (user.profile.step == user.profile.session_start) return;
-  Learner(state.model, user).begin_session();
+  Learner(Moment(state.model, user), user).begin_session();
   user.log.add_session();
   user.pools.clear();
   state.prepare_search(user);
-}
-
-bool may_be_bare(const Response& response) {
-  return !response.clicked.items().empty() && response.slate.size() - std::ranges::count(response.slate, kNoItem) == 1;
 }
 
 ResolvedResponse::ResolvedResponse(const State& state, const Response& response, bool strict)
@@ -111,8 +81,9 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
   const Catalogue& catalogue = state.model.catalogue;
   const IdMap& ids = catalogue.ids();
   ids.fetch_all(response.slate);
-  size_t n = 0, n_clicks = 0;
+  size_t n = 0, n_clicks = 0, seen = SIZE_MAX;
   for (const Id& item : response.slate) {
+    if (response.seen == static_cast<size_t>(&item - response.slate.data())) seen = n;
     const uint32_t slot = ids.find(item);
     if (slot == IdMap::kMissing &&
         (item == kNoItem || !strict || response.skips_unknown || catalogue.has_expired(item)))
@@ -139,9 +110,10 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
     n_clicks -= std::ranges::unique(clicks.first(n_clicks)).size();
   }
   if (any_click && n_clicks == 0) n = 0;
-  const bool is_slate = state.slate_size == 1 || state.model.crowd.published.single_slates;
-  const bool bare = n_clicks && n == 1 && (response.from_outside || (!is_slate && may_be_bare(response)));
-  feedback = {slots.first(n), clicks.first(n_clicks), bare, response.weight};
+  // A place that was clicked was seen.
+  const size_t n_seen = std::min(n, std::max<size_t>(seen, n_clicks ? clicks[n_clicks - 1] + 1 : 0));
+  const Surface surface = response.seen && response.surface == Surface::kFeed ? Surface::kSeenFeed : response.surface;
+  feedback = {slots.first(n_seen), clicks.first(n_clicks), response.from_outside, response.weight, surface, response.context};
 }
 
 void fetch_ahead(StoredUser& user) {
@@ -169,53 +141,38 @@ DrawnSlate sample_step(State& state, const Id& id, const Request& request) {
   });
 }
 
-void note_removed_clicks(const State& state, StoredUser* user, const Response& response) {
-  if (!user) return;
-  const UserLock locked(state, *user);
-  note_removed(state.model.catalogue, response.clicked.items(), user->blocklist.removed_clicks);
-}
-
-void update_step(State& state, StoredUser* user, const Feedback& feedback, std::optional<double> now) {
-  EffectCounts counts;
-  if (!user || feedback.slate.empty()) {
-    CrowdLearner(state.model).end_update();
-  } else {
-    fetch_for_update(state, *user, feedback);
-    for (const Slot slot : feedback.slate) state.model.crowd.activity.fetch(slot);
-    const UserLock locked(state, *user);
-    end_idle_session(state, *user, now);
-    if (feedback.bare) CrowdLearner(state.model).learn_bare_click(*user, feedback, now);
-    Scratch<Impression, 64> shown(feedback.slate.size());
-    const bool is_first = learn_user(state, *user, feedback, counts, shown);
-    CrowdLearner crowd(state.model);
-    if (!feedback.bare) crowd.learn_slate(*user, feedback, shown, is_first, now);
-    note_activity(state.model.crowd.clock, *user, now);
-    crowd.end_update();
+void update_step(State& state, StoredUser& user, const Response& response, const ResolvedResponse& resolved) {
+  const Feedback& feedback = resolved.feedback;
+  Model& model = state.model;
+  for (const Slot slot : feedback.slate) model.crowd.activity().fetch(slot);
+  if (&user != last_fetched) {
+    prefetch(&user, sizeof user);
+    for (const Slot slot : feedback.slate) model.catalogue.codes().fetch(slot);
   }
-  state.model.effects.learn(counts, 1);
-}
-
-bool learn_user_half(const State& state, StoredUser& user, const Feedback& feedback, EffectCounts& counts,
-                     std::span<Impression> shown, std::optional<double> now) {
-  fetch_for_update(state, user, feedback);
   const UserLock locked(state, user);
-  end_idle_session(state, user, now);
-  return learn_user(state, user, feedback, counts, shown);
-}
+  if (resolved.has_removed_clicks) note_removed(model.catalogue, response.clicked.items(), user.blocklist.removed_clicks);
+  if (feedback.slate.empty()) return;
+  for (const Slot slot : feedback.slate) user.profile.memory.fetch(slot);
+  user.log.fetch();
+  end_idle_session(state, user, response.now);
 
-void learn_crowd_half(State& state, StoredUser* user, const Feedback& feedback, std::span<const Impression> shown,
-                      bool is_first, std::optional<double> now) {
-  if (!user || feedback.slate.empty()) return CrowdLearner(state.model).end_update();
-  std::unique_lock guard(user->lock);
-  if (user->space_version != state.space_version) {  // or a refit's rebuilt copy could replace what is learned here
-    guard.unlock();
-    UserLock{state, *user};
-    guard.lock();
+  std::vector<Slot> rivals;
+  if (feedback.is_from_outside() && feedback.any_click()) {
+    std::shared_lock shared(model.lock);
+    const uint64_t seed = ranker_wants_rivals(model) ? mix(model.crowd.n_events()) | 1 : 0;
+    shared.unlock();
+    if (seed) rivals = rivals_for(Moment(model, user, response.now, feedback.context), user.pools, seed);
   }
-  CrowdLearner crowd(state.model);
-  crowd.learn_slate(*user, feedback, shown, is_first, now);
-  note_activity(state.model.crowd.clock, *user, now);
-  crowd.end_update();
+  {
+    const std::lock_guard exclusive(model.lock);
+    learn_event(model, user, feedback, response.now, rivals);
+    note_activity(model.crowd.clock(), user, response.now);
+  }
+  user.log.add(feedback);
+  if (!user.pools.any()) return;
+  const Moment moment(model, user);
+  for (Pool& pool : user.pools.all()) note_update(pool, moment, feedback);
+  user.pools.drop_stale();
 }
 
 }  // namespace pyrec

@@ -5,7 +5,7 @@ namespace pyrec {
 void StoredUser::transfer(Archive& archive, size_t extent, size_t width) {
   archive(catalogue_version, random);
   User::transfer(archive, extent, width);
-  pools.transfer(archive, extent, profile.tastes.size());
+  pools.transfer(archive, extent, width, profile.tastes.size());
   log.transfer(archive, extent);
   if (archive.version() >= 2) archive(last_active);
 }

@@ -33,8 +33,13 @@ void encode_all(Codes& codes, size_t n, Encode encode) {
 
 }  // namespace
 
+void Space::drop_factors(std::span<float> vector) const {
+  for (size_t at = 0; at < factor_axes.size(); at += vector.size())
+    shrink_along({&factor_axes[at], vector.size()}, 1, vector);
+}
+
 void Catalogue::check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) {
-  if (vectors.columns < 1 || vectors.columns > kMaxDimension)
+  if (vectors.columns > kMaxDimension)
     throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions; the limits are 1 and " +
                    std::to_string(kMaxDimension));
   check_size(vectors.rows);
@@ -52,6 +57,11 @@ void Catalogue::check(Matrix vectors, std::span<const Id> ids, const NewLabels& 
 }
 
 void Catalogue::check_additions(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) const {
+  if (vectors.columns && !projection_.dimension())
+    throw BadInput("the catalogue was made from ids alone, so its items take no vectors");
+  if (!vectors.columns && projection_.dimension())
+    throw BadInput("the catalogue has vectors of " + std::to_string(projection_.dimension()) +
+                   " dimensions, so its items need them");
   if (vectors.columns != projection_.dimension())
     throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions, but the catalogue's have " +
                    std::to_string(projection_.dimension()));
@@ -69,7 +79,7 @@ Catalogue::Catalogue(Matrix vectors, std::span<const Id> ids, const NewLabels& l
   space_.codes = Codes(projection_.width());
   encode_all(space_.codes, ids.size(), [&](Slot slot, std::span<float> buffer) {
     projection_.apply(vectors[slot], buffer);
-    space_.codes.set(slot, buffer, 0);
+    space_.codes.set(slot, buffer);
   });
   // A quick pass mends the draft, so that the broad one searches a sound graph.
   space_.graph = Graph(links, ids.size(), ids.empty() ? 0 : links.size() / ids.size())
@@ -111,12 +121,15 @@ std::vector<float> Catalogue::placed(const float* vector) const {
   if (space_.metric.empty()) return plain;
   std::vector<float> learned(plain.size());
   multiply(space_.metric, plain, learned);
+  space_.drop_factors(learned);
   normalise(learned);
   return learned;
 }
 
 std::vector<float> Catalogue::vector_of(Slot slot) const {
-  std::vector<float> vector = projection_.restore({codes().code(slot), codes().code(slot) + codes().width()});
+  std::vector<float> vector(codes().code(slot), codes().code(slot) + codes().width());
+  space_.drop_factors(vector);
+  vector = projection_.restore(std::move(vector));
   const float radius = projection_.radius(codes().cosine(projection_.centre_query(), slot));
   for (size_t i = 0; i < vector.size(); ++i) vector[i] = projection_.centre()[i] + radius * vector[i];
   normalise(vector);
@@ -136,19 +149,22 @@ void Catalogue::relabel(Slot slot, const NewLabels& labels, size_t row) {
 }
 
 Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
-  const std::vector<float> vector = placed(vectors[row]);
   Slot slot = ids_.find(ids[row]);
   const bool is_new = slot == IdMap::kMissing;
-  float appeal = 0;
+  if (!is_new && !vectors.columns) return relabel(slot, labels, row), slot;
+  const std::vector<float> vector = vectors.columns ? placed(vectors[row]) : std::vector<float>(codes().width());
+  Standing standing;
   if (is_new) {
     slot = ids_.add(ids[row]);
     removals_.note_return(ids[row], version_ + 1);
     space_.codes.resize(ids_.extent());
   } else {
-    appeal = codes().appeal(slot);
+    standing = codes().standing(slot);
     erase_code(slot);
   }
-  space_.codes.set(slot, vector, appeal);
+  space_.codes.set(slot, vector);
+  space_.codes.set_standing(slot, standing);
+  if (slot < space_.text_lengths.size()) space_.text_lengths[slot] = 1;
   space_.graph.insert(codes(), slot);
   space_.cells.insert(codes(), slot);
   stories_.insert(codes(), graph(), slot, is_new);
@@ -169,31 +185,40 @@ void Catalogue::remove(Slot slot) {
   record(slot);
 }
 
-Space Catalogue::fitted_space(std::vector<float> metric, std::span<const int16_t> rows) const {
+Space Catalogue::fitted_space(FittedSpace fitted) const {
   const size_t width = projection_.width(), n = ids_.extent();
-  if (metric.size() != width * width || rows.size() != n * width)
+  if (fitted.metric.size() != width * width || fitted.rows.size() != n * width || fitted.factor_axes.size() % width ||
+      fitted.draft.size() % std::max<size_t>(n, 1))
     throw BadInput("the fitted model does not have the catalogue's shape");
-  if (!std::ranges::all_of(metric, moderate)) throw BadInput("the fitted model is not finite");
-  return recoded(std::move(metric),
-                 [&](Slot slot, std::span<float> vector) { std::copy_n(&rows[slot * width], width, vector.begin()); });
+  if (!std::ranges::all_of(fitted.metric, moderate) || !std::ranges::all_of(fitted.factor_axes, moderate))
+    throw BadInput("the fitted model is not finite");
+  const auto write = [&](Slot slot, std::span<float> vector) { std::copy_n(&fitted.rows[slot * width], width, vector.begin()); };
+  return recoded(std::move(fitted.metric), std::move(fitted.factor_axes), write, fitted.draft);
 }
 
-Space Catalogue::recoded(std::vector<float> metric, const std::function<void(Slot, std::span<float>)>& write) const {
-  Space space{Codes(projection_.width()), {}, Cells(), std::move(metric), 0};
-  encode_all(space.codes, ids_.extent(), [&](Slot slot, std::span<float> buffer) {
+Space Catalogue::recoded(std::vector<float> metric, std::vector<float> factor_axes,
+                         const std::function<void(Slot, std::span<float>)>& write, std::span<const uint32_t> draft) const {
+  const size_t n = ids_.extent(), threads = default_threads();
+  Space space{Codes(projection_.width()), {}, Cells(), std::move(metric), std::move(factor_axes), {}, 0};
+  if (!space.factor_axes.empty() && projection_.dimension()) space.text_lengths.resize(n, 1);
+  encode_all(space.codes, n, [&](Slot slot, std::span<float> buffer) {
     if (!ids_.in_use(slot)) return;
     write(slot, buffer);
     normalise(buffer);
-    space.codes.set(slot, buffer, 0);
+    space.codes.set(slot, buffer);
+    if (space.text_lengths.empty()) return;
+    space.drop_factors(buffer);
+    space.text_lengths[slot] = std::max(std::sqrt(dot(buffer, buffer)), kLeastSpread);
   });
-  space.graph = graph().relinked(space.codes, Graph::kUsual, default_threads());
-  space.cells = Cells(space.codes, default_threads());
+  space.graph = draft.empty() ? graph().relinked(space.codes, Graph::kUsual, threads)
+                              : Graph(draft, n, draft.size() / n).relinked(space.codes, Graph::kUsual, threads);
+  space.cells = Cells(space.codes, threads);
   space.spread = space.codes.spread();
   return space;
 }
 
 void Catalogue::swap_space(Space& space) {
-  for (Slot slot = 0; slot < codes().size(); ++slot) space.codes.set_appeal(slot, codes().appeal(slot));
+  for (Slot slot = 0; slot < codes().size(); ++slot) space.codes.set_standing(slot, codes().standing(slot));
   std::swap(space_, space);
 }
 
@@ -213,7 +238,7 @@ void Catalogue::transfer(Archive& archive) {
     stories_.transfer(archive, n);
     archive(fingerprints_);
   }
-  archive.version() >= 3 ? archive(n_unchecked_) : void(n_unchecked_ = n);
+  archive.version() >= 3 ? archive(n_unchecked_, space_.factor_axes, space_.text_lengths) : void(n_unchecked_ = n);
   if (!archive.reading()) return;
   const auto is_slot = [n](Slot slot) { return slot < n; };
   archive.require(codes().size() == n && graph().size() == n && removals_.extent() <= n,
@@ -222,6 +247,9 @@ void Catalogue::transfer(Archive& archive) {
                       std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&
                       moderate(space_.spread),
                   "the metric is wrong");
+  archive.require(space_.factor_axes.size() % width == 0 && std::ranges::all_of(space_.factor_axes, moderate) &&
+                      std::ranges::all_of(space_.text_lengths, [](float length) { return length >= kLeastSpread && length < 2; }),
+                  "the factors are wrong");
   archive.require(
       changes_.size() == kChangesKept &&
           std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),

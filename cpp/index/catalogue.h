@@ -20,11 +20,25 @@ namespace pyrec {
 
 // The items as they are scored and searched. A refit replaces it whole.
 struct Space {
+  // Leaves the part of a vector that is text.
+  void drop_factors(std::span<float> vector) const;
+  float text_length(Slot slot) const { return slot < text_lengths.size() ? text_lengths[slot] : 1; }
+
   Codes codes;
   Graph graph;
   Cells cells;
   std::vector<float> metric;  // takes a new item's vector here; empty before the first refit
+  // Orthonormal rows: the directions that hold the factors of co-reading. The others hold the text.
+  std::vector<float> factor_axes;
+  std::vector<float> text_lengths;  // of the items' unit vectors, once there are factors
   float spread = 0;
+};
+
+// What a refit makes a space from.
+struct FittedSpace {
+  std::span<const int16_t> rows;  // a direction for each slot, or zeros
+  std::vector<float> metric, factor_axes = {};
+  std::span<const uint32_t> draft = {};  // the same number of links for each slot, if the present ones are of no use
 };
 
 class Catalogue {
@@ -50,8 +64,8 @@ class Catalogue {
   uint64_t fingerprint(Slot slot) const { return slot < fingerprints_.size() ? fingerprints_[slot] : 0; }
   void set_fingerprint(Slot slot, uint64_t value);
   // May run beside calls that read. It passes over a free slot.
-  void set_appeal(Slot slot, float appeal) {
-    if (codes().live(slot)) space_.codes.set_appeal(slot, appeal);
+  void set_standing(Slot slot, const Standing& standing) {
+    if (codes().live(slot)) space_.codes.set_standing(slot, standing);
   }
 
   Slot slot_of(const Id& id) const {
@@ -78,9 +92,9 @@ class Catalogue {
   const Codes& codes() const { return space_.codes; }
   const Graph& graph() const { return space_.graph; }
 
-  // Builds the space of a refit, and leaves this one as it is. `rows` has a direction for each slot.
-  Space fitted_space(std::vector<float> metric, std::span<const int16_t> rows) const;
-  // Items keep their appeal. Leaves the old space in the argument, to be freed outside any lock.
+  // Builds the space of a refit, and leaves this one as it is.
+  Space fitted_space(FittedSpace fitted) const;
+  // Items keep their standing. Leaves the old space in the argument, to be freed outside any lock.
   void swap_space(Space& space);
 
   // The first items say little about the centre of a catalogue that grows or drifts. Once enough have come to repay
@@ -107,7 +121,7 @@ class Catalogue {
   [[noreturn]] void refuse_unknown(const Id& id) const;
   void erase_code(Slot slot);
   // Codes each item by write(slot, vector), and links them anew.
-  Space recoded(std::vector<float> metric, const std::function<void(Slot, std::span<float>)>& write) const;
+  Space recoded(std::vector<float> metric, std::vector<float> factor_axes, const std::function<void(Slot, std::span<float>)>& write, std::span<const uint32_t> draft = {}) const;
   void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
 
   IdMap ids_;

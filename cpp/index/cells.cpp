@@ -13,6 +13,7 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kMostCells = kMaxRanked;
+constexpr uint16_t kNoCell = UINT16_MAX;
 constexpr size_t kSmallestTarget = 48;                 // items in a cell
 constexpr size_t kRounds = 5, kSampledForACell = 40;   // of k-means on a sample
 constexpr size_t kFullRounds = 2, kSplitRounds = 3;    // on every item, and on one cell's
@@ -55,10 +56,10 @@ void residual_signs(const int8_t* code, const int8_t* centre, float ratio, std::
 
 }  // namespace
 
-Cells::Cells(const Codes& codes, size_t threads) : centres_(codes.width()), cell_of_(codes.size()) {
+Cells::Cells(const Codes& codes, size_t threads) : centres_(codes.width()), cell_of_(codes.size(), kNoCell) {
   std::vector<Slot> live, sample;
   for (Slot slot = 0; slot < codes.size(); ++slot)
-    if (codes.live(slot)) live.push_back(slot);
+    if (codes.has_vector(slot)) live.push_back(slot);
   const size_t target = target_size(codes.size());
   resize((live.size() + target - 1) / target);
   // One from each stretch, at random, since a catalogue's order may be periodic.
@@ -121,7 +122,7 @@ void Cells::recentre(const Codes& codes, size_t cell) {
   lengths_[cell] = std::sqrt(std::inner_product(mean.begin(), mean.end(), mean.begin(), 0.0f));
   closeness_[cell] = closeness_of(lengths_[cell]);
   normalise(mean);
-  centres_.set(static_cast<Slot>(cell), mean, 0);
+  centres_.set(static_cast<Slot>(cell), mean);
   centre_signs_.set(cell, centres_.signs(static_cast<Slot>(cell)));
 }
 
@@ -185,6 +186,8 @@ void Cells::join(Slot slot, size_t cell) {
 
 void Cells::insert(const Codes& codes, Slot slot) {
   cell_of_.resize(codes.size());
+  cell_of_[slot] = kNoCell;
+  if (!codes.has_vector(slot)) return;
   if (size() == 0) resize(1);
   const size_t cell = nearest(codes, slot);
   join(slot, cell);
@@ -196,6 +199,7 @@ void Cells::insert(const Codes& codes, Slot slot) {
 
 void Cells::remove(const Codes& codes, Slot slot) {
   const size_t cell = cell_of_[slot];
+  if (cell == kNoCell) return;
   std::erase(cells_[cell].members, slot);
   std::vector<Slot> strays;
   if (members(cell).size() * kDissolveBelow < target_size(codes.size())) {
@@ -260,7 +264,7 @@ void Cells::transfer(Archive& archive, const Codes& codes) {
   resize(n);
   std::ranges::transform(lengths_, closeness_.begin(), closeness_of);
   for (Slot slot = 0; slot < codes.size(); ++slot) {
-    if (!codes.live(slot)) continue;
+    if (!codes.live(slot) || cell_of_[slot] == kNoCell) continue;
     archive.require(cell_of_[slot] < n, "an item has no cell");
     cells_[cell_of_[slot]].members.push_back(slot);
   }

@@ -21,11 +21,12 @@ std::vector<float> mean_of(const Codes& codes, size_t n_live) {
 
 }  // namespace
 
-bool Catalogue::is_centre_due() const { return n_unchecked_ >= std::max(kFewestNew, ids_.size() / kNewShare); }
+bool Catalogue::is_centre_due() const { return projection_.dimension() && n_unchecked_ >= std::max(kFewestNew, ids_.size() / kNewShare); }
 
 std::optional<Catalogue::Recentred> Catalogue::recentred() const {
   const size_t n = ids_.size(), width = projection_.width();
   std::vector<float> shift = mean_of(codes(), n);
+  space_.drop_factors(shift);
   // The mean of a few items is long by chance.
   const float least = space_.metric.empty() ? kOffCentre : kOffCentreIfLearned;
   if (dot(shift, shift) < least * least + 2 / static_cast<float>(n)) return {};
@@ -37,7 +38,7 @@ std::optional<Catalogue::Recentred> Catalogue::recentred() const {
       if (ids_.in_use(slot)) std::ranges::transform(sum, vector_of(slot), sum.begin(), std::plus{});
     const Projection projection(sum, n);
     const auto write = [&](Slot slot, std::span<float> vector) { projection.apply(vector_of(slot).data(), vector); };
-    return Recentred{projection, recoded({}, write), std::move(shift)};
+    return Recentred{projection, recoded({}, {}, write), std::move(shift)};
   }
 
   // The callers' vectors cannot be had back from a learned space, so its metric shrinks the direction instead.
@@ -51,7 +52,7 @@ std::optional<Catalogue::Recentred> Catalogue::recentred() const {
     std::copy_n(codes().code(slot), width, vector.begin());
     shrink_along(shift, kRemoved, vector);
   };
-  return Recentred{projection_, recoded(std::move(metric), write), std::move(shift)};
+  return Recentred{projection_, recoded(std::move(metric), space_.factor_axes, write), std::move(shift)};
 }
 
 void Catalogue::swap_centre(std::optional<Recentred>& better) {

@@ -24,10 +24,10 @@ void Codes::resize(size_t n) {
   const size_t before = size();
   codes_.resize(n * width_);
   heads_.resize(n * head_bytes_);
-  for (size_t slot = before; slot < n; ++slot) set_numbers(static_cast<Slot>(slot), 0, kBarred);
+  for (size_t slot = before; slot < n; ++slot) set_standing(static_cast<Slot>(slot), {kBarred});
 }
 
-void Codes::set(Slot slot, std::span<const float> unit_vector, float appeal) {
+void Codes::set(Slot slot, std::span<const float> unit_vector) {
   float peak = 1e-9f;
   for (const float value : unit_vector) peak = std::max(peak, std::fabs(value));
   int8_t* code = &codes_[slot * width_];
@@ -40,13 +40,14 @@ void Codes::set(Slot slot, std::span<const float> unit_vector, float appeal) {
   std::fill_n(signs, width_ / 8, 0);
   for (size_t i = 0; i < unit_vector.size(); ++i)
     signs[i / kBlock * 16 + i % 16] |= static_cast<uint8_t>((unit_vector[i] > 0) << (i % kBlock / 16));
-  set_numbers(slot, square ? 1 / std::sqrt(static_cast<float>(square)) : 0, appeal);
+  set_number(slot, kScale, square ? 1 / std::sqrt(static_cast<float>(square)) : 0);
+  if (!live(slot)) set_standing(slot, {});
 }
 
 void Codes::erase(Slot slot) {
   std::fill_n(&codes_[slot * width_], width_, 0);
   std::fill_n(&heads_[slot * head_bytes_], head_bytes_, 0);
-  set_numbers(slot, 0, kBarred);
+  set_standing(slot, {kBarred});
 }
 
 void Codes::as_query(Slot slot, int16_t* query) const {
@@ -63,7 +64,7 @@ float Codes::spread() const {
   double squares = 0, pairs = 0;
   for (uint64_t draw = 0; size() > 1 && draw < kPairs; ++draw) {
     const Slot first = below(static_cast<uint32_t>(mix(draw)), size()), second = below(mix(draw) >> 32, size());
-    if (first == second || !live(first) || !live(second)) continue;
+    if (first == second || scale(first) == 0 || scale(second) == 0) continue;
     as_query(first, query);
     squares += std::pow(cosine(query, second), 2);
     ++pairs;
@@ -77,7 +78,7 @@ Array<uint8_t> Codes::copy_heads() const {
   Array<uint8_t> heads(heads_.size());
   for (Slot slot = 0; slot < size(); ++slot) {
     std::memcpy(&heads[slot * head_bytes_], &heads_[slot * head_bytes_], place_of(0, kAppeal));
-    const float value = appeal(slot);
+    const Standing value = standing(slot);
     std::memcpy(&heads[place_of(slot, kAppeal)], &value, sizeof value);
   }
   return heads;
@@ -91,7 +92,7 @@ void Codes::transfer(Archive& archive) {
   archive(codes_, heads_);
   archive.require(heads_.size() % head_bytes_ == 0 && codes_.size() == size() * width_, "the codes have wrong sizes");
   for (Slot slot = 0; slot < size(); ++slot)
-    archive.require(scale(slot) >= 0 && scale(slot) <= 1 && (!live(slot) || moderate(appeal(slot))), "a code is wrong");
+    archive.require(scale(slot) >= 0 && scale(slot) <= 1 && (!live(slot) || moderate(standing(slot).appeal)) && moderate(standing(slot).doubt), "a code is wrong");
 }
 
 }  // namespace pyrec

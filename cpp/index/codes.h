@@ -27,6 +27,13 @@ class CoarseQuery {
   float slope_, offset_, variance_;
 };
 
+// What everyone's score knows of an item. It lies beside the item's signs, so an estimate reads it at no cost.
+struct Standing {
+  float appeal = 0;    // kBarred marks a free slot
+  float doubt = 0;     // the deviation of the appeal, less that of an item that nobody has seen
+  uint32_t birth = 0;  // see `Ageing`
+};
+
 class Codes {
  public:
   explicit Codes(size_t width = kBlock)
@@ -47,14 +54,23 @@ class Codes {
   size_t size() const { return heads_.size() / head_bytes_; }
   void resize(size_t n);
 
-  void set(Slot slot, std::span<const float> unit_vector, float appeal);
+  // An item keeps its standing, and a new one has none. A vector of zeros is like no other.
+  void set(Slot slot, std::span<const float> unit_vector);
   void erase(Slot slot);
 
-  // What the item adds to everyone's score. kBarred marks a free slot. It may be set while others read it.
-  float appeal(Slot slot) const { return number(slot, kAppeal); }
-  void set_appeal(Slot slot, float appeal) { set_number(slot, kAppeal, appeal); }
-  bool live(Slot slot) const { return appeal(slot) != kBarred; }
+  // It may be set while others read it.
+  Standing standing(Slot slot) const {
+    return {number(slot, kAppeal), number(slot, kDoubt), std::bit_cast<uint32_t>(number(slot, kBirth))};
+  }
+  void set_standing(Slot slot, const Standing& standing) {
+    set_number(slot, kAppeal, standing.appeal);
+    set_number(slot, kDoubt, standing.doubt);
+    set_number(slot, kBirth, std::bit_cast<float>(standing.birth));
+  }
+  bool live(Slot slot) const { return number(slot, kAppeal) != kBarred; }
 
+  // An item of a catalogue of ids has none until a refit finds its factors. The graph and the cells leave it out.
+  bool has_vector(Slot slot) const { return scale(slot) > 0; }
   // The item's vector is scale * code.
   const int8_t* code(Slot slot) const { return &codes_[slot * width_]; }
   float scale(Slot slot) const { return number(slot, kScale); }
@@ -85,7 +101,7 @@ class Codes {
 
  private:
   // Each is a float in the head, after the signs.
-  enum Number : size_t { kScale, kAppeal, kNumbers };
+  enum Number : size_t { kScale, kAppeal, kDoubt, kBirth, kNumbers };
 
   size_t place_of(Slot slot, Number which) const { return slot * head_bytes_ + width_ / 8 + which * sizeof(float); }
   using Word = uint32_t __attribute__((may_alias));
@@ -96,10 +112,6 @@ class Codes {
   void set_number(Slot slot, Number which, float value) {
     __atomic_store_n(reinterpret_cast<Word*>(&heads_[place_of(slot, which)]), std::bit_cast<uint32_t>(value),
                      __ATOMIC_RELAXED);
-  }
-  void set_numbers(Slot slot, float scale, float appeal) {
-    set_number(slot, kScale, scale);
-    set_number(slot, kAppeal, appeal);
   }
   Array<uint8_t> copy_heads() const;
 

@@ -87,7 +87,7 @@ Graph Graph::relinked(const Codes& codes, size_t breadth, size_t threads) const 
   parallel_for((size() + kRelinkedPerTask - 1) / kRelinkedPerTask, threads, [&](size_t task) {
     for (auto slot = static_cast<Slot>(task * kRelinkedPerTask); slot < std::min(size(), (task + 1) * kRelinkedPerTask);
          ++slot)
-      if (codes.live(slot))
+      if (codes.has_vector(slot))
         choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), breadth), result.row(slot));
   });
   for (Slot slot = 0; slot < size(); ++slot) {
@@ -112,8 +112,9 @@ void Graph::relink(const Codes& codes, Slot slot, bool is_new) {
 
 void Graph::insert(const Codes& codes, Slot slot) {
   grow(codes.size());
+  if (!codes.has_vector(slot)) return;
   relink(codes, slot, true);
-  if (const Slot other = below(mix(renewals_++) >> 32, size()); codes.live(other)) relink(codes, other, false);
+  if (const Slot other = below(mix(renewals_++) >> 32, size()); codes.has_vector(other)) relink(codes, other, false);
 }
 
 void Graph::bypass(const Codes& codes, Slot slot) {

@@ -60,6 +60,7 @@ class Labels {
   std::span<const std::string> tags(Slot slot) const {
     return slot < tags_.size() ? tags_[slot] : std::span<const std::string>();
   }
+  bool has_tags() const { return !tagged_.empty(); }
   TagKeys keys(Slot slot) const { return slot < keys_.size() ? keys_[slot] : TagKeys{}; }
   double time(Slot slot) const { return slot < times_.size() ? times_[slot] : NAN; }
 

@@ -3,7 +3,7 @@
 namespace pyrec {
 
 Probe::Probe(const Catalogue& catalogue, std::span<const float> vector)
-    : catalogue_(catalogue), codes_(catalogue.codes()) {
+    : catalogue_(catalogue), codes_(catalogue.codes()), is_text_(true) {
   for (const float value : catalogue.placed(vector.data())) query_.push_back(static_cast<int16_t>(value * (kUnit - 1)));
   aim();
 }
@@ -32,7 +32,7 @@ void Probe::aim() {
 
 float Probe::cosine(Slot slot) const {
   const float centred = codes_.cosine(query_.data(), slot);
-  if (!catalogue_.space().metric.empty()) return centred;
+  if (!catalogue_.space().metric.empty() || !catalogue_.projection().dimension()) return is_text_ ? centred / catalogue_.space().text_length(slot) : centred;
   const Projection& projection = catalogue_.projection();
   const float radius = projection.radius(codes_.cosine(projection.centre_query(), slot));
   return std::clamp(1 - (radius * radius + radius_ * radius_) / 2 + radius * radius_ * centred, -1.0f, 1.0f);

@@ -22,6 +22,7 @@ class Probe {
 
   const Catalogue& catalogue_;
   const Codes& codes_;
+  bool is_text_ = false;
   std::vector<int16_t> query_, guide_;
   float radius_ = 1;
 };

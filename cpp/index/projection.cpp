@@ -77,7 +77,7 @@ std::vector<double> sum_of_directions(Matrix vectors) {
 }  // namespace
 
 void check_directions(Matrix vectors) {
-  for (size_t row = 0; row < vectors.rows; ++row) {
+  for (size_t row = 0; vectors.columns && row < vectors.rows; ++row) {
     const double square = squared_length(vectors[row], vectors.columns);
     const char* fault = std::isnan(square) ? "has NaN" : std::isinf(square) ? "has infinity" : "has only zeros";
     if (!std::isnormal(square)) throw BadInput("row " + std::to_string(row) + " of the vectors " + fault);
@@ -136,7 +136,7 @@ float Projection::radius(float to_centre) const {
   return std::sqrt(std::max(along * along + 1 - centre_length_ * centre_length_, 0.0f)) - along;
 }
 
-size_t Projection::width() const { return (dimension() + kBlock - 1) / kBlock * kBlock; }
+size_t Projection::width() const { return std::max((dimension() + kBlock - 1) / kBlock * kBlock, kBlock); }
 
 void Projection::apply(const float* vector, std::span<float> projected) const {
   std::fill(std::copy_n(vector, dimension(), projected.begin()), projected.end(), 0);
@@ -159,7 +159,7 @@ std::vector<float> Projection::restore(std::vector<float> query) const {
 
 void Projection::transfer(Archive& archive) {
   archive(centre_);
-  archive.require(dimension() > 0 && dimension() <= kMaxDimension && std::ranges::all_of(centre_, moderate),
+  archive.require(dimension() <= kMaxDimension && std::ranges::all_of(centre_, moderate),
                   "the centre is wrong");
   if (archive.reading()) project_centre();
 }

@@ -8,7 +8,7 @@
 
 namespace pyrec {
 
-// Row-major floats that the caller owns.
+// Row-major floats that the caller owns. A catalogue of ids alone has rows of no columns.
 struct Matrix {
   const float* data;
   size_t rows, columns;

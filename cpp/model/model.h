@@ -2,6 +2,8 @@
 #pragma once
 
 #include "model/crowd/crowd.h"
+#include "model/ranker/ranker.h"
+#include "model/settings.h"
 
 namespace pyrec {
 
@@ -11,21 +13,13 @@ enum class Repeat : uint8_t { kNever, kLearn };
 struct Parameters {
   Repeat repeat = Repeat::kNever;
   Settings settings;
-  ExposureEffects effects;
   Crowd crowd;
-  Terms terms;
-
-  void transfer(Archive& archive, Catalogue& catalogue) {
-    archive(repeat, settings, effects, catalogue);
-    archive.require(repeat <= Repeat::kLearn, "its options are wrong");
-    if (archive.version() == 1) return crowd.begin(catalogue);
-    crowd.transfer(archive, catalogue);
-    terms.transfer(archive, catalogue.codes().size());
-  }
+  Ranker ranker;
 };
 
 struct Model : Parameters {
   Catalogue catalogue;
+  mutable FairSharedLock lock;  // guards the crowd and the ranker, and is taken after a user's
 };
 
 }  // namespace pyrec

@@ -36,7 +36,7 @@ void Objective::score(std::span<const Slot> slots, Candidate* candidates) const 
     Match matches[kChunk];
     match_chunk(some, matches);
     for (size_t i = 0; i < some.size(); ++i)
-      candidates[at + i] = {some[i], matches[i].utility + appeal(some[i]), 0, Mark(matches[i].query)};
+      candidates[at + i] = {some[i], matches[i].utility + prior(some[i]), 0, Mark(matches[i].query)};
     adjust({candidates + at, some.size()});
   }
 }

@@ -1,6 +1,6 @@
 // What a search maximises. It is the part of a score that vectors can lead to:
 //
-//   objective(i) = max over queries of (slope * cos(query, x_i) + bias) + appeal(i), and then adjusted for a few items
+//   objective(i) = max over queries of (slope * cos(query, x_i) + bias) + prior(i), and then adjusted for a few items
 #pragma once
 
 #include <array>
@@ -8,10 +8,11 @@
 
 #include "index/codes.h"
 #include "model/candidate.h"
+#include "model/crowd/estimates.h"
 
 namespace pyrec {
 
-// An item's value under the query that suits it best, without its appeal.
+// An item's value under the query that suits it best, without its prior.
 struct Match {
   float utility;
   uint8_t query;
@@ -22,8 +23,8 @@ class Objective {
  public:
   static constexpr size_t kChunk = 128;  // items that are scored together
 
-  // For a look-up, which has one unit query and heeds no appeal.
-  Objective(const Codes& codes, const int16_t* query, float slope) : Objective(codes, query, 1, slope, false) {}
+  // For a look-up, which has one unit query and no priors.
+  Objective(const Codes& codes, const int16_t* query, float slope) : Objective(codes, query, 1, slope) {}
 
   const Codes& codes() const { return codes_; }
   size_t n_queries() const { return n_queries_; }
@@ -35,10 +36,12 @@ class Objective {
   float cosine_for(size_t index, float value) const { return (value - biases_[index]) / slope_; }
   // The highest value of an ordinary item at this cosine.
   float most_at(float cosine) const;
-  // kBarred for a free slot.
-  float appeal(Slot slot) const {
-    const float appeal = codes_.appeal(slot);
-    return heeds_appeal_ || appeal == kBarred ? appeal : 0;
+  // What the item has for everyone: its appeal, optimism about that, and its freshness. kBarred for a free slot.
+  float prior(Slot slot) const {
+    const Standing item = codes_.standing(slot);
+    if (!ages_) return appeal_weight_ * item.appeal + boldness_ * old_.boldness * item.doubt;
+    const Estimates::Age& age = ages_[Ageing::step_of(Ageing::age(item.birth, present_))];
+    return appeal_weight_ * item.appeal + age.freshness + boldness_ * (age.boldness * item.doubt + age.lead);
   }
 
   // Many items at once are quicker than one at a time.
@@ -53,10 +56,15 @@ class Objective {
   virtual void adjust(std::span<Candidate>) const {}
 
  protected:
-  Objective(const Codes& codes, const int16_t* queries, size_t n_queries, float slope, bool heeds_appeal)
-      : codes_(codes), queries_(queries), n_queries_(n_queries), slope_(slope), heeds_appeal_(heeds_appeal) {}
+  Objective(const Codes& codes, const int16_t* queries, size_t n_queries, float slope)
+      : codes_(codes), queries_(queries), n_queries_(n_queries), slope_(slope) {}
 
   std::array<float, kMaxTastes> biases_{};
+  float appeal_weight_ = 1e-30f;  // never 0, so that a free slot stays barred
+  float boldness_ = 0;
+  const Estimates::Age* ages_ = nullptr;
+  Estimates::Age old_{};
+  uint32_t present_ = 0;
 
  private:
   void match_chunk(std::span<const Slot> slots, Match* matches) const;
@@ -65,7 +73,6 @@ class Objective {
   const int16_t* queries_;
   size_t n_queries_;
   float slope_;
-  bool heeds_appeal_;
 };
 
 }  // namespace pyrec

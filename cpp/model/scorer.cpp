@@ -1,96 +1,135 @@
 #include "model/scorer.h"
 
-#include <shared_mutex>
+#include "model/ranker/features.h"
+#include "model/terms/tag.h"
 
 namespace pyrec {
 namespace {
 
-constexpr size_t kChunk = FeatureTable::kUsualRows;
+constexpr size_t kChunk = Features::kUsualRows;
 constexpr float kLikelySpreads = 5;  // the cosine that a taste seldom exceeds among a few hundred items
 
 }  // namespace
 
-const Timely& Scorer::timely() const {
-  if (timely_) return *timely_;
-  timely_.emplace(model_, user_.reading, model_.crowd.clock.time_of(now_));
-  if (!timely_->features_items()) return *timely_;
-  const std::vector<Slot> slots = timely_->candidates();
-  FeatureRows values(slots.size()), reaches(slots.size());
-  timely_->weigh(slots, values.data(), reaches.data());
-  Candidates claims(slots.size());
-  lasting_.score(slots, claims.data());
-  for (size_t i = 0; i < slots.size(); ++i) claims[i].score = Featured::claim(reaches[i], claims[i].score + values[i]);
-  const float least = nth_best(claims, Featured::kItems);
-  for (const Candidate& claim : claims)
-    if (least != kBarred && claim.score >= least) featured_.push_back(claim.slot);
-  return *timely_;
+Scorer::Scorer(const LastingScore& lasting, bool featured)
+    : lasting_(lasting),
+      moment_(lasting.moment),
+      heeds_tags_(moment_.is_timely && moment_.model.settings.use_tag && moment_.model.catalogue.labels().has_tags()),
+      has_lifts_(heeds_tags_ || !moment_.context.empty()),
+      is_ranking_(moment_.estimates->is_ranking),
+      featured_(featured && moment_.estimates->has_slates && moment_.model.settings.use_featured ? moment_.estimates->outside_share : 0) {}
+
+void Scorer::write_lifts(std::span<const Slot> slots, float* lifts, float* likings) const {
+  const Model& model = moment_.model;
+  heeds_tags_ ? TagTerm::write_likings(moment_, slots, likings) : void(std::fill_n(likings, slots.size(), 0));
+  for (size_t i = 0; i < slots.size(); ++i) lifts[i] = moment_.estimates->tag_weight * likings[i];
+  for (const ContextKey key : moment_.context) model.crowd.contexts().add_lifts(model.catalogue, key, slots, lifts);
 }
 
-void Scorer::add_lasting(std::span<Candidate> candidates, std::span<const uint32_t> indices) const {
-  Slot slots[kChunk] = {};
-  Candidate scored[kChunk];
-  for (size_t i = 0; i < indices.size(); ++i) slots[i] = candidates[indices[i]].slot;
-  lasting_.score({slots, indices.size()}, scored);
-  for (size_t i = 0; i < indices.size(); ++i) candidates[indices[i]] = scored[i];
-}
-
-// A cascade: the leaders by the timely terms are scored first, and then those that a taste could lift past them.
-void Scorer::score_chunk(std::span<Candidate> candidates, const float* timely, size_t n) const {
-  uint32_t indices[kChunk];
+// A cascade: the leaders without a taste are scored first, and then those that a taste could lift past them.
+void Scorer::add_lasting(std::span<Candidate> candidates, const float* lifts, size_t n) const {
   const auto score_if = [&](auto is_wanted) {
+    uint32_t indices[kChunk];
+    Slot slots[kChunk];
+    Candidate scored[kChunk];
     size_t count = 0;
     for (uint32_t i = 0; i < candidates.size(); ++i) {
-      indices[count] = i;
+      indices[count] = i, slots[count] = candidates[i].slot;
       count += !candidates[i].is_scored() && is_wanted(i);
     }
-    if (count) add_lasting(candidates, {indices, count});
+    if (count) lasting_.score({slots, count}, scored);
+    for (size_t i = 0; i < count; ++i) candidates[indices[i]] = scored[i];
   };
-  if (!timely) return score_if([](size_t) { return true; });
+  if (moment_.is_timely && lasting_.n_queries() && 2 * n < candidates.size()) {
+    Candidate rough[kChunk], whole[kChunk];
+    for (size_t i = 0; i < candidates.size(); ++i) rough[i].score = lifts[i] + lasting_.prior(candidates[i].slot);
+    const float leading = nth_best({rough, candidates.size()}, n + n / 4);
+    score_if([&](size_t i) { return rough[i].score >= leading; });
+    for (size_t i = 0; i < candidates.size(); ++i)
+      whole[i].score = candidates[i].is_scored() ? candidates[i].score + lifts[i] : kBarred;
+    const float reach = lasting_.most_at(std::min(kLikelySpreads * moment_.model.catalogue.space().spread, 1.0f));
+    const float least = nth_best({whole, candidates.size()}, n) - reach;
+    score_if([&](size_t i) { return rough[i].score > least; });
+  } else {
+    score_if([](size_t) { return true; });
+  }
+  for (size_t i = 0; i < candidates.size(); ++i)
+    candidates[i].score = candidates[i].is_scored() ? candidates[i].score + lifts[i] : kBarred;
+}
 
-  Candidate rough[kChunk];
-  for (size_t i = 0; i < candidates.size(); ++i) rough[i].score = timely[i] + lasting_.appeal(candidates[i].slot);
-  const float leading = nth_best({rough, candidates.size()}, n + n / 2);
-  score_if([&](size_t i) { return rough[i].score >= leading; });
-  Candidate whole[kChunk];
-  for (size_t i = 0; i < candidates.size(); ++i)
-    whole[i].score = candidates[i].is_scored() ? candidates[i].score + timely[i] : kBarred;
-  const float least = nth_best({whole, candidates.size()}, n) -
-                      lasting_.most_at(std::min(kLikelySpreads * model_.catalogue.space().spread, 1.0f));
-  score_if([&](size_t i) { return rough[i].score > least; });
-  for (size_t i = 0; i < candidates.size(); ++i)
-    candidates[i].score = candidates[i].is_scored() ? candidates[i].score + timely[i] : kBarred;
+// Only the best n so far go on to the ranker.
+void Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
+  const float least = nth_best(candidates, n);
+  Slot slots[kChunk];
+  size_t count = 0;
+  for (Candidate& candidate : candidates) {
+    candidate.score = candidate.score >= least ? candidate.score : kBarred;
+    slots[count] = candidate.slot;
+    count += candidate.score != kBarred;
+  }
+  if (count == 0) return;
+  const Features features(lasting_, {slots, count});
+  const auto add = [&](const Network& network, float weight) {
+    if (weight == 0) return;
+    float outputs[kChunk];
+    network.predict(features.inputs(), outputs);
+    for (size_t row = 0; Candidate& candidate : candidates)
+      if (candidate.score != kBarred) candidate.score += weight * outputs[row++];
+  };
+  add(moment_.model.ranker.attraction, is_ranking_ * (1 - KNOB("INDEP", 0) * featured_));
+  add(moment_.model.ranker.featured, featured_);
 }
 
 void Scorer::score(std::span<Candidate> candidates, size_t n) const {
-  const bool has_timely = model_.crowd.published.timely;
+  const bool has_ranker = is_ranking_ || featured_ > 0;
+  // The click model is no guide to what others feature, so the ranker then sees every candidate.
+  if (moment_.estimates->outside_share > 0) n = SIZE_MAX;
+  n = std::min(n, kChunk + 1);
+  if (has_ranker) n = n + n / 2 + 8;
   for (size_t at = 0; at < candidates.size(); at += kChunk) {
     const auto some = chunk_of(candidates, at, kChunk);
-    float values[kChunk];
-    if (has_timely) {
-      Slot slots[kChunk];
-      std::ranges::transform(some, slots, &Candidate::slot);
-      const std::shared_lock shared(model_.crowd.lock);
-      timely().weigh({slots, some.size()}, values);
-      for (size_t i = 0; i < some.size() && !featured_.empty(); ++i) values[i] += featured(slots[i]);
-    }
-    score_chunk(some, has_timely ? values : nullptr, std::min(n, 2 * kChunk));
+    float lifts[kChunk], likings[kChunk];
+    Slot slots[kChunk];
+    std::ranges::transform(some, slots, &Candidate::slot);
+    has_lifts_ ? write_lifts({slots, some.size()}, lifts, likings) : void(std::fill_n(lifts, some.size(), 0));
+    add_lasting(some, lifts, n);
+    if (has_ranker) add_ranker(some, n);
   }
 }
 
 std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {
-  std::vector<std::pair<const char*, float>> terms;
-  const auto note = [&](const char* name, float value) { terms.emplace_back(name, value); };
-  const float taste = lasting_.match(slot).utility, appeal = lasting_.appeal(slot);
-  const bool is_barred = lasting_.is_barred(slot), has_timely = model_.crowd.published.timely;
-  note("taste", taste);
-  note(Appeal::kName, appeal);
-  const ItemRecord blank{.slot = slot}, *record = user_.profile.memory.find(slot);
-  model_.terms.each_value(lasting_.context(), lasting_.encounter(record ? *record : blank, taste + appeal),
-                          [&](const char* name, float value) { note(name, record && !is_barred ? value : 0); });
-  const std::shared_lock shared(model_.crowd.lock);
-  timely().explain(slot, [&](const char* name, float part) { note(name, has_timely ? part : 0); });
-  note(Featured::kName, featured(slot));
-  if (is_barred) note("barred", kBarred);
+  const Model& model = moment_.model;
+  const Estimates& estimates = *moment_.estimates;
+  const bool is_barred = lasting_.is_barred(slot);
+  const ItemRecord* record = is_barred ? nullptr : moment_.user.profile.memory.find(slot);
+  const float taste = lasting_.match(slot).utility, prior = lasting_.prior(slot);
+  const float appeal = model.settings.use_appeal ? lasting_.appeal_weight() * lasting_.codes().standing(slot).appeal : 0;
+  float lifts, liking, context = 0;
+  write_lifts({&slot, 1}, &lifts, &liking);
+  for (const ContextKey key : moment_.context) model.crowd.contexts().add_lifts(model.catalogue, key, {&slot, 1}, &context);
+
+  std::vector<std::pair<const char*, float>> terms{
+      {"taste", taste},
+      {"appeal", appeal},
+      {"memory", record ? lasting_.memory(*record, lasting_.expected(*record, taste + prior)) : 0},
+      {"fatigue", record ? estimates.fatigue[lasting_.situation(*record)] : 0},
+      {"trend", 0},
+      {"freshness", moment_.is_timely ? prior - appeal : 0},
+      {"co_reading", 0},
+      {"tag", lifts - context}};
+  const auto add = [&](const char* name, float value) {
+    const auto term = std::ranges::find_if(terms, [=](const auto& other) { return std::string_view(other.first) == name; });
+    term == terms.end() ? void(terms.emplace_back(name, value)) : void(term->second += value);
+  };
+  const Features features(lasting_, {&slot, 1});
+  const auto parts = model.ranker.attraction.attribute(features.inputs());
+  for (size_t k = 0; const char* name : feature_terms()) add(name, is_ranking_ ? parts[k++] : 0);
+  float featured[16];
+  model.ranker.featured.predict(features.inputs(), featured);
+  add("featured", featured_ > 0 ? featured_ * featured[0] : 0);
+  if (!moment_.context.empty()) add("context", context);
+  if (!moment_.user.blocklist.dislikes.empty()) add("dislike", lasting_.dislike(slot));
+  if (is_barred) add("barred", kBarred);
   return terms;
 }
 

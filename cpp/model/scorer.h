@@ -1,42 +1,38 @@
-// The score of items for one user, in logits: the lasting part, and the timely terms that model/terms.h lists.
+// The second stage of a list: items' scores for one user, in logits.
+//
+//   score(i) = lasting(i) + the lifts of tags and contexts + the ranker's attraction(i) + its featured(i)
 #pragma once
 
-#include <optional>
 #include <utility>
 
 #include "model/lasting_score.h"
-#include "model/ranker/timely.h"
-#include "model/terms/featured.h"
 
 namespace pyrec {
 
-// A view, made for each call.
+// A view, made for each call. The caller holds the model's lock, if `needs_lock`.
 class Scorer {
  public:
-  Scorer(const Model& model, const User& user, std::optional<double> now = {}, float optimism = 0)
-      : model_(model), user_(user), lasting_(model, user, optimism), now_(now) {}
+  // Without `featured`, the score is of a click if the item is shown.
+  explicit Scorer(const LastingScore& lasting, bool featured = true);
 
+  // Whether the score has more than the lasting part.
+  bool needs_lock() const { return has_lifts_ || is_ranking_ || featured_ > 0; }
   // Gives each candidate its whole score. One that a source has scored has its lasting part already. Those that are
   // unlikely to be among the best n may be barred instead, which spares reading their vectors.
   void score(std::span<Candidate> candidates, size_t n = SIZE_MAX) const;
-  // Each term's name and value.
+  // Each term's name and value. It always needs the lock.
   std::vector<std::pair<const char*, float>> explain(Slot slot) const;
-
-  const LastingScore& lasting() const { return lasting_; }
+  // Writes the lifts, and the user's likings for the items' tags, which are a part of them.
+  void write_lifts(std::span<const Slot> slots, float* lifts, float* likings) const;
 
  private:
-  void add_lasting(std::span<Candidate> candidates, std::span<const uint32_t> indices) const;
-  void score_chunk(std::span<Candidate> candidates, const float* timely, size_t n) const;
-  const Timely& timely() const;
-  float featured(Slot slot) const { return std::ranges::count(featured_, slot) ? Featured::kLead : 0; }
+  void add_lasting(std::span<Candidate> candidates, const float* lifts, size_t n) const;
+  void add_ranker(std::span<Candidate> candidates, size_t n) const;
 
-  const Model& model_;
-  const User& user_;
-  LastingScore lasting_;
-  std::optional<double> now_;
-  // These are worked out when first needed.
-  mutable std::optional<Timely> timely_;
-  mutable std::vector<Slot> featured_;
+  const LastingScore& lasting_;
+  const Moment& moment_;
+  bool heeds_tags_, has_lifts_, is_ranking_;
+  float featured_;  // its weight
 };
 
 }  // namespace pyrec

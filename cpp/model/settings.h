@@ -33,6 +33,10 @@ namespace pyrec {
   X(polish, 0.2f, 0, 100)        /* how far a refit lets a user's memory move their tastes */ \
   X(learn_taste_weight, 1, 0, 1) /* whether the taste's weight is learned, or stays 1 */ \
   X(use_appeal, 1, 0, 1)         /* these switch terms off, for ablations */ \
+  X(use_taste, 1, 0, 1) \
+  X(use_memory, 1, 0, 1) \
+  X(use_state, 1, 0, 1) \
+  X(use_ranker, 1, 0, 1) \
   X(use_trend, 1, 0, 1) \
   X(use_freshness, 1, 0, 1) \
   X(use_co_reading, 1, 0, 1) \

@@ -6,18 +6,9 @@
 
 namespace pyrec {
 
-// The logits by which an item that a user has never been shown leads a familiar one. It is part of what a search
-// maximises, so that the untried stay among its candidates.
-inline float optimism_of(const Settings& settings) { return settings.exploration * settings.optimism; }
-
-// What a cosine of 1 is worth, in logits. Likeness counts for something even where tastes say little.
-inline float likeness_logits(const LastingScore& lasting) {
-  return lasting.slope() * std::max(0.5f / lasting.taste_weight(), 1.0f);
-}
-
 // At a `diversity` of a half, likeness to a pick costs what likeness to a taste earns.
 inline float diversity_penalty(const LastingScore& lasting, float diversity) {
-  return std::min(diversity / (1 - diversity), 20.0f) * likeness_logits(lasting);
+  return std::min(diversity / (1 - diversity), 20.0f) * lasting.likeness();
 }
 
 // A user with no taste gets some variety unasked, and noise so that such users do not all get one slate.
@@ -25,8 +16,8 @@ inline Order exploring_order(const LastingScore& lasting, float diversity, bool 
   constexpr float kNewcomerDiversity = 0.2f, kNewcomerNoise = 2;
   constexpr float kTemperature = 0.75f;  // logits, at exploration 1
   constexpr float kHalfEven = 2;         // the exploration at which half of a draw's chance is spread evenly
-  const float exploration = lasting.context().settings.exploration;
-  const bool is_newcomer = lasting.n_queries() == 0;
+  const float exploration = lasting.moment.model.settings.exploration;
+  const bool is_newcomer = lasting.n_queries() == 0 && (!lasting.moment.is_timely || KNOB("VARY", 0)) && lasting.moment.estimates->outside_share == 0;
   Order order{diversity_penalty(lasting, std::max(diversity, is_newcomer ? kNewcomerDiversity : 0)), 0, {}, seed};
   if (is_sampled && exploration > 0) {
     order.sampling = {std::max(kTemperature * std::sqrt(exploration), 1e-6f), exploration / (exploration + kHalfEven)};

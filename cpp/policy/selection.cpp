@@ -38,6 +38,13 @@ void Selection::begin_round(size_t n_wanted) {
       assured_.reserve(2 * n_wanted);
 }
 
+void Selection::drop_offered(Candidates& candidates) const {
+  if (offered_.empty() || candidates.empty()) return;
+  SlotSet known(offered_.size() + candidates.size());
+  for (const Slot slot : offered_) known.add(slot);
+  std::erase_if(candidates, [&](const Candidate& candidate) { return !known.add(candidate.slot); });
+}
+
 void Selection::offer(std::span<const Candidate> candidates, bool assured) {
   SlotSet known(offered_.size() + slate_.slots.size() + candidates.size());
   for (const Slot slot : slate_.slots) known.add(slot);

@@ -51,6 +51,8 @@ class Selection {
   void begin_round(size_t n_wanted);
   // The sources may have missed better items than those below the floor, so only an `assured` one is picked from there.
   void offer(std::span<const Candidate> candidates, bool assured = false);
+  // Drops the candidates that this round has had, so that they are not scored again.
+  void drop_offered(Candidates& candidates) const;
   // The n-th best value in this round, or kBarred.
   float floor() const { return floor_; }
   std::span<const Slot> offered() const { return offered_; }

@@ -44,4 +44,6 @@ class EngineType {
   py::object type_;
 };
 
+void bind_refit(py::module_& module, const EngineType& type);
+
 }  // namespace pyrec::python

@@ -131,6 +131,11 @@ void bind_accounts(const EngineType& type) {
   type.def("_add_user", &give_history<&Accounts::add>);
   type.def("_add_history", &give_history<&Accounts::add_history>);
   type.def("_block", &change_blocks<&Accounts::block>);
+  type.def("_dislike", [](Engine& engine, py::handle user, py::handle item, py::handle now) {
+    const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
+    const std::optional<double> time = to_moment(engine, now);
+    briefly([&] { engine.accounts().dislike(user_id, item_id, time); });
+  });
   type.def("_unblock", &change_blocks<&Accounts::unblock>);
   type.def("_user_facts", &user_facts);
   type.def("_remove_user", [](Engine& engine, py::handle user, bool for_good) {
@@ -156,17 +161,19 @@ void bind_accounts(const EngineType& type) {
 }
 
 void bind_users(const EngineType& type) {
-  type.def("_score", [](Engine& engine, py::handle user, py::handle items, py::handle now) {
+  type.def("_score", [](Engine& engine, py::handle user, py::handle items, py::handle now, py::handle context) {
+    const std::vector<ContextKey> keys = to_context(context);
     const Id id = to_id(user, "a user id");
     const Ids chosen = items.is_none() ? Ids() : Ids(items, "items", "an item id");
     const auto wanted = items.is_none() ? std::nullopt : std::optional<std::span<const Id>>(chosen.ids);
     const std::optional<double> time = to_moment(engine, now);
-    return to_array(without_gil([&] { return engine.score(id, wanted, time); }));
+    return to_array(without_gil([&] { return engine.score(id, wanted, time, keys); }));
   });
-  type.def("_explain", [](Engine& engine, py::handle user, py::handle item, py::handle now) {
+  type.def("_explain", [](Engine& engine, py::handle user, py::handle item, py::handle now, py::handle context) {
+    const std::vector<ContextKey> keys = to_context(context);
     const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
     const std::optional<double> time = to_moment(engine, now);
-    return without_gil([&] { return engine.explain(user_id, item_id, time); });
+    return without_gil([&] { return engine.explain(user_id, item_id, time, keys); });
   });
   type.def("_user_vector",
            [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
@@ -244,34 +251,6 @@ void bind_items(const EngineType& type) {
   type.def("_dimension", &getter<&Engine::dimension>);
 }
 
-void bind_refit(const EngineType& type) {
-  type.def("_evidence", [](Engine& engine, size_t most_events, const NamedValues& trial) {
-    TrainingEvents all = without_gil([&] { return engine.refitter().events(most_events, trial); });
-    return py::make_tuple(to_array(std::move(all.user_ends)), to_array(std::move(all.slots)),
-                          to_array(std::move(all.kinds)), to_array(std::move(all.tastes)),
-                          to_array(std::move(all.places)), to_array(std::move(all.exposures)),
-                          to_array(std::move(all.weights)));
-  });
-  type.def("_likelihoods", [](Engine& engine, size_t most_events, const NamedValues& trial) {
-    std::vector<double> sums;
-    for (const Likelihoods& user : without_gil([&] { return engine.refitter().likelihoods(most_events, trial); }))
-      sums.insert(sums.end(), user.begin(), user.end());
-    return to_array(std::move(sums)).attr("reshape")(-1, kTasteWeights.size());
-  });
-  type.def("_vectors", [](Engine& engine) {
-    return to_array(without_gil([&] { return engine.refitter().vectors(); })).attr("reshape")(-1, engine.width());
-  });
-  type.def("_metric", [](Engine& engine) {
-    return to_array(briefly([&] { return engine.refitter().metric(); })).attr("reshape")(-1, engine.width());
-  });
-  type.def("_spread", [](Engine& engine) { return briefly([&] { return engine.refitter().spread(); }); });
-  type.def("_adopt", [](Engine& engine, const Dense<float>& metric, const Dense<float>& carry,
-                        const Dense<int16_t>& vectors, float lift, const NamedValues& trial) {
-    const std::span rows(vectors.data(), static_cast<size_t>(vectors.size()));
-    without_gil([&] { engine.refitter().adopt(to_vector(metric), to_vector(carry), rows, lift, trial); });
-  });
-}
-
 }  // namespace
 
 PYBIND11_MODULE(_pyrec, module) {
@@ -298,6 +277,15 @@ PYBIND11_MODULE(_pyrec, module) {
   type.def("_save", [](Engine& engine, const py::bytes& path, const std::string& notes) {
     with_file<std::ofstream>(path, [&](std::ostream& out) { engine.save(out, notes); });
   });
+  type.def("_estimates", [](Engine& engine) {
+    const std::shared_ptr<const Estimates> estimates = engine.estimates();
+    py::dict all;
+    all["attention"] = estimates->attention, all["half_life"] = estimates->ageing.half_life;
+    all["taste_weight"] = estimates->taste_weight, all["appeal_weight"] = estimates->appeal_weight;
+    all["outside_share"] = estimates->outside_share, all["is_ranking"] = estimates->is_ranking != 0;
+    all["level"] = estimates->ageing.level; all["fresh"] = estimates->ageing.freshness[0]; all["pace"] = estimates->pace; all["fatigue"] = estimates->fatigue;
+    return all;
+  });
   type.def("_clock", &getter<&Engine::clock>);
   type.def("_slate_size", &getter<&Engine::slate_size>);
   type.def("_learns_repeats", [](Engine& engine) { return engine.repeat() == Repeat::kLearn; });
@@ -309,7 +297,7 @@ PYBIND11_MODULE(_pyrec, module) {
   bind_accounts(type);
   bind_users(type);
   bind_items(type);
-  bind_refit(type);
+  bind_refit(module, type);
   add_slates(type.handle());
   add_updates(type.handle());
 }

@@ -9,7 +9,7 @@
 namespace pyrec::python {
 
 constexpr std::array kOptionNames{"tags",         "max_age", "max_per_tag", "all_tags",
-                                  "exclude_tags", "boost",   "pins",        "diversity"};
+                                  "exclude_tags", "boost",   "pins",        "diversity", "context"};
 
 // A method's own names, and then those.
 template <size_t N>
@@ -40,6 +40,7 @@ class Options {
     if (!rest[5].is_none()) set_boosts(rest[5]);
     if (!rest[6].is_none()) set_pins(rest[6]);
     if (!rest[7].is_none()) request.diversity = static_cast<float>(to_number(rest[7], "diversity", 1));
+    request.context = to_context(rest[8]);
   }
 
   // Call it with the GIL.

@@ -64,6 +64,26 @@ py::object recommend_many(Engine& engine, PyObject* const* args, Py_ssize_t n_ar
   return table;
 }
 
+py::list from_scored(const ScoredIds& found, py::handle with_scores) {
+  py::list items = from_ids(found.ids);
+  if (to_flag(with_scores))
+    for (size_t i = 0; i < items.size(); ++i) items[i] = py::make_tuple(items[i], found.scores[i]);
+  return items;
+}
+
+py::object rank(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
+  static constexpr auto kNames = with_options({"user", "items", "k", "now", "with_scores", "exclude", "exact", "skip_unknown"});
+  const auto values = parse("rank", kNames, 2, 5, args, n_args, keywords);
+  const Id user = to_id(values[0], "a user id");
+  const Ids items(values[1], "items", "an item id");
+  const Options options(engine, values[2], values[5], values[6], values[3], values);
+  const bool skips_unknown = to_flag(values[7]);
+  const auto call = [&] { return engine.rank(user, items.ids, options.request, skips_unknown); };
+  const ScoredIds found = items.ids.size() <= 128 ? briefly(call) : without_gil(call);
+  options.warn_if_futile(engine, found.ids.size());
+  return from_scored(found, values[4]);
+}
+
 // `values` start with k, now, user, exclude, exact and with_scores. It calls find(user, request) without the GIL.
 template <class Find>
 py::object look_up(const Engine& engine, std::span<const py::handle> values, Find find) {
@@ -72,10 +92,7 @@ py::object look_up(const Engine& engine, std::span<const py::handle> values, Fin
   const auto user = values[2].is_none() ? std::nullopt : std::optional(to_id(values[2], "a user id"));
   const ScoredIds found = without_gil([&] { return find(user, options.request); });
   options.warn_if_futile(engine, found.ids.size());
-  py::list items = from_ids(found.ids);
-  if (to_flag(values[5]))
-    for (size_t i = 0; i < items.size(); ++i) items[i] = py::make_tuple(items[i], found.scores[i]);
-  return items;
+  return from_scored(found, values[5]);
 }
 
 py::object trending(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
@@ -103,7 +120,7 @@ py::object search(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
 }
 
 #define PYREC_OPTIONS \
-  "tags=None, max_age=None, max_per_tag=None, all_tags=None, exclude_tags=None, boost=None, pins=None, diversity=0.0"
+  "tags=None, max_age=None, max_per_tag=None, all_tags=None, exclude_tags=None, boost=None, pins=None, diversity=0.0, context=None"
 
 PyMethodDef methods[] = {
     define<recommend>("recommend",
@@ -116,7 +133,7 @@ exclude bars items from this slate; exact ranks the whole catalogue by score, wi
 the slate: by default the model's clock, and for max_age and items dated ahead, the real time. An item needs any of
 tags, all of all_tags and none of exclude_tags, and to be no older than max_age seconds. max_per_tag caps the items that
 share a tag, or as a dict, a tag with a prefix. boost maps tags to factors on their items' odds, and pins positions to
-items. diversity runs from 0 to 1. May run beside any other method.)"),
+items. diversity runs from 0 to 1. context maps names, such as country, to strings. May run beside any other method.)"),
     define<sample>("sample", "sample($self, user, k=None, exclude=None, exact=False, *, now=None, " PYREC_OPTIONS R"()
 --
 
@@ -132,6 +149,12 @@ are recommend's. May run beside any other method.)"),
 Return an array with the slate that recommend would give each user, short rows padded with -1.
 
 It holds int64, or objects if any id is a string. Uses all cores without the GIL. May run beside any other method.)"),
+    define<rank>("rank", "rank($self, user, items, k=None, now=None, with_scores=False, *, exclude=None, exact=False, "
+                 "skip_unknown=False, " PYREC_OPTIONS R"()
+--
+
+Return those of the items that the user may be shown, or the best k, by the chance of a click if they are shown.
+with_scores gives pairs of an id and its score. The other options are recommend's. May run beside any other method.)"),
     define<trending>(
         "trending",
         "trending($self, k=10, now=None, *, user=None, exclude=None, exact=False, with_scores=False, " PYREC_OPTIONS

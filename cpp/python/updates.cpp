@@ -2,6 +2,8 @@
 #include <ranges>
 
 #include <pybind11/stl.h>
+
+#include <deque>
 #include "base/scratch.h"
 
 #include "python/vectorcall.h"
@@ -17,6 +19,17 @@ std::optional<double> to_event_time(const Engine& engine, py::handle now) {
 
 float to_weight(py::handle weight) {
   return weight.is_none() ? 1 : static_cast<float>(to_number(weight, "weight", kMaxClickWeight));
+}
+
+std::optional<size_t> to_seen(py::handle seen) { return seen.is_none() ? std::nullopt : std::optional(to_count(seen, "seen", 0)); }
+
+// The service names the lists that are no feed.
+Surface to_surface(py::handle logged, py::handle list) {
+  if (list.is_none()) return to_flag(logged) ? Surface::kLogged : Surface::kFeed;
+  constexpr std::array<std::string_view, 4> kLists{"similar", "search", "trending", "rank"};
+  const auto index = std::ranges::find(kLists, to_text(list, "the list")) - kLists.begin();
+  if (index == std::ssize(kLists)) throw BadInput("the list must be similar, search, trending or rank");
+  return static_cast<Surface>(static_cast<ptrdiff_t>(Surface::kRelated) + index);
 }
 
 // The result of a call that takes skip_unknown.
@@ -35,13 +48,15 @@ bool is_several(py::handle value) {
 }
 
 py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"user", "slate", "clicked", "now", "weight", "skip_unknown"};
-  const auto [user, slate, clicked, now, weight, skip_unknown] = parse("update", kNames, 2, 5, args, n_args, keywords);
+  static constexpr std::array kNames{"user", "slate", "clicked", "now", "weight", "skip_unknown", "seen", "logged", "context", "_list"};
+  const auto [user, slate, clicked, now, weight, skip_unknown, seen, logged, context, list] = parse("update", kNames, 2, 5, args, n_args, keywords);
   const py::tuple items = to_tuple(slate, "the slate");
   Scratch<Id, 8> ids(items.size());
   for (size_t i = 0; i < ids.size(); ++i) ids[i] = to_id(PyTuple_GET_ITEM(items.ptr(), i), "an item id");
   Response response{to_id(user, "a user id"), ids, {}, to_event_time(engine, now), to_weight(weight), false,
                     to_flag(skip_unknown)};
+  const std::vector<ContextKey> keys = to_context(context);
+  response.context = keys, response.seen = to_seen(seen), response.surface = to_surface(logged, list);
   Ids several;
   if (is_several(clicked)) {
     several.append(clicked, "clicked", "a clicked item");
@@ -59,32 +74,41 @@ Response outside_click(const Id& user, const Id& item, std::optional<double> now
 }
 
 py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"user", "item", "now", "weight"};
-  const auto [user, item, now, weight] = parse("click", kNames, 2, 4, args, n_args, keywords);
+  static constexpr std::array kNames{"user", "item", "now", "weight", "context"};
+  const auto [user, item, now, weight, context] = parse("click", kNames, 2, 4, args, n_args, keywords);
   const Id id = to_id(item, "an item id");
-  const Response response = outside_click(to_id(user, "a user id"), id, to_event_time(engine, now), to_weight(weight));
+  Response response = outside_click(to_id(user, "a user id"), id, to_event_time(engine, now), to_weight(weight));
+  const std::vector<ContextKey> keys = to_context(context);
+  response.context = keys;
   briefly([&] { engine.update(response); });
   return py::none();
 }
 
-// Gives each row its time and weight, from one value for all or one for each.
-void set_times_and_weights(const Engine& engine, std::span<Response> rows, py::handle now, py::handle weight) {
-  const auto set = [&](py::handle given, const char* what, auto field, auto convert) {
-    if (!is_several(given)) return std::ranges::fill(rows | std::views::transform(field), convert(given)), void();
-    const py::tuple values = to_tuple(given, what);
-    if (values.size() != rows.size())
-      throw BadInput("there are " + std::to_string(values.size()) + " values of " + what + " for " +
-                     std::to_string(rows.size()) + " rows");
-    for (size_t row = 0; row < rows.size(); ++row) {
-      try {
-        rows[row].*field = convert(values[row]);
-      } catch (const BadInput& error) {
-        throw BadInput("row " + std::to_string(row) + ": " + error.what());
-      }
+// Gives a field of each row its value, from one for all or one for each.
+template <class Field, class Convert>
+void set_column(std::span<Response> rows, py::handle given, const char* what, Field field, Convert convert) {
+  if (PyDict_Check(given.ptr()) || !is_several(given)) return void(std::ranges::fill(rows | std::views::transform(field), convert(given)));
+  const py::tuple values = to_tuple(given, what);
+  if (values.size() != rows.size())
+    throw BadInput("there are " + std::to_string(values.size()) + " values of " + what + " for " +
+                   std::to_string(rows.size()) + " rows");
+  for (size_t row = 0; row < rows.size(); ++row) {
+    try {
+      rows[row].*field = convert(values[row]);
+    } catch (const BadInput& error) {
+      throw BadInput("row " + std::to_string(row) + ": " + error.what());
     }
-  };
-  set(now, "now", &Response::now, [&](py::handle value) { return to_event_time(engine, value); });
-  set(weight, "weight", &Response::weight, to_weight);
+  }
+}
+
+// `values` start with now, weight, skip_unknown and context. Returns what owns the rows' contexts.
+[[nodiscard]] std::deque<std::vector<ContextKey>> set_columns(const Engine& engine, std::span<Response> rows, const py::handle* values) {
+  std::deque<std::vector<ContextKey>> contexts;
+  set_column(rows, values[0], "now", &Response::now, [&](py::handle value) { return to_event_time(engine, value); });
+  set_column(rows, values[1], "weight", &Response::weight, to_weight);
+  std::ranges::fill(rows | std::views::transform(&Response::skips_unknown), to_flag(values[2]));
+  set_column(rows, values[3], "context", &Response::context, [&](py::handle value) { return Context(contexts.emplace_back(to_context(value))); });
+  return contexts;
 }
 
 // Lists of ids, end to end.
@@ -115,8 +139,9 @@ struct IdLists {
   std::vector<size_t> ends{0};
 };
 
-// The rows of a batch of updates, from its users, slates, clicks, times, weights and
-// skip_unknown.
+constexpr std::array kBatchNames{"users", "slates", "clicked", "now", "weight", "skip_unknown", "context", "seen", "logged", "_list", "threads"};
+
+// The rows of a batch of updates, from the values of those names.
 struct Responses {
   Responses(const Engine& engine, py::handle user_ids, const py::handle* values)
       : slates(values[0], "slates", "a slate", "an item id", false),
@@ -131,27 +156,28 @@ struct Responses {
     for (size_t row = 0; row < n; ++row)
       rows.push_back(
           {users.ids[row], slates[row], clicked[row].size() == 1 ? Clicked(clicked[row][0]) : Clicked(clicked[row])});
-    set_times_and_weights(engine, rows, values[2], values[3]);
-    for (Response& row : rows) row.skips_unknown = skips_unknown;
+    contexts = set_columns(engine, rows, &values[2]);
+    set_column(rows, values[6], "seen", &Response::seen, to_seen);
+    set_column(rows, values[7], "logged", &Response::surface, [&](py::handle logged) { return to_surface(logged, values[8]); });
   }
 
   Ids users;
   IdLists slates, clicked;
   bool skips_unknown;
   std::vector<Response> rows;
+  std::deque<std::vector<ContextKey>> contexts;
 };
 
 py::object update_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown", "threads"};
-  const auto values = parse("update_many", kNames, 3, 3, args, n_args, keywords);
+  const auto values = parse("update_many", kBatchNames, 3, 3, args, n_args, keywords);
   const Responses responses(engine, values[0], &values[1]);
-  const size_t threads = to_threads(values[6]);
+  const size_t threads = to_threads(values[10]);
   without_gil([&] { engine.update_many(responses.rows, threads); });
   return skipped(engine, responses.slates.items.ids, responses.skips_unknown);
 }
 
 py::object click_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"users", "items", "now", "weight", "skip_unknown"};
+  static constexpr std::array kNames{"users", "items", "now", "weight", "skip_unknown", "context"};
   const auto values = parse("click_many", kNames, 2, 2, args, n_args, keywords);
   const Ids users(values[0], "users", "a user id"), items(values[1], "items", "an item id");
   if (users.ids.size() != items.ids.size())
@@ -160,16 +186,14 @@ py::object click_many(Engine& engine, PyObject* const* args, Py_ssize_t n_args, 
   std::vector<Response> rows;
   for (size_t row = 0; row < users.ids.size(); ++row)
     rows.push_back(outside_click(users.ids[row], items.ids[row], {}, 1));
-  set_times_and_weights(engine, rows, values[2], values[3]);
+  const auto contexts = set_columns(engine, rows, &values[2]);
   const bool skips_unknown = to_flag(values[4]);
-  for (Response& row : rows) row.skips_unknown = skips_unknown;
   without_gil([&] { engine.update_many(rows, 1); });
   return skipped(engine, items.ids, skips_unknown);
 }
 
 py::object check_updates(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"users", "slates", "clicked", "now", "weight", "skip_unknown"};
-  const auto values = parse("check_updates", kNames, 3, 3, args, n_args, keywords);
+  const auto values = parse("check_updates", kBatchNames, 3, 3, args, n_args, keywords);
   const Responses responses(engine, values[0], &values[1]);
   without_gil([&] { engine.check_updates(responses.rows); });
   return py::none();
@@ -183,12 +207,12 @@ py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyO
     const Ids items(fields[0], "items", "an item id");
     const auto shares = [&](py::handle values) {
       std::vector<float> all;
-      for (const py::handle value : values) all.push_back(static_cast<float>(to_number(value, "a count", 1)));
+      for (const py::handle value : values) all.push_back(static_cast<float>(to_number(value, "a count", 1e6)));
       if (all.size() != items.ids.size()) throw BadInput("an event needs a count for each item");
       return all;
     };
     SharedEvent& event =
-        events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), to_event_time(engine, fields[3]));
+        events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), shares(fields[3]), to_event_time(engine, fields[4]));
     for (const Id& id : items.ids) event.items.push_back(id);
   }
   without_gil([&] { engine.witness(events); });
@@ -198,23 +222,24 @@ py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyO
 py::object take_shared_events(Engine& engine, PyObject* const*, Py_ssize_t, PyObject*) {
   py::list rows;
   for (const SharedEvent& event : briefly([&] { return engine.take_shared_events(); }))
-    rows.append(py::make_tuple(from_ids(event.items), event.clicks, event.showings, event.now));
+    rows.append(py::make_tuple(from_ids(event.items), event.clicks, event.showings, event.expected, event.now));
   return rows;
 }
 
 PyMethodDef methods[] = {
-    define<update>("update", R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False)
+    define<update>("update", R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False, seen=None, logged=False, context=None)
 --
 
 Learn from a slate, in the order shown, and what was clicked: an id, a list of ids, or None or -1 for nothing.
 
 now is when it happened, and weight the strength of each click. skip_unknown passes over unknown items, and returns them.
+seen counts the places that came on screen. logged says that another system chose the slate. context is recommend's.
 Creates an unknown user. May run beside any other method.)"),
-    define<click>("click", R"(click($self, user, item, now=None, weight=1.0)
+    define<click>("click", R"(click($self, user, item, now=None, weight=1.0, *, context=None)
 --
 
 Learn from a click outside any slate, such as on a link. Creates an unknown user. May run beside any other method.)"),
-    define<click_many>("click_many", R"(click_many($self, users, items, *, now=None, weight=1.0, skip_unknown=False)
+    define<click_many>("click_many", R"(click_many($self, users, items, *, now=None, weight=1.0, skip_unknown=False, context=None)
 --
 
 Do what click would for each row in turn. If a row is bad, nothing is learned. May run beside any other method.)"),
@@ -225,14 +250,14 @@ Count the events of another shard's users toward the trends.)"),
     define<take_shared_events>("_take_shared_events", "The events since the last call, as `_witness` takes them."),
     define<update_many>(
         "update_many",
-        R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, threads=None)
+        R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None, threads=None)
 --
 
 Do what update would for each row in turn; -1 in a slate is padding. If a row is bad, nothing is learned.
 
-now and weight are one value, or one for each row. Uses all cores without the GIL. May run beside any other method.)"),
+now, weight, seen, logged and context are one value, or one for each row. Runs without the GIL. May run beside any other method.)"),
     define<check_updates>("check_updates",
-                          R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False)
+                          R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None)
 --
 
 Raise what update_many would, and learn nothing. May run beside any other method.)"),

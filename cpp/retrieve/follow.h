@@ -1,17 +1,17 @@
-// Carrying a user's search through an update.
+// Carrying a user's search through their updates.
 #pragma once
 
 #include "model/feedback.h"
 #include "model/lasting_score.h"
-#include "model/user/taste_change.h"
 #include "retrieve/search.h"
 
 namespace pyrec {
 
-// The pool is not scored again. Each score gains an estimate of its change, from the item's signs and the taste's move.
-void follow_update(Search& search, const LastingScore& lasting, const TasteChange& change, const Feedback& feedback);
+// After an update: lists the items whose records have changed, for the next search to score again.
+void note_update(Pool& pool, const Moment& moment, const Feedback& feedback);
 
-// Clicked items drop out of the pool. This brings them back when a repeat may have come to pay.
-void rescore_repeats(Search& search, const LastingScore& lasting);
+// Brings a pool up to date. It is not scored again: each score gains an estimate of its change, from the item's signs and
+// the move of its taste since the last search.
+void follow_user(Search& search, const LastingScore& lasting);
 
 }  // namespace pyrec

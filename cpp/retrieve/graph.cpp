@@ -109,7 +109,12 @@ float Walk::expand(std::span<const uint32_t> indices) {
     queries[n++] = pool_.marks[index].query();
     pool_.marks[index].set_expanded(true);
   }
-  if (pool_.clicked != kNoSlot) nodes[n] = std::exchange(pool_.clicked, kNoSlot), queries[n++] = pool_.clicked_query;
+  // The taste moved toward the clicked item, so its neighbours gained most.
+  if (pool_.clicked != kNoSlot) {
+    nodes[n] = std::exchange(pool_.clicked, kNoSlot);
+    queries[n] = objective_.n_queries() > 1 ? objective_.match(nodes[n]).query : 0;
+    ++n;
+  }
   uint32_t wanted = 0;
   for (size_t i = 0; i < n; ++i) {
     graph_.fetch(nodes[i]);
@@ -162,6 +167,13 @@ std::vector<Slot> members_of_nearest_cells(const Search& search) {
   return slots;
 }
 
+// On a news site, what is new and much read is often out of any taste's reach.
+bool is_out_of_reach(const Query& query) {
+  if (!query.lasting || !query.moment.is_timely || query.floor == kBarred) return false;
+  const float cosine = std::min(kHighestSpreads * query.model().catalogue.space().spread, 1.0f);
+  return query.floor > query.objective.most_at(cosine);
+}
+
 }  // namespace
 
 void open_pool(Search& search, const User& user, Slot item) {
@@ -192,19 +204,21 @@ void open_pool(Search& search, const User& user, Slot item) {
 }
 
 void graph(Query& query, Candidates& found) {
-  // On a news site, what is new and much read is often out of any taste's reach.
-  const float reach = query.objective.most_at(std::min(kHighestSpreads * query.model.catalogue.space().spread, 1.0f));
-  if (query.objective.n_queries() == 0 || (query.model.crowd.published.timely && query.floor > reach)) return;
+  const Estimates& estimates = *query.moment.estimates;
+  if (query.objective.n_queries() == 0 || is_out_of_reach(query)) return;
+  if (query.lasting && estimates.outside_share > 0 && !KNOB("OUTGRAPH", 1)) return;
+  // The lifts and the ranker may reorder what the search finds.
+  const bool is_reordered = query.lasting && (query.moment.is_timely || estimates.is_ranking || !query.moment.context.empty());
+  if (is_reordered) query.n = std::min(query.n + std::max<size_t>(query.n / 2, 12), Search::kMostWanted);
   Search& search = query.search();
   const bool has_grown = search.want(query.n);
   if (!sweeps_everything(search)) {
-    if (search.pool.size() == 0) open_pool(search, query.user, query.item);
+    if (2 * search.pool.size() < std::min(search.capacity(), search.space.codes.size()) && (search.pool.size() == 0 || !search.filter)) open_pool(search, query.moment.user, query.item);
     const auto beyond = static_cast<size_t>(search.config.beam_width);
     const size_t hops = 1 + static_cast<size_t>(search.config.max_hops) + query.n / kExpandedTogether;
     Walk(search).explore(query.n, beyond, has_grown ? kThoroughHops * query.n : hops);
   }
   query.threshold = search.best(query.n, &found);
-  if (query.model.crowd.published.timely) offer(query, search.pool.slots, found);  // any of them may win
 }
 
 }  // namespace pyrec

@@ -1,18 +1,22 @@
-// The source for items that no taste leads to: what is much read or new.
+// The source for items that no taste leads to: those that are working now.
 #include <shared_mutex>
 
-#include "model/ranker/timely.h"
 #include "retrieve/source.h"
 
 namespace pyrec {
 
 void hot_items(Query& query, Candidates& found) {
-  const Crowd& crowd = query.model.crowd;
-  if (query.objective.n_queries() && !crowd.published.timely && !crowd.published.appeal) return;
-  const std::shared_lock shared(crowd.lock);
-  std::vector<Slot> slots = Timely(query.model, query.user.reading, crowd.clock.time_of(query.now)).candidates();
-  if (!crowd.published.timely) std::erase_if(slots, [&](Slot slot) { return query.objective.appeal(slot) <= 0; });
-  offer(query, slots, found);
+  const Moment& moment = query.moment;
+  const std::shared_lock shared(query.model().lock);
+  const Shortlists& lists = query.model().crowd.lists();
+  offer(query, lists.best(), found);
+  if (!moment.is_timely && !moment.estimates->is_ranking && query.objective.n_queries()) return;
+  // The list is in the order of a stranger's scores, which have changed little since it was made.
+  const bool is_stranger = moment.user.reading.clicks.empty() && moment.context.empty() && moment.estimates->outside_share == 0;
+  if (is_stranger) found.resize(std::min(found.size(), query.n + moment.user.profile.memory.size() + 16));
+  // A filter, or earlier pages, may leave too few of the best.
+  if (found.size() < query.n) offer(query, lists.hot(), found);
+  offer(query, lists.just_clicked(), found);
 }
 
 }  // namespace pyrec

@@ -10,8 +10,8 @@ void interests(Query& query, Candidates& found) {
   constexpr size_t kLinkedClicks = 2, kFewestItems = 4, kMostItems = 32;  // for an interest
   constexpr size_t kMetForAnItem = 16;  // the more a user has been shown, the deeper the fresh items lie
   if (!query.interests) return;
-  const Space& space = query.model.catalogue.space();
-  const Profile& profile = query.user.profile;
+  const Space& space = query.model().catalogue.space();
+  const Profile& profile = query.moment.user.profile;
   const size_t n = std::min(kFewestItems + profile.memory.size() / kMetForAnItem, kMostItems);
   for (size_t index = 0; index < query.interests->size(); ++index) {
     const Objective objective(space.codes, query.interests->query(index), 1 / space.spread);
@@ -19,7 +19,7 @@ void interests(Query& query, Candidates& found) {
     std::vector<Slot> slots;
     for (size_t i = 0; i < std::min(kLinkedClicks, clicks.size()); ++i)
       std::ranges::copy_if(space.graph.links(clicks[(i + profile.step) % clicks.size()]), std::back_inserter(slots),
-                           [&](Slot slot) { return query.filter.allows(slot) && !query.user.has_clicked(slot); });
+                           [&](Slot slot) { return query.filter.allows(slot) && !query.moment.user.has_clicked(slot); });
     drop_repeats(slots);
     Candidates near(slots.size());
     objective.score(slots, near.data());

@@ -57,17 +57,28 @@ struct Pool {
   }
   void fetch() {
     each_column([](auto& column) { prefetch(column.data(), column.size() * sizeof column[0]); });
+    prefetch(queries.data(), queries.size() * sizeof(int16_t));
+    prefetch(changed.data());
   }
-  size_t bytes() const { return bytes_of(slots, scores, variances, marks, excluded); }
+  size_t bytes() const { return bytes_of(slots, scores, variances, marks, queries, changed, excluded); }
 
-  void transfer(Archive& archive, size_t extent, size_t n_queries);
+  void transfer(Archive& archive, size_t extent, size_t width, size_t n_tastes);
 
   Array<Slot> slots;
   Array<float> scores, variances;
   Array<Mark> marks;
-  Slot clicked = kNoSlot;  // since the last slate, which follows its links
-  uint8_t clicked_query = 0;
-  uint8_t idle = 0;         // updates since the last slate, while the user has several pools
+
+  // What the scores were worked out with.
+  struct Scoring {
+    float slope = 0, level = 0, appeal_weight = 0, optimism = 0;
+    std::array<float, kMaxTastes> biases{};
+  } scoring;
+  Array<int16_t> queries;
+
+  // Since the last slate: the items whose scores may have changed by any amount, and the last click.
+  Array<Slot> changed;
+  Slot clicked = kNoSlot;
+  uint8_t idle = 0;         // updates since the last slate
   uint8_t all_fit = false;  // no candidate has come in or changed without the filter's test
   uint16_t depth = 0;       // the most candidates that were asked of it lately
   uint16_t n_excluded = 0;  // candidates that exclusions have taken

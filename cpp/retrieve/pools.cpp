@@ -3,8 +3,8 @@
 namespace pyrec {
 namespace {
 
-constexpr uint8_t kMostIdle = 6;       // updates: following so many costs about as much as opening a pool again
-constexpr size_t kMostReleased = 512;  // items: the same goes for scoring so many that were held back
+constexpr uint8_t kMostIdle = 16;      // updates
+constexpr size_t kMostChanged = 1024;  // items
 
 // A search can start again, so the pools of formats 1 and 2 are read past.
 void skip_earlier_pools(Archive& archive, size_t n_tastes) {
@@ -24,16 +24,17 @@ void skip_earlier_pools(Archive& archive, size_t n_tastes) {
 }  // namespace
 
 Pool& Pools::for_filter(const ItemFilter& filter) {
-  auto pool = std::ranges::find(filtered_, filter.key(), &Pool::filter_key);
-  if (pool == filtered_.end()) {
-    filtered_.reserve(std::min(filtered_.size() + 1, kMostFiltered));
-    pool = filtered_.size() < kMostFiltered ? filtered_.emplace(filtered_.end())
-                                            : std::ranges::max_element(filtered_, {}, &Pool::idle);
-    *pool = {};
+  auto pool = std::ranges::find(pools_, filter.key(), &Pool::filter_key);
+  const bool is_new = pool == pools_.end();
+  if (is_new) {
+    pools_.reserve(std::min(pools_.size() + 1, kMostPools));
+    pool = pools_.size() < kMostPools ? pools_.emplace(pools_.end()) : std::ranges::max_element(pools_, {}, &Pool::idle);
+    pool->filter_key = filter.key();
   }
   // What an earlier `since` lets in has never been looked at.
-  if (pool->size() == 0 || filter.since() < pool->since || filter.released_after(pool->until).size() > kMostReleased) {
-    *pool = plain;
+  if (is_new || filter.since() < pool->since || (filter.has_labels() && filter.released_after(pool->until).size() > kMostChanged)) {
+    const auto plain = std::ranges::find(pools_, 0u, &Pool::filter_key);
+    *pool = plain == pools_.end() || plain == pool ? Pool() : *plain;
     pool->filter_key = filter.key();
     pool->until = filter.until();
     pool->all_fit = false;
@@ -42,27 +43,30 @@ Pool& Pools::for_filter(const ItemFilter& filter) {
   return *pool;
 }
 
-void Pools::drop_idle() {
-  if (plain.size() && ++plain.idle > kMostIdle) plain = Pool();
-  for (Pool& pool : filtered_) ++pool.idle;
-  std::erase_if(filtered_, [](const Pool& pool) { return pool.idle > kMostIdle; });
-  if (filtered_.empty()) filtered_ = Array<Pool>();
+void Pools::drop_stale() {
+  const auto is_stale = [](const Pool& pool) { return pool.idle > kMostIdle || pool.changed.size() > kMostChanged; };
+  if (std::erase_if(pools_, is_stale) && pools_.empty()) clear();
 }
 
 size_t Pools::bytes() const {
-  size_t total = plain.bytes() + bytes_of(filtered_);
-  for (const Pool& pool : filtered_) total += pool.bytes();
+  size_t total = bytes_of(pools_);
+  for (const Pool& pool : pools_) total += pool.bytes();
   return total;
 }
 
-void Pool::transfer(Archive& archive, size_t extent, size_t n_queries) {
+void Pool::transfer(Archive& archive, size_t extent, size_t width, size_t n_tastes) {
   archive(slots, scores, variances);
   archive.packed(marks);
-  archive(clicked, clicked_query, idle, depth, n_excluded, filter_key, since, until, excluded);
-  for (Swept& sweep : std::span(swept).first(n_queries)) archive(sweep);
-  archive.require(std::ranges::all_of(excluded, [=](Slot slot) { return slot < extent; }) &&
-                      (clicked == kNoSlot || (clicked < extent && clicked_query < n_queries)),
+  archive(scoring.slope, scoring.level, scoring.appeal_weight, scoring.optimism, scoring.biases, queries);
+  archive(changed, clicked, idle, depth, n_excluded, filter_key, since, until, excluded);
+  const size_t n_queries = queries.size() / width;
+  const auto is_slot = [=](Slot slot) { return slot < extent; };
+  archive.require(queries.size() % width == 0 && n_queries <= n_tastes && std::ranges::all_of(changed, is_slot) &&
+                      std::ranges::all_of(excluded, is_slot) && (clicked == kNoSlot || is_slot(clicked)) &&
+                      std::ranges::all_of(std::array{scoring.level, scoring.appeal_weight, scoring.optimism}, moderate) &&
+                      is_count(scoring.slope) && std::ranges::all_of(scoring.biases, moderate),
                   "a search is wrong");
+  for (Swept& sweep : std::span(swept).first(n_queries)) archive(sweep);
   each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
   archive.require(size() <= kMaxRanked, "a pool is too long");
   for (size_t i = 0; archive.reading() && i < size(); ++i)
@@ -71,14 +75,13 @@ void Pool::transfer(Archive& archive, size_t extent, size_t n_queries) {
                     "a candidate is wrong");
 }
 
-void Pools::transfer(Archive& archive, size_t extent, size_t n_tastes) {
+void Pools::transfer(Archive& archive, size_t extent, size_t width, size_t n_tastes) {
   if (archive.version() < 3) return skip_earlier_pools(archive, n_tastes);
-  auto n = static_cast<uint8_t>(filtered_.size());
-  archive(n, taste_weight_, optimism_);
-  archive.require(n <= kMostFiltered, "a user has too many pools");
-  filtered_.resize(n);
-  plain.transfer(archive, extent, n_tastes);
-  for (Pool& pool : filtered_) pool.transfer(archive, extent, n_tastes);
+  auto n = static_cast<uint8_t>(pools_.size());
+  archive(n);
+  archive.require(n <= kMostPools, "a user has too many pools");
+  pools_.resize(n);
+  for (Pool& pool : pools_) pool.transfer(archive, extent, width, n_tastes);
 }
 
 }  // namespace pyrec

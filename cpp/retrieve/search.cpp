@@ -170,14 +170,14 @@ size_t Estimator::operator()(std::span<const Slot> slots, float least, Candidate
   const float offset = objective_.value_at(query_, coarse_.offset() + (is_narrow ? std::sqrt(coarse_.variance()) : 0));
   size_t passed = 0;
   for (size_t i = 0; i < slots.size(); ++i) {
-    const float value = slope * static_cast<float>(sums[i]) + offset + objective_.appeal(slots[i]);
+    const float value = slope * static_cast<float>(sums[i]) + offset + objective_.prior(slots[i]);
     candidates[passed] = {slots[i], value, variance_, Mark(query_)};
     passed += value > least;
   }
   for (Candidate& candidate : std::span(candidates, is_narrow ? passed : 0)) objective_.codes().fetch(candidate.slot);
   for (Candidate& candidate : std::span(candidates, is_narrow ? passed : 0)) {
     const float cosine = objective_.codes().cosine(objective_.query(query_), candidate.slot);
-    candidate.score = objective_.value_at(query_, cosine) + objective_.appeal(candidate.slot);
+    candidate.score = objective_.value_at(query_, cosine) + objective_.prior(candidate.slot);
     candidate.variance = Search::kLeastVariance;
   }
   return passed;

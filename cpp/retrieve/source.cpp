@@ -1,12 +1,14 @@
 #include "retrieve/source.h"
 
+#include "retrieve/follow.h"
+
 namespace pyrec {
 
 Search& Query::search() {
   if (resumed) return *resumed;
-  Pool& pool = filter.has_labels() ? pools.for_filter(filter) : pools.plain;
-  resumed.emplace(model.catalogue.space(), objective, pool, effort, user.profile.memory.size());
-  pool.idle = 0;
+  Pool& pool = pools.for_filter(filter);
+  resumed.emplace(model().catalogue.space(), objective, pool, effort, moment.user.profile.memory.size());
+  if (lasting) follow_user(*resumed, *lasting);
   resumed->apply(filter);
   return *resumed;
 }

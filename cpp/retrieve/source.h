@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "model/model.h"
+#include "model/lasting_score.h"
 #include "retrieve/pools.h"
 #include "retrieve/search.h"
 
@@ -11,20 +11,22 @@ namespace pyrec {
 
 // Whom or what a list is for.
 struct Subject {
-  const Model& model;
-  const User& user;            // a blank one, if there is none
+  const Moment& moment;        // with a blank user, if there is none
   const Objective& objective;  // what the graph and the cells are searched for
   Pools& pools;                // from which that search resumes
-  std::optional<double> now;
   uint64_t seed = 0;
   float effort = 1;
   Slot item = kNoSlot;                         // that a look-up starts from, in place of the user's clicks
+  const LastingScore* lasting = nullptr;  // the objective, if it is a user's
+  std::span<const Slot> given = {};  // the caller's own candidates
   const class Interests* interests = nullptr;  // for a diverse slate
 };
 
 struct Query : Subject {
   // Resumes the search under this filter, when first called.
   Search& search();
+
+  const Model& model() const { return moment.model; }
 
   const ItemFilter& filter;            // which every candidate must pass
   size_t n;                            // how many of the best are wanted
@@ -38,7 +40,7 @@ struct Query : Subject {
 using Source = void(Query& query, Candidates& found);
 
 // Each has a file of its own.
-Source hot_items, graph, cells, random_items, scan, interests, most_read, newer_copies, trials;
+Source hot_items, new_items, neighbours, graph, cells, random_items, scan, interests, most_read, newer_copies, given_items;
 
 // Appends those of the slots that pass the filter.
 inline void offer(const Query& query, std::span<const Slot> slots, Candidates& found) {

@@ -42,6 +42,21 @@ struct Queries {
 };
 using Products = int32_t[kMaxTastes];
 
+// `count` columns of `stride` values, end to end. The stride is a multiple of 16.
+struct Columns {
+  float* operator[](size_t column) const { return values + column * stride; }
+
+  float* values;
+  size_t stride, count;
+};
+
+constexpr size_t kHidden = 16;  // units
+
+struct Layers {
+  const float *linear, *weights;  // one, and kHidden, for each input
+  const float *biases, *outputs;  // for each unit
+};
+
 struct Kernels {
   const char* name;
 
@@ -61,9 +76,10 @@ struct Kernels {
   // Rounds `values * scale / 32768` to coarse levels and returns their sum.
   int32_t (*coarsen)(const int16_t* values, size_t width, int16_t scale, int8_t* levels);
 
-  // query = unit(query + sum of weights[i] * codes[i]). Writes the change, saturated, and returns its length.
-  float (*move)(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width,
-                int16_t* change);
+  // query = unit(query + sum of weights[i] * codes[i]).
+  void (*move)(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width);
+  // Writes query - ratio * before, saturated, and returns its length. `before` then becomes the query.
+  float (*catch_up)(const int16_t* query, int16_t* before, float ratio, size_t width, int16_t* change);
 
   // The index of `value`, or n.
   size_t (*find)(const uint32_t* values, size_t n, uint32_t value);
@@ -84,8 +100,11 @@ struct Kernels {
   // These two take multiples of 16 values. values = log(1 + scale * values * 2^(-rate * ages)); none may be negative.
   // `ages` is null for no fading.
   void (*faded_logs)(float* values, const float* ages, size_t n, float scale, float rate);
-  // The weighted sum of some columns of n values, which lie end to end.
-  void (*weigh_rows)(const float* columns, size_t n, const float* weights, size_t n_columns, float* sums);
+  // A network's output for each row: the linear path, plus the hidden layer's rectified sums times their `outputs`.
+  // Those sums go to `hidden`, a column for each unit, unless it is null.
+  void (*forward)(Columns inputs, const Layers& layers, float* sums, float* hidden);
+  // For each input, adds its value in each of n rows times that row's kHidden deltas to its kHidden gradients.
+  void (*backward)(Columns inputs, const uint32_t* rows, const float* deltas, size_t n, float* gradients);
 };
 
 // The best set that this CPU runs, or the lower one that PYREC_SIMD names.

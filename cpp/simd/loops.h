@@ -130,7 +130,7 @@ int32_t coarsen(const int16_t* __restrict values, size_t width, int16_t scale, i
   return total;
 }
 
-float move(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width, int16_t* change) {
+void move(int16_t* query, const int8_t* const* codes, const float* weights, size_t n, size_t width) {
   constexpr size_t kTogether = 8;  // vectors that stay in registers while the rows go by
   alignas(64) float moved[kMaxDimension];
   for (size_t at = 0; at < width; at += kTogether * kVector) {
@@ -145,12 +145,16 @@ float move(int16_t* query, const int8_t* const* codes, const float* weights, siz
     for (size_t i = 0; i < kTogether; ++i) store(moved + at + i * kVector, sums[i]);
   }
   const float moved_length = length(width, [&](size_t at) { return load<Floats>(moved + at); });
-  if (!(moved_length > 1 && moved_length < 1e18f)) return 0;  // the steps cancelled the query: keep it
+  if (!(moved_length > 1 && moved_length < 1e18f)) return;  // the steps cancelled the query: keep it
   const float scale = (kUnit - 1) / moved_length;
+  for (size_t at = 0; at < width; at += kVector) narrow(nearest(load<Floats>(moved + at) * scale), query + at);
+}
+
+float catch_up(const int16_t* query, int16_t* before, float ratio, size_t width, int16_t* change) {
   const auto write = [&](size_t at) {
-    const Ints value = nearest(load<Floats>(moved + at) * scale);
-    const Ints step = lower(higher(value - widen(query + at), Ints{} - 32767), Ints{} + 32767);
-    narrow(value, query + at);
+    const Ints value = widen(query + at), earlier = nearest(as_floats(widen(before + at)) * ratio);
+    const Ints step = lower(higher(value - earlier, Ints{} - 32767), Ints{} + 32767);
+    narrow(value, before + at);
     narrow(step, change + at);
     return as_floats(step);
   };
@@ -370,17 +374,43 @@ void faded_logs(float* values, const float* ages, size_t n, float scale, float r
   }
 }
 
-void weigh_rows(const float* columns, size_t n, const float* weights, size_t n_columns, float* sums) {
-  for (size_t at = 0; at < n; at += kVector) {
+void forward(Columns inputs, const Layers& layers, float* sums, float* hidden) {
+  constexpr size_t kTogether = 8;  // units whose sums stay in registers
+  for (size_t at = 0; at < inputs.stride; at += kVector) {
+    const auto input = [&](size_t k) { return load<Floats>(inputs.values + k * inputs.stride + at); };
     Floats sum = {};
-    for (size_t k = 0; k < n_columns; ++k) sum += weights[k] * load<Floats>(columns + k * n + at);
+    for (size_t k = 0; k < inputs.count; ++k) sum += layers.linear[k] * input(k);
+    for (size_t first = 0; first < kHidden; first += kTogether) {
+      Floats units[kTogether];
+#pragma GCC unroll 8
+      for (size_t i = 0; i < kTogether; ++i) units[i] = Floats{} + layers.biases[first + i];
+      for (size_t k = 0; k < inputs.count; ++k)
+#pragma GCC unroll 8
+        for (size_t i = 0; i < kTogether; ++i) units[i] += layers.weights[k * kHidden + first + i] * input(k);
+#pragma GCC unroll 8
+      for (size_t i = 0; i < kTogether; ++i) {
+        units[i] = higher(units[i], Floats{});
+        sum += layers.outputs[first + i] * units[i];
+        if (hidden) store(hidden + (first + i) * inputs.stride + at, units[i]);
+      }
+    }
     store(sums + at, sum);
   }
 }
 
+void backward(Columns inputs, const uint32_t* rows, const float* deltas, size_t n, float* gradients) {
+  for (size_t i = 0; i < n; ++i)
+    for (size_t unit = 0; unit < kHidden; unit += kVector) {
+      const Floats delta = load<Floats>(deltas + i * kHidden + unit);
+      for (size_t k = 0; k < inputs.count; ++k) {
+        float* sum = gradients + k * kHidden + unit;
+        store(sum, load<Floats>(sum) + inputs.values[k * inputs.stride + rows[i]] * delta);
+      }
+    }
+}
+
 constexpr Kernels kernels_of(const char* name) {
-  return {name,     dot,     dots,     sign_sums, scan,       coarsen,    move,      find,
-          matching, largest, smallest, trailing,  contenders, faded_logs, weigh_rows};
+  return {name, dot, dots, sign_sums, scan, coarsen, move, catch_up, find, matching, largest, smallest, trailing, contenders, faded_logs, forward, backward};
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
             array = np.array(array.tolist(), np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"vectors must be rows of numbers, all of one length: {error}") from None
-    if array.ndim != 2:
+    if array.ndim != 2 or not array.shape[1]:
         raise ValueError(f"vectors must be a dense array of shape (n, d), not {array.shape}")
     if array.dtype.kind not in "fiub":
         raise ValueError(f"vectors must hold real numbers, not {array.dtype}")

@@ -1,13 +1,9 @@
 """The first draft of the item graph, built by hnswlib. The engine refines it on the full vectors."""
 
-import warnings
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
-
-from pyrec.core.forest import forest_links
-from pyrec.core.hnswlib_build import missing_features
 
 SKETCH_DIMENSIONS = 64
 LINKS = 8  # hnswlib's M; the bottom layer has twice as many
@@ -19,22 +15,12 @@ _CHUNK_ROWS = 8192
 def bottom_layer(vectors: NDArray[np.float32]) -> NDArray[np.uint32]:
     """Each row's links in an HNSW index; a value past the last row stands for none."""
     n = len(vectors)
-    if n == 0:
-        return np.empty((0, 2 * LINKS), np.uint32)
+    if vectors.size == 0:
+        return np.empty((n, 0), np.uint32)
     sample = _unit(vectors[:: -(-n // _SAMPLE_ROWS)])
     centre = sample.mean(axis=0) * np.float32(n / (n + 32))
     axes = _main_axes(sample - centre)
     sketches = ((_unit(vectors[start : start + _CHUNK_ROWS]) - centre) @ axes for start in range(0, n, _CHUNK_ROWS))
-    if missing := missing_features():
-        warnings.warn(
-            f"hnswlib was compiled for another CPU (this one lacks {', '.join(missing)}), so the graph is drafted "
-            "without it. To mend that: HNSWLIB_NO_NATIVE=1 pip install --force-reinstall --no-deps --no-cache-dir "
-            "'hnswlib==0.8.*'",
-            stacklevel=2,
-        )
-        rows = np.vstack(list(sketches))
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True) + np.float32(1e-30)
-        return forest_links(rows, 2 * LINKS)
     return _hnswlib_links(sketches, n, axes.shape[1])
 
 

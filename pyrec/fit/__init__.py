@@ -16,6 +16,9 @@ LEAST_GAIN = 0.002  # log-likelihood for a click: less is not worth a new graph
 
 def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> bool:
     """Tells whether the model changed. The catalogue must not change meanwhile. Fewer ``parts`` are for ablations."""
+    if not engine._dimension():
+        from pyrec.fit.factors import learn
+        return learn(engine)
     settings = choose_settings(engine) if "settings" in parts else {}
     proposal = propose(engine, parts, settings, LEAST_GAIN)
     if proposal is None and not settings:
@@ -27,5 +30,5 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> bool:
     metric = carry @ old if old.size else carry
     metric = metric * np.float32(np.sqrt(len(metric)) / np.linalg.norm(metric))
     _pyrec.release_freed_memory()
-    engine._adopt(metric, carry, np.zeros(0, np.int16) if vectors is None else vectors, lift, settings | more_settings)
+    engine._adopt(metric, carry, np.zeros(0, np.int16) if vectors is None else vectors, settings | more_settings)
     return True

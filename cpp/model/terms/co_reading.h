@@ -1,34 +1,30 @@
-// What the readers of this user's last articles read next, and what they read around them.
-//
-//   next(i) = the share of i among the clicks straight after the user's last article, in the last hours
-//   near(i) = its share within four clicks of each of their last articles, in the last days
-//
-// Each feature is log(1 + 200 x). The x are those two, near(i) without the last article, and the shares of i's own
-// clicks that the two account for, which tell of a niche story.
+// What the readers of the user's latest articles read with them and after them: the logs of the sums in
+// model/co_reading.h, and of the item's shares of what was read straight after the last article.
 #pragma once
 
-#include "model/crowd/followers.h"
+#include "model/terms/term.h"
 
 namespace pyrec {
 
-class CoReading : public Term {
- public:
+struct CoReadingTerm {
   static constexpr const char* kName = "co_reading";
-  static constexpr size_t kFeatures = 5;
+  static constexpr size_t kFeatures = 12;
 
-  void write(const Moment& moment, std::span<const Slot> slots, Columns out) const;
-  void offer(const Moment& moment, std::vector<Slot>& slots) const;
-  void learn_click(const Moment& moment, Slot slot, float weight);
-  void remove_item(Slot slot) { next_.remove(slot), near_.remove(slot); }
-  void transfer(Archive& archive, size_t extent) { next_.transfer(archive, extent), near_.transfer(archive, extent); }
-
- private:
-  void write_some(const Moment& moment, std::span<const Slot> slots, Columns out) const;
-
-  // Seconds. The links under an article change within hours, and which stories go together only slowly.
-  static constexpr float kNextHalfLife = 3600, kNearHalfLife = 4 * 86400;
-
-  Followers next_{kNextHalfLife}, near_{kNearHalfLife};
+  static void write(const LastingScore& score, std::span<const Slot> slots, Columns out) {
+    if (!score.moment.model.settings.use_co_reading) return;
+    const CoReading& co_reading = score.moment.co_reading();
+    const Neighbours& neighbours = score.moment.model.crowd.neighbours();
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const CoReading::Sums* sums = co_reading.find(slots[i]);
+      if (!sums) continue;
+      for (size_t lane = 0; lane < 4; ++lane) out[lane][i] = sums->last[lane], out[4 + lane][i] = sums->quick[lane];
+      out[8][i] = sums->slow[Neighbours::kWith], out[9][i] = sums->slow[Neighbours::kAfter];
+      if (sums->last[Neighbours::kNext] == 0) continue;
+      const Four shares = sums->last / neighbours.scale(slots[i]) / co_reading.last_totals();
+      out[10][i] = shares[Neighbours::kNext], out[11][i] = shares[Neighbours::kNextNow];
+    }
+    kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, KNOB("COSCALE", 300), 0);
+  }
 };
 
 }  // namespace pyrec

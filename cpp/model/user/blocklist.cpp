@@ -12,6 +12,12 @@ List united(List list, const More& more, const char* what) {
   return list;
 }
 
+void forget_dislike(Blocklist& list, size_t index) {
+  const auto width = std::ssize(list.dislikes) / std::ssize(list.disliked), at = static_cast<ptrdiff_t>(index);
+  list.dislikes.erase(list.dislikes.begin() + at * width, list.dislikes.begin() + (at + 1) * width);
+  list.disliked.erase(list.disliked.begin() + at);
+}
+
 }  // namespace
 
 void Blocklist::block(std::span<const Slot> more_items, std::span<const std::string> more_tags) {
@@ -24,7 +30,18 @@ void Blocklist::unblock(std::vector<Slot> fewer_items, Tags fewer_tags) {
   std::ranges::sort(fewer_items);
   std::ranges::sort(fewer_tags);
   std::erase_if(items, [&](Slot slot) { return std::ranges::binary_search(fewer_items, slot); });
+  for (size_t i = disliked.size(); i--;)
+    if (std::ranges::binary_search(fewer_items, disliked[i])) forget_dislike(*this, i);
   std::erase_if(tags, [&](const std::string& tag) { return std::ranges::binary_search(fewer_tags, tag); });
+}
+
+void Blocklist::dislike(const Codes& codes, Slot slot) {
+  block({&slot, 1}, {});
+  if (std::ranges::count(disliked, slot)) return;
+  if (disliked.size() == kDislikesKept) forget_dislike(*this, 0);
+  disliked.push_back(slot);
+  dislikes.resize(disliked.size() * codes.width());
+  codes.as_query(slot, &dislikes[dislikes.size() - codes.width()]);
 }
 
 void Blocklist::note_read(const Edition& edition) {
@@ -58,16 +75,16 @@ void note_removed(const Catalogue& catalogue, std::span<const Id> items, Array<u
     if (catalogue.has_expired(item) && !std::ranges::count(ids, item.hash())) ids.push_back(item.hash());
 }
 
-void Blocklist::transfer(Archive& archive, size_t extent) {
+void Blocklist::transfer(Archive& archive, size_t extent, size_t width) {
   archive(items, tags);
   if (archive.version() >= 3) {
-    archive(editions, removed_clicks, removed_blocks);
+    archive(dislikes, disliked, editions, removed_clicks, removed_blocks);
   } else {
     std::vector<Story> stories;
     archive(stories);
     for (const Story story : stories) editions.push_back({story, 0, NAN});
   }
-  archive.require(std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) &&
+  archive.require(dislikes.size() == disliked.size() * width && disliked.size() <= kDislikesKept && std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) &&
                       std::ranges::is_sorted(editions, {}, &Edition::story) && (items.empty() || items.back() < extent),
                   "a user's blocks are wrong");
 }

@@ -9,11 +9,13 @@ namespace pyrec {
 
 // Every list is sorted.
 struct Blocklist {
-  static constexpr size_t kStoriesKept = 4096;
+  static constexpr size_t kStoriesKept = 4096, kDislikesKept = 32;
 
   // Both change nothing if they throw.
   void block(std::span<const Slot> more_items, std::span<const std::string> more_tags);
   void unblock(std::vector<Slot> fewer_items, Tags fewer_tags);
+  // Blocks the item too.
+  void dislike(const Codes& codes, Slot slot);
   void note_read(const Edition& edition);
 
   bool blocks_item(Slot slot) const { return !items.empty() && std::ranges::binary_search(items, slot); }
@@ -25,10 +27,12 @@ struct Blocklist {
   bool has_read_copy_of(const Catalogue& catalogue, Slot slot) const;
   bool blocks_copy_of(const Catalogue& catalogue, Slot slot) const;
 
-  void transfer(Archive& archive, size_t extent);
+  void transfer(Archive& archive, size_t extent, size_t width);
 
   Array<Slot> items;
   Tags tags;
+  Array<int16_t> dislikes;  // the unit vectors of the latest items that they disliked, end to end
+  Array<Slot> disliked;     // those items, or kNoSlot once removed
   Array<Edition> editions;  // by story
   // Hashes of the ids of removed items, which are clicked or blocked again if they come back.
   Array<uint64_t> removed_clicks, removed_blocks;

@@ -31,8 +31,8 @@ std::vector<Slot> latest_clicks(const User& user) {
 
 Interests::Interests(const LastingScore& lasting, size_t n_places) : lasting_(lasting) {
   if (lasting.n_queries() == 0) return;
-  const Space& space = lasting.context().catalogue.space();
-  std::vector<Slot> clicks = latest_clicks(lasting.context().user);
+  const Space& space = lasting.moment.model.catalogue.space();
+  std::vector<Slot> clicks = latest_clicks(lasting.moment.user);
   std::erase_if(clicks, [&](Slot slot) { return !space.codes.live(slot); });
   if (clicks.empty()) return;
   clusters_ = cluster_items(space.codes, clicks, kMaxTastes, std::min(kApartSpreads * space.spread, kApartCosine));

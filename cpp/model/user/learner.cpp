@@ -11,12 +11,7 @@ constexpr float kFirstLevelVariance = 1.5f;  // squared logits: how much users d
 constexpr float kLongestLevelStep = 2;       // logits: a Kalman step overshoots where the chance is near 0 or 1
 constexpr uint32_t kLastingSteps = 20;       // into a session: enough to learn from, and too few for much drift
 
-// What the model makes of one item of a slate.
-struct Prediction {
-  size_t situation;
-  float factor;  // for its situation and position
-  float odds;
-};
+constexpr float kSeen = 0.3f;  // the attention at which an ignored item counts as ignored
 
 }  // namespace
 
@@ -47,118 +42,121 @@ void Learner::begin(std::span<const Slot> history) {
     note_read(slot);
   }
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
+  user_.n_uncounted = static_cast<uint16_t>(std::min(user_.n_uncounted + history.size() - user_.history.size(), recent.size()));
   user_.history.assign(recent.begin(), recent.end());
   tastes_.begin(recent);
   for (const Slot slot : recent) user_.reading.note_history(slot, model_.catalogue.labels().keys(slot));
 }
 
 void Learner::begin_session() {
-  for (ItemRecord& record : profile_.memory.cells()) Fatigue::end_session(record);
+  for (ItemRecord& record : profile_.memory.cells()) record.showings = record.clicked_this_session = false;
   profile_.session_start = profile_.step;
   user_.recent_clicks.clear();
   Preferences lasting = std::exchange(profile_.lasting, {});
   if (!lasting.tastes.empty()) static_cast<Preferences&>(profile_) = std::move(lasting);
 }
 
-void Learner::note_for_repeats(const Feedback& feedback) {
-  const size_t place = (profile_.step - profile_.session_start) % kRecentSteps;
-  if (place >= user_.recent_clicks.size()) user_.recent_clicks.resize(place + 1, kNoSlot);
-  user_.recent_clicks[place] = feedback.last_click();
+void Learner::begin_step(const Feedback& feedback) {
+  const uint32_t steps = profile_.step++ - profile_.session_start;
+  if (settings_.drift_resets && steps == kLastingSteps) profile_.lasting = profile_;
+  if (model_.repeat == Repeat::kNever) return;
+  if (steps % kRecentSteps >= user_.recent_clicks.size()) user_.recent_clicks.resize(steps % kRecentSteps + 1, kNoSlot);
+  user_.recent_clicks[steps % kRecentSteps] = feedback.last_click();
 }
 
-void Learner::learn_bare_click(Slot slot, float weight, TasteChange& change) {
-  if (weight > 0) tastes_.learn_bare_click(slot, weight, score().match(slot).query, change);
-  ++profile_.step;
-  Fatigue::note_click(remember(slot), profile_.step);
+void Learner::note_click(Slot slot) {
+  ItemRecord& record = remember(slot);
+  record.ever_clicked = record.clicked_this_session = true;
+  record.step = profile_.step & ItemRecord::kStepMask;
+  note_read(slot);
+}
+
+void Learner::learn_bare_click(const Feedback& feedback) {
+  const Slot slot = feedback.slate[0];
+  begin_step(feedback);
+  if (feedback.weight > 0) tastes_.learn_bare_click(slot, feedback.weight, score().match(slot).query);
+  note_click(slot);
+}
+
+void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown) const {
+  const Estimates& estimates = *moment_.estimates;
+  const LastingScore lasting = score();
+  const size_t n = shown.size();
+  Scratch<Match> matches(n);
+  Scratch<float> factors(n);
+  lasting.match(feedback.slate, matches.data());
+  float total = 1;
+  std::array<float, situation::kCount> situation_odds{};
+  for (size_t i = 0; i < n; ++i) {
+    const Slot slot = feedback.slate[i];
+    const ItemRecord* known = profile_.memory.find(slot);
+    const ItemRecord record = known ? *known : ItemRecord{};
+    const float plain = odds(matches[i].utility + lasting.prior(slot) + lifts[i] + lasting.level());
+    const float novelty = lasting.novelty(record.exposure * plain);
+    const auto situation = static_cast<uint8_t>(known ? lasting.situation(record) : situation::kFresh);
+    const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, i) : 1;
+    factors[i] = situation == situation::kFresh ? 1 : std::exp(estimates.fatigue[situation]);
+    const float own_odds = attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
+    total += own_odds, situation_odds[situation] += own_odds;
+    shown[i] = {.slot = slot,
+                .taste = matches[i].query,
+                .clicked = feedback.was_clicked(i),
+                .utility = matches[i].utility / lasting.taste_weight(),
+                .attention = attention,
+                .chance = own_odds,
+                .share = 0,
+                .novelty = novelty,
+                .exposure = attention * factors[i],
+                .voice = record.ever_clicked || user_.has_clicked(slot) ? 0 : 1 / ((1 + record.exposure) * (1 + record.exposure)),
+                .situation = situation,
+                .unfatigued = 0};
+  }
+  // Several clicks are taken as so many choices from the slate.
+  const float draws = std::max(static_cast<float>(feedback.clicks.size()), 1.0f);
+  for (size_t i = 0; i < n; ++i) {
+    Impression& item = shown[i];
+    const float alike = situation_odds[item.situation];
+    item.unfatigued = draws * item.chance / (factors[i] * std::max(total - alike, 1.0f) + alike);
+    item.chance = std::clamp(draws * item.chance / total, 1e-30f, 1.0f);
+    item.exposure *= draws / total;
+  }
 }
 
 // One Kalman step on the level, which takes the part of the surprise that is about the user and not the items.
-float Learner::step_level(bool any_click, float slate_odds) {
-  const float chance = slate_odds / (1 + slate_odds),
-              variance = 1 / (1 / profile_.level_variance + chance * (1 - chance));
+float Learner::step_level(bool any_click, float chance) {
+  const float before = profile_.level_variance ? profile_.level_variance : KNOB("LEVELVAR", 1.5);
+  const float variance = 1 / (1 / before + chance * (1 - chance));
   const float step = std::clamp(variance * (any_click - chance), -kLongestLevelStep, kLongestLevelStep);
   profile_.level = std::clamp(profile_.level + step, -1e4f, 1e4f);
   profile_.level_variance = std::min(variance + settings_.level_drift, kFirstLevelVariance);
   return step;
 }
 
-void Learner::learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown) {
-  for (const uint32_t position : feedback.clicks) note_read(feedback.slate[position]);
-  if (model_.repeat == Repeat::kLearn) note_for_repeats(feedback);
-  if (settings_.drift_resets && profile_.step - profile_.session_start == kLastingSteps) profile_.lasting = profile_;
-  if (feedback.bare) return learn_bare_click(feedback.slate[0], feedback.weight, change);
-  const auto slate = feedback.slate;
-  const size_t n = slate.size();
-  const ExposureEffects& effects = model_.effects;
-  const auto position_factor = [&](size_t i) {
-    return settings_.learn_position ? effects.factor(situation::at_position(i)) : 1;
-  };
+void Learner::learn(const Feedback& feedback, std::span<Impression> shown) {
+  begin_step(feedback);
+  float chances = 0;
+  for (const Impression& item : shown) chances += item.chance;
+  const float chance = std::min(chances / std::max(static_cast<float>(feedback.clicks.size()), 1.0f), 1.0f);
+  // Records are kept against the new level.
+  const float shrink = 1 / (1 - chance + chance * std::exp(step_level(feedback.any_click(), chance)));
 
-  Scratch<Match> matches(n);
-  score().match(slate, matches.data());
-  if (profile_.level_variance == 0) {  // with nothing known, they click as readily as other newcomers have
-    float mean = 0;
-    for (const Match& match : matches) mean += match.utility / static_cast<float>(n);
-    profile_.level = model_.crowd.published.first_level - mean - std::log(static_cast<float>(n));
-    profile_.level_variance = kFirstLevelVariance;
-  }
-
-  Scratch<Prediction> predictions(n);
-  float slate_odds = 0;
-  std::array<float, situation::kPosition> situation_odds{};
-  for (size_t i = 0; i < n; ++i) {
-    const ItemRecord* known = profile_.memory.find(slate[i]);
-    const ItemRecord record = known ? *known : ItemRecord{};
-    const float plain = odds(matches[i].utility + model_.catalogue.codes().appeal(slate[i]) + profile_.level);
-    const Encounter met{record, record.exposure * plain};
-    Prediction& item = predictions[i];
-    item.situation = Fatigue::situation_of(record, profile_);
-    item.factor = effects.factor(item.situation) * position_factor(i);
-    slate_odds += item.odds = ItemLiking::scale(plain, settings_, met) * item.factor;
-    situation_odds[item.situation] += item.odds;
-    shown[i] = {slate[i],
-                matches[i].query,
-                feedback.was_clicked(i),
-                matches[i].utility,
-                position_factor(i),
-                0,
-                0,
-                ItemLiking::novelty(settings_, met),
-                0,
-                user_.has_clicked(slate[i]) ? 0 : 1 / ((1 + record.exposure) * (1 + record.exposure))};
-  }
-
-  change.level = step_level(feedback.any_click(), slate_odds);
-  const float total = 1 + slate_odds, total_after = 1 + slate_odds * std::exp(change.level);
-  ++profile_.step;
-  // Several clicks are taken as so many choices from the slate.
-  const float draws = std::max(static_cast<float>(feedback.clicks.size()), 1.0f);
-  for (const uint32_t position : feedback.clicks) {
-    Impression& item = shown[position];
-    if (feedback.weight == 0) break;
-    change.clicked_taste = item.taste = static_cast<uint8_t>(tastes_.taste_for_click(item.slot, item.taste, change));
-  }
-  for (size_t i = 0; i < n; ++i) {
-    const Prediction& predicted = predictions[i];
-    Impression& item = shown[i];
-    item.chance = std::min(draws * predicted.odds / total, 1.0f);
-    item.share = feedback.any_click() ? item.clicked : settings_.miss_mass * predicted.odds / slate_odds;
-    item.exposure = draws * predicted.factor / total_after;
-
-    // What was to be expected had the situation no effect, on this item or on the others that are in it.
-    const float factor = effects.factor(predicted.situation), alike = situation_odds[predicted.situation];
-    counts.add(predicted.situation, item.clicked,
-               draws * predicted.odds / (factor * std::max(total - alike, 1.0f) + alike));
-    counts.add(situation::at_position(i), item.clicked, item.chance / position_factor(i));
+  uint32_t replaced = 0;
+  for (Impression& item : shown) {
+    item.share = feedback.any_click() ? item.clicked : settings_.miss_mass * item.chance / chances;
+    item.exposure *= shrink;
+    if (item.clicked && feedback.weight > 0) item.taste = static_cast<uint8_t>(tastes_.taste_for_click(item.slot, item.taste, replaced));
+    if (!item.clicked && item.attention < kSeen / 10) continue;
 
     ItemRecord& record = remember(item.slot);
-    ItemLiking::note_showing(record, item.exposure);
-    Fatigue::note_showing(record, profile_.step);
+    record.exposure = std::min(record.exposure + item.exposure, 1e6f);
+    if (item.attention >= kSeen && record.showings < ItemRecord::kMaxShowings) ++record.showings;
+    if (!record.clicked_this_session) record.step = profile_.step & ItemRecord::kStepMask;
     if (!item.clicked) continue;
-    ItemLiking::note_click(record);
-    Fatigue::note_click(record, profile_.step);
+    if (record.clicks == ItemRecord::kMaxClicks) record.clicks /= 2, record.exposure /= 2;
+    ++record.clicks;
+    note_click(item.slot);
   }
-  tastes_.learn_slate(shown, feedback.any_click() ? feedback.weight : 1, change);
+  tastes_.learn_slate(shown, feedback.any_click() ? feedback.weight : 1, replaced);
 }
 
 }  // namespace pyrec

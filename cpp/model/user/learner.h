@@ -1,10 +1,9 @@
 // What a user's history and feedback teach. They choose among a slate's items and not clicking:
 //
-//   odds(i)   = factor(position) * exp(score(i) + level)
+//   odds(i)   = attention(place) * exp(level + score(i))
 //   chance(i) = odds(i) / (1 + sum of the slate's odds)
 //
-// The timely terms and the taste's weight are left out. They are fitted on top of this, so a user can be learned from
-// without the crowd's lock, and anew from their log.
+// The ranker is left out of the score, since it is fitted on top of this.
 #pragma once
 
 #include "model/lasting_score.h"
@@ -15,13 +14,15 @@ namespace pyrec {
 // A view, made for each call.
 class Learner {
  public:
-  Learner(const Model& model, const Settings& settings, User& user)
-      : model_(model),
+  // The moment is the user's.
+  Learner(const Moment& moment, const Settings& settings, User& user)
+      : moment_(moment),
+        model_(moment.model),
         settings_(settings),
         user_(user),
         profile_(user.profile),
-        tastes_(model.catalogue.space(), settings, user.profile) {}
-  Learner(const Model& model, User& user) : Learner(model, model.settings, user) {}
+        tastes_(model_.catalogue.space(), settings, user.profile) {}
+  Learner(const Moment& moment, User& user) : Learner(moment, moment.model.settings, user) {}
 
   // Gives a new user the profile that their history suggests.
   void begin(std::span<const Slot> history);
@@ -32,21 +33,23 @@ class Learner {
   void recall_editions();
   // Adds what is known of the same person under another id. Both must be up to date with the catalogue.
   void absorb(const User& other);
-  // `shown` gets a slate's items as the model saw them.
-  void learn(const Feedback& feedback, EffectCounts& counts, TasteChange& change, std::span<Impression> shown);
+  // Writes how the click model sees a slate. `lifts` adds to each item's lasting score.
+  void predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown) const;
+  void learn(const Feedback& feedback, std::span<Impression> shown);
+  void learn_bare_click(const Feedback& feedback);
   // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.
   void polish();
 
-  // For learning, a taste counts in full.
-  LastingScore score() const { return {model_, settings_, user_, 1}; }
+  LastingScore score() const { return {moment_, settings_}; }
 
  private:
   ItemRecord& remember(Slot slot);
   void note_read(Slot slot);
-  void note_for_repeats(const Feedback& feedback);
-  void learn_bare_click(Slot slot, float weight, TasteChange& change);
-  float step_level(bool any_click, float slate_odds);
+  void begin_step(const Feedback& feedback);
+  void note_click(Slot slot);
+  float step_level(bool any_click, float chance);
 
+  const Moment& moment_;
   const Model& model_;
   const Settings& settings_;
   User& user_;

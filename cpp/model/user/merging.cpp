@@ -20,6 +20,11 @@ void add_record(ItemRecord& record, const ItemRecord& other, uint32_t step) {
 
 void Learner::absorb(const User& other) {
   user_.blocklist.block(other.blocklist.items, other.blocklist.tags);
+  for (size_t i = 0; i < other.blocklist.disliked.size() && user_.blocklist.disliked.size() < Blocklist::kDislikesKept; ++i) {
+    const size_t width = model_.catalogue.codes().width();
+    user_.blocklist.disliked.push_back(other.blocklist.disliked[i]);
+    std::copy_n(&other.blocklist.dislikes[i * width], width, std::back_inserter(user_.blocklist.dislikes));
+  }
   for (const Edition& edition : other.blocklist.editions) user_.blocklist.note_read(edition);
   std::ranges::copy(other.blocklist.removed_clicks, std::back_inserter(user_.blocklist.removed_clicks));
   std::ranges::copy(other.blocklist.removed_blocks, std::back_inserter(user_.blocklist.removed_blocks));
@@ -40,6 +45,7 @@ void Learner::absorb(const User& other) {
   Array<Slot>& history = user_.history;
   history.insert(history.end(), other.history.begin(), other.history.end());
   history.erase(history.begin(), history.end() - static_cast<ptrdiff_t>(std::min(history.size(), kMaxHistory)));
+  user_.n_uncounted = static_cast<uint16_t>(std::min<size_t>(user_.n_uncounted + other.n_uncounted, history.size()));
   user_.reading.absorb(other.reading);
 }
 

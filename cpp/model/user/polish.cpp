@@ -26,7 +26,7 @@ void Learner::polish() {
   const Codes& codes = model_.catalogue.codes();
   const LastingScore first = score();
   const float spread = model_.catalogue.space().spread;
-  const float shared_sharpness = settings_.sharpness / spread;
+  const float shared_sharpness = first.slope() / profile_.gain;
   if (settings_.polish == 0 || settings_.drift_resets || profile_.tastes.empty()) return;
   std::vector<std::vector<Fitted>> groups(profile_.tastes.size());
   for (const ItemRecord& record : profile_.memory.cells())
@@ -35,7 +35,6 @@ void Learner::polish() {
 
   const size_t width = codes.width();
   const float trust = settings_.item_trust, precision = 1 / (settings_.polish * spread * spread);
-  std::vector<int16_t> change(width);
   std::vector<const int8_t*> rows;
   std::vector<float> weights;
   for (size_t round = 0; round <= kPolishRounds; ++round) {
@@ -51,10 +50,10 @@ void Learner::polish() {
         float slope = cosine = 0;
         curvature = 1;
         for (Fitted& item : groups[index]) {
-          const float utility = sharpness * item.cosine + codes.appeal(item.record->slot) + bias;
-          const Encounter met = first.encounter(*item.record, utility);
-          const float clicks = static_cast<float>(item.record->clicks), share = ItemLiking::novelty(settings_, met);
-          slope += item.slope = (clicks - met.expected) * share;
+          const float utility = sharpness * item.cosine + first.prior(item.record->slot) + first.taste_weight() * bias;
+          const float expected = first.expected(*item.record, utility);
+          const float clicks = static_cast<float>(item.record->clicks), share = first.novelty(expected);
+          slope += item.slope = (clicks - expected) * share;
           curvature += item.curvature = (trust + clicks) * share * (1 - share);
           cosine += item.curvature * item.cosine;
         }
@@ -77,11 +76,11 @@ void Learner::polish() {
         rows.push_back(codes.code(item.record->slot));
         weights.push_back(step * codes.scale(item.record->slot));
       }
-      kernels().move(taste, rows.data(), weights.data(), rows.size(), width, change.data());
+      kernels().move(taste, rows.data(), weights.data(), rows.size(), width);
     }
     // The level takes what the biases share, and what a change of gain does to the typical item.
     for (Taste& taste : profile_.tastes) taste.bias = std::max(taste.bias - highest_bias, -kMaxBias);
-    profile_.level += highest_bias;
+    profile_.level += first.taste_weight() * highest_bias;
     if (round == kPolishRounds) break;
     const float gain =
         std::clamp(profile_.gain + std::clamp(gain_slope / gain_curvature, -kLongestGainStep, kLongestGainStep),

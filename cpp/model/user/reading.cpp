@@ -1,5 +1,7 @@
 #include "model/user/reading.h"
 
+#include <ranges>
+
 namespace pyrec {
 namespace {
 
@@ -26,23 +28,27 @@ void add_tagged_clicks(Reading& reading, float clicks) {
 
 void Reading::list_click(Slot slot, double time) {
   if (time >= last_time) visit_before = last_visit(time), last_time = time;
-  const auto place = std::ranges::lower_bound(click_times, time, std::greater{}) - click_times.begin();
-  if (place == kClicks) return;
-  std::shift_right(clicks.begin() + place, clicks.end(), 1);
-  std::shift_right(click_times.begin() + place, click_times.end(), 1);
-  clicks[place] = slot;
-  click_times[place] = time;
+  clicks.reserve(kClicks + 1);
+  clicks.insert(std::ranges::lower_bound(clicks, time, std::greater{}, &Click::time), {slot, time});
+  if (clicks.size() > kClicks) clicks.pop_back();
+}
+
+void Reading::note_habits(float age, float popularity) {
+  const float rate = usual_age == 0 ? 1 : std::max(1 / n_clicks, 0.1f);
+  usual_age += rate * (age - usual_age);
+  usual_popularity += rate * (popularity - usual_popularity);
 }
 
 void Reading::follow_clock(double clock) {
   if (last_time <= clock) return;
   last_time = clock;
   visit_before = kNever;
-  for (double& time : click_times) time = std::min(time, clock);
+  for (Click& click : clicks) click.time = std::min(click.time, clock);
 }
 
 void Reading::note_click(Slot slot, const TagKeys& keys, float weight, double time) {
   list_click(slot, time);
+  n_clicks = std::min(n_clicks + 1, 1e6f);
   if (!keys[0]) return;
   for (const TagKey key : keys)
     if (key) count_tag(tags, key, weight);
@@ -50,20 +56,27 @@ void Reading::note_click(Slot slot, const TagKeys& keys, float weight, double ti
 }
 
 void Reading::absorb(const Reading& other) {
-  for (size_t i = kClicks; i--;)  // a history has no times, and counts as the latest
-    if (other.clicks[i] != kNoSlot)
-      list_click(other.clicks[i], other.last_time == kNever ? last_time : other.click_times[i]);
+  // A history has no times, and counts as the latest.
+  for (const Click& click : other.clicks | std::views::reverse)
+    list_click(click.slot, other.last_time == kNever ? last_time : click.time);
+  n_clicks = std::min(n_clicks + other.n_clicks, 1e6f);
   for (const TagCount& tag : other.tags) count_tag(tags, tag.key, tag.clicks);
   add_tagged_clicks(*this, other.tagged_clicks);
 }
 
 void Reading::transfer(Archive& archive, size_t extent) {
-  archive(clicks, last_time, visit_before, tags, tagged_clicks);
-  archive.version() >= 3 ? archive(click_times) : click_times.fill(last_time);
-  archive.require(std::ranges::all_of(clicks, [=](Slot slot) { return slot == kNoSlot || slot < extent; }) &&
-                      std::ranges::all_of(click_times, is_time) && is_time(last_time) && is_time(visit_before) &&
-                      tags.size() <= kTags && is_count(tagged_clicks) &&
-                      std::ranges::all_of(tags, is_count, &TagCount::clicks),
+  if (archive.version() >= 3) {
+    archive(clicks, last_time, visit_before, tags, tagged_clicks, n_clicks, usual_age, usual_popularity);
+  } else {
+    std::array<Slot, 6> slots;
+    archive(slots, last_time, visit_before, tags, tagged_clicks);
+    for (const Slot slot : slots)
+      if (slot != kNoSlot) clicks.push_back({slot, last_time}), ++n_clicks;
+  }
+  const auto is_sound = [=](const Click& click) { return click.slot < extent && is_time(click.time); };
+  archive.require(clicks.size() <= kClicks && std::ranges::all_of(clicks, is_sound) && is_time(last_time) &&
+                      is_time(visit_before) && tags.size() <= kTags && is_count(tagged_clicks) && is_count(n_clicks) &&
+                      moderate(usual_age) && moderate(usual_popularity) && std::ranges::all_of(tags, is_count, &TagCount::clicks),
                   "a user's reading is wrong");
 }
 

@@ -17,10 +17,11 @@ class SlateLog {
 
   void add(const Feedback& feedback) {
     if (feedback.slate.size() > kMaxWords / 4) return void(complete_ = false);
-    make_room(feedback.slate.size() + 1);
+    make_room(feedback.slate.size() + 2);
     for (size_t i = 0; i < feedback.slate.size(); ++i)
       words_.push_back(feedback.slate[i] | (i ? 0 : kFirst) | (feedback.was_clicked(i) ? kClicked : 0) |
                        (feedback.bare ? kBare : 0));
+    if (feedback.surface != Surface::kFeed) words_.push_back(kSurface | static_cast<uint32_t>(feedback.surface));
     if (feedback.weight != 1) words_.push_back(kWeight | static_cast<uint32_t>(feedback.weight * kWeightUnits + 0.5f));
   }
 
@@ -39,6 +40,7 @@ class SlateLog {
     for (size_t at = 0; at < words_.size();) {
       const uint32_t first = words_[at];
       float weight = 1;
+      Surface surface = Surface::kFeed;
       bool any_click = false;
       slate.clear();
       clicks.clear();
@@ -46,12 +48,13 @@ class SlateLog {
         const Slot slot = slot_in(words_[at]);
         if (words_[at] & kWeight)
           weight = std::min(static_cast<float>(words_[at] & kNoSlot) / kWeightUnits, kMaxClickWeight);
+        if (words_[at] & kSurface) surface = static_cast<Surface>((words_[at] & kNoSlot) % kSurfaces);
         any_click |= (words_[at] & kClicked) != 0;
         if (slot == kNoSlot) continue;
         if (words_[at] & kClicked) clicks.push_back(static_cast<uint32_t>(slate.size()));
         slate.push_back(slot);
       } while (++at < words_.size() && !(words_[at] & kFirst));
-      const Feedback feedback{slate, clicks, first & kBare && slate.size() == 1 && !clicks.empty(), weight};
+      const Feedback feedback{slate, clicks, first & kBare && slate.size() == 1 && !clicks.empty(), weight, surface};
       const bool usable = !any_click || !clicks.empty();
       if (first & kSession) on_session();
       if (usable && !slate.empty()) on_feedback(feedback);
@@ -89,9 +92,10 @@ class SlateLog {
   static constexpr uint32_t kFirst = 1u << 31, kClicked = 1u << 30, kBare = 1u << 29, kSession = 1u << 28;
 
   static constexpr uint32_t kWeight = 1u << 27;  // the word holds the weight of its slate's clicks, and no item
+  static constexpr uint32_t kSurface = 1u << 26;  // the same for where it was shown
   static constexpr float kWeightUnits = 65536;
 
-  static Slot slot_in(uint32_t word) { return word & kWeight ? kNoSlot : word & kNoSlot; }
+  static Slot slot_in(uint32_t word) { return word & (kWeight | kSurface) ? kNoSlot : word & kNoSlot; }
 
   void make_room(size_t n) {
     if (words_.empty()) words_.reserve(128);

@@ -24,7 +24,9 @@ float bias_of_a_click(const Preferences& preferences, float share) {
 
 float TasteLearner::split_cosine() const { return std::min(settings_.split * spread_, kHighestSplit); }
 
-void TasteLearner::begin(std::span<const Slot> history) {
+void TasteLearner::begin(std::span<const Slot> items) {
+  std::vector<Slot> history;
+  std::ranges::copy_if(items, std::back_inserter(history), [this](Slot slot) { return codes_.has_vector(slot); });
   const auto most = static_cast<size_t>(settings_.max_tastes);
   Array<int16_t>& queries = preferences_.queries;
   for (const Topic& topic : find_topics(codes_, history, most, split_cosine(), settings_.blend, spread_)) {
@@ -72,7 +74,8 @@ void TasteLearner::absorb(const Preferences& other) {
   }
 }
 
-size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change) {
+size_t TasteLearner::taste_for_click(Slot slot, size_t best, uint32_t& replaced) {
+  if (!codes_.has_vector(slot)) return best;
   Array<Taste>& tastes = preferences_.tastes;
   const size_t n = tastes.size(), width = codes_.width();
   if (n && codes_.cosine(query(best), slot) >= split_cosine()) return best;
@@ -94,19 +97,18 @@ size_t TasteLearner::taste_for_click(Slot slot, size_t best, TasteChange& change
   }
   tastes[place] = fresh;
   codes_.as_query(slot, query(place));
-  change.shifts[place].replaced = true;
+  replaced |= 1u << place;
   return place;
 }
 
-void TasteLearner::learn_slate(std::span<const Impression> shown, float click_weight, TasteChange& change) {
+void TasteLearner::learn_slate(std::span<const Impression> shown, float click_weight, uint32_t replaced) {
   const size_t width = codes_.width();
   const float scale = strength(click_weight);
   Scratch<const int8_t*> rows(shown.size());
   Scratch<float> weights(shown.size());
   for (size_t index = 0; index < preferences_.tastes.size(); ++index) {
     Taste& taste = preferences_.tastes[index];
-    TasteChange::Shift& shift = change.shifts[index];
-    if (shift.replaced) continue;
+    if (replaced >> index & 1) continue;
     size_t count = 0;
     float surprise = 0, evidence = 0;
     for (const Impression& item : shown) {
@@ -117,38 +119,32 @@ void TasteLearner::learn_slate(std::span<const Impression> shown, float click_we
       weights[count++] = scale * weight(settings_, item) * codes_.scale(item.slot) / taste.mass;
     }
     if (count == 0) continue;
-    shift.length =
-        kernels().move(query(index), rows.data(), weights.data(), count, width, change.difference(index, width));
-    if (preferences_.tastes.size() > 1) {
-      shift.bias = std::clamp(taste.bias + settings_.bias_rate * surprise, -kMaxBias, kMaxBias) - taste.bias;
-      taste.bias += shift.bias;
-    }
+    kernels().move(query(index), rows.data(), weights.data(), count, width);
+    if (preferences_.tastes.size() > 1) taste.bias = std::clamp(taste.bias + settings_.bias_rate * surprise, -kMaxBias, kMaxBias);
     taste.mass = std::min(taste.mass + kMassOfAClick * evidence, settings_.max_mass);
   }
 }
 
 // With nothing to compare the click with, a taste is the running mean of its clicks, and gains on the others.
-void TasteLearner::learn_bare_click(Slot slot, float click_weight, size_t best, TasteChange& change) {
+void TasteLearner::learn_bare_click(Slot slot, float click_weight, size_t best) {
+  if (!codes_.has_vector(slot)) return;
+  uint32_t replaced = 0;
   Array<Taste>& tastes = preferences_.tastes;
   const bool follows = settings_.bare_mass < kShortMemory && !tastes.empty();
-  const size_t index = follows ? best : taste_for_click(slot, best, change), width = codes_.width();
-  change.clicked_taste = index;
-  if (change.shifts[index].replaced) return;
+  const size_t index = follows ? best : taste_for_click(slot, best, replaced), width = codes_.width();
+  if (replaced) return;
 
   Taste& taste = tastes[index];
   const int8_t* code = codes_.code(slot);
   const float scale = strength(click_weight),
               step = scale * codes_.scale(slot) / std::min(taste.mass, settings_.bare_mass);
-  change.shifts[index].length = kernels().move(query(index), &code, &step, 1, width, change.difference(index, width));
+  kernels().move(query(index), &code, &step, 1, width);
   taste.mass = std::max(taste.mass, std::min(taste.mass + scale * kMassOfAClick, settings_.bare_mass));
   // exp(bias / share) is the taste's running share of the clicks.
   const float rate = std::min(scale / settings_.bare_mass, 1.0f), share = std::max(settings_.share, 0.01f);
   for (size_t other = 0; other < tastes.size(); ++other) {
     float& bias = tastes[other].bias;
-    const float next =
-        std::max(share * std::log((1 - rate) * odds(bias / share) + (other == index ? rate : 1e-9f)), -kMaxBias);
-    change.shifts[other].bias = next - bias;
-    bias = next;
+    bias = std::max(share * std::log((1 - rate) * odds(bias / share) + (other == index ? rate : 1e-9f)), -kMaxBias);
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include "model/feedback.h"
 #include "model/settings.h"
-#include "model/user/taste_change.h"
 #include "model/user/user.h"
 
 namespace pyrec {
@@ -22,10 +21,11 @@ class TasteLearner {
   void absorb(const Preferences& other);
   // A weight counts up to this much for one user, whose taste a single click must not erase.
   static float strength(float click_weight) { return std::min(click_weight, 4.0f); }
-  // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be.
-  size_t taste_for_click(Slot slot, size_t best, TasteChange& change);
-  void learn_slate(std::span<const Impression> shown, float click_weight, TasteChange& change);
-  void learn_bare_click(Slot slot, float click_weight, size_t best, TasteChange& change);
+  // The taste that a clicked item belongs to. An item far from them all starts one, in place of the least if need be,
+  // and sets its bit in `replaced`.
+  size_t taste_for_click(Slot slot, size_t best, uint32_t& replaced);
+  void learn_slate(std::span<const Impression> shown, float click_weight, uint32_t replaced);
+  void learn_bare_click(Slot slot, float click_weight, size_t best);
 
   // The item's step on its taste.
   static float weight(const Settings& settings, const Impression& item) {

@@ -21,8 +21,9 @@ void User::transfer(Archive& archive, size_t extent, size_t width) {
   profile.memory.transfer(archive, extent);
   if (archive.version() >= 2) {
     reading.transfer(archive, extent);
-    blocklist.transfer(archive, extent);
+    blocklist.transfer(archive, extent, width);
   }
+  archive.version() >= 3 ? archive(n_uncounted) : void(n_uncounted = static_cast<uint16_t>(history.size()));
   if (!archive.reading()) return;
 
   const auto is_slot = [extent](Slot slot) { return slot < extent; };

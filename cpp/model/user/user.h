@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/fast_math.h"
 #include "model/user/blocklist.h"
 #include "model/user/item_memory.h"
 #include "model/user/reading.h"
@@ -12,9 +13,6 @@ namespace pyrec {
 
 constexpr size_t kMaxHistory = 1024;  // items
 constexpr size_t kRecentSteps = 256;  // reach back to the longest lag of a repeat
-
-// The limits keep sums and products of odds finite.
-inline float odds(float logit) { return std::exp(std::clamp(logit, -30.0f, 20.0f)); }
 
 struct Taste {
   float bias;  // logits, beside the user's other tastes
@@ -28,7 +26,7 @@ struct Preferences {
   Array<int16_t> queries;  // a unit vector for each taste, end to end
   Array<Taste> tastes;
   float gain = 1;            // on the shared sharpness: a well-known taste says more
-  float level = 0;           // logits added to every item against not clicking
+  float level = 0;           // logits: how much more readily than others they click
   float level_variance = 0;  // 0 until the first slate
 
   void transfer(Archive& archive, size_t width);
@@ -48,6 +46,7 @@ struct User {
   Reading reading;
   Blocklist blocklist;
   Array<Slot> history;        // the latest kMaxHistory items given as history
+  uint16_t n_uncounted = 0;  // the last of those, whose pairs no refit has counted yet
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
 
@@ -63,12 +62,12 @@ struct User {
     std::erase_if(history, gone);
     std::erase_if(old_clicks, gone);
     std::erase_if(blocklist.items, gone);
-    for (const std::span<Slot> clicks : {std::span<Slot>(recent_clicks), std::span<Slot>(reading.clicks)})
-      for (Slot& slot : clicks)
-        if (slot != kNoSlot && gone(slot)) slot = kNoSlot;
+    std::ranges::replace_if(blocklist.disliked, gone, kNoSlot);
+    std::erase_if(reading.clicks, [&](const Reading::Click& click) { return gone(click.slot); });
+    std::ranges::replace_if(recent_clicks, [&](Slot slot) { return slot != kNoSlot && gone(slot); }, kNoSlot);
   }
   size_t bytes() const {
-    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.tags, blocklist.items,
+    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.clicks, reading.tags, blocklist.dislikes, blocklist.items,
                                       blocklist.editions, blocklist.removed_clicks, blocklist.removed_blocks);
   }
   void transfer(Archive& archive, size_t extent, size_t width);

@@ -1,0 +1,68 @@
+// What works in each context, such as a country or a device. For one value of it:
+//
+//   tags(i)    = the mean over the item's tags of log((clicks + a) / (expected clicks + a))
+//   subject(i) = x_i . sum over showings of (clicked - chance) x / (b * (expected clicks + c))
+//
+// Each name has a learned weight on both, so a name that says nothing comes to count for nothing. Everyone shares one
+// more context, which learns the tags that work for the whole site.
+#pragma once
+
+#include <memory>
+
+#include "index/catalogue.h"
+#include "model/crowd/coefficient.h"
+#include "model/feedback.h"
+
+namespace pyrec {
+
+class Contexts {
+ public:
+  static constexpr size_t kValues = 1024;  // those that are used least make room
+  static constexpr ContextKey kEveryone{0, 0};
+
+  // Adds the weighted lifts of some items.
+  void add_lifts(const Catalogue& catalogue, ContextKey key, std::span<const Slot> slots, float* lifts) const;
+  // `counted` has the clicks that were to be expected with those lifts.
+  void learn(const Catalogue& catalogue, ContextKey key, std::span<const Impression> shown,
+             std::span<const Counted> counted);
+  // Takes what is known of subjects to a new space.
+  void carry(const std::function<void(std::span<float>)>& carry);
+
+  void transfer(Archive& archive, size_t width);
+
+ private:
+  static constexpr size_t kWays = 4, kNames = 64, kTags = 256;
+
+  struct Tag {
+    void transfer(Archive& archive) { archive(key, clicks, expected, lift); }
+    TagKey key = 0;
+    float clicks = 0, expected = 0, lift = 0;
+  };
+  struct Value {
+    void aim();
+
+    uint64_t key = 0;
+    float uses = 0;  // clicks, less those of the values that wanted its place
+    float clicks = 0, expected = 0;
+    std::vector<Tag> tags;  // by the hash of the tag
+    std::vector<float> sum;
+    std::vector<int16_t> direction;  // of the sum, as of its last click
+    float length = 0;
+  };
+  struct Name {
+    void transfer(Archive& archive) { archive(tags, subject); }
+    Coefficient tags{KNOB("CT0", 0.7), 0.5f, 1.5f}, subject{KNOB("CS0", 0.3), 0.5f, 3};
+  };
+
+  static size_t name_of(ContextKey key) { return key.value ? 1 + key.name % (kNames - 1) : 0; }
+  const Value* find(ContextKey key) const;
+  Value* admit(ContextKey key, size_t width);
+  static float tag_lift(const Value& value, const TagKeys& keys);
+  static void subject_lifts(const Value& value, const Space& space, std::span<const Slot> slots, float* lifts);
+
+  Value everyone_;
+  std::vector<Value> values_;
+  std::array<Name, kNames> names_;
+};
+
+}  // namespace pyrec

@@ -1,0 +1,40 @@
+// The two networks that add to the click model's score.
+//
+//   P(click on an item at all) = P(someone else shows it) * P(click | shown)
+//
+// `attraction` corrects the second factor, and learns from choices within slates. `featured` is the first. It learns
+// from the clicks that others' slates and links bring, as choices out of the whole catalogue.
+#pragma once
+
+#include "model/ranker/network.h"
+
+namespace pyrec {
+
+class Ranker {
+ public:
+  // The log-likelihood that `attraction` added to a choice that it had yet to learn from.
+  void note_gain(float gain) {
+    gain_ = std::clamp(gain_ + std::clamp(gain, -kMostGain, kMostGain) - KNOB("LEASTGAIN", 0.01), -kRemembered, kRemembered);
+    ++n_steps_;
+  }
+  // For a network that was judged elsewhere.
+  void trust() { gain_ = kRemembered; }
+  // A network that has had few clicks adds only noise, and costs time.
+  bool is_helping(bool was_helping) const { return gain_ > (was_helping ? 0 : KNOB("START", 5)); }
+  uint64_t n_steps() const { return n_steps_; }
+
+  void transfer(Archive& archive) {
+    archive(attraction, featured, gain_, n_steps_);
+    archive.require(moderate(gain_), "a gain is wrong");
+  }
+
+  Network attraction, featured;
+
+ private:
+  static constexpr float kMostGain = 3, kRemembered = 30;
+
+  float gain_ = 0;
+  uint64_t n_steps_ = 0;
+};
+
+}  // namespace pyrec
