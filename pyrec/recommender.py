@@ -21,6 +21,7 @@ from pyrec.base.served import NOTE, check_not_served
 from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
 from pyrec.core.hnsw import bottom_layer
 from pyrec.core.user_export import exported
+from pyrec.fit import RefitReport, refit
 
 __all__ = ["Recommender"]
 
@@ -169,11 +170,15 @@ class Recommender(_pyrec.Engine):
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
         self._start_session(user)
 
-    def score(self, user: Id, items: Iterable[Id] | None = None, now: Time | None = None, *, context: Context | None = None) -> NDArray[np.float32]:
+    def score(
+        self, user: Id, items: Iterable[Id] | None = None, now: Time | None = None, *, context: Context | None = None
+    ) -> NDArray[np.float32]:
         """What ``recommend`` ranks by, before exploration; -inf if barred. By default, for all of ``item_ids``."""
         return self._score(user, items, now, context)
 
-    def explain(self, user: Id, item: Id, now: Time | None = None, *, context: Context | None = None) -> dict[str, float]:
+    def explain(
+        self, user: Id, item: Id, now: Time | None = None, *, context: Context | None = None
+    ) -> dict[str, float]:
         """Each term of the item's score, in logits. They sum to it; a barred item has the term ``"barred"``, -inf."""
         return dict(self._explain(user, item, now, context))
 
@@ -182,7 +187,12 @@ class Recommender(_pyrec.Engine):
         return self._user_vector(user)
 
     def add_items(
-        self, ids: Iterable[Id], vectors: ArrayLike | None = None, *, tags: ItemTags | None = None, times: Iterable[Any] | None = None
+        self,
+        ids: Iterable[Id],
+        vectors: ArrayLike | None = None,
+        *,
+        tags: ItemTags | None = None,
+        times: Iterable[Any] | None = None,
     ) -> None:
         """Add items, or replace the vectors of existing ids. If a row is bad, nothing is added.
 
@@ -219,13 +229,11 @@ class Recommender(_pyrec.Engine):
         tags, time, _ = facts or ([], None, 0)  # another thread has only just added it
         return {"item_id": item if isinstance(item, str) else int(item), "tags": tags, "time": time, "vector": vector}
 
-    def refit(self) -> None:
-        """Learn what users share (a metric, and each item's correction) from their logs, if it predicts better.
+    def refit(self) -> RefitReport:
+        """Learn from users' histories and logs what cannot be learned click by click, and report what changed.
 
         It takes seconds, so a service calls it from a thread of its own: slates and updates go on meanwhile.
         """
-        from pyrec.fit import refit
-
         with self._catalogue_lock, blas_within_quota():
             report = refit(self)
         _pyrec.release_freed_memory()

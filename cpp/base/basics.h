@@ -7,7 +7,6 @@
 #include <limits>
 #include <span>
 #include <stdexcept>
-#include "base/knob.h"
 
 namespace pyrec {
 

@@ -180,8 +180,17 @@ UserFacts Accounts::facts(const Id& id) const {
     drop_repeats(clicked);
     std::ranges::sort(clicked);
     std::ranges::sort(shown);
-    UserFacts facts{ids(user.history),   ids(clicked), ids(shown), ids(user.blocklist.items),
-                    user.blocklist.tags, {},           {},         {}};
+    std::vector<Slot> disliked;
+    std::ranges::remove_copy(user.blocklist.disliked, std::back_inserter(disliked), kNoSlot);
+    UserFacts facts{ids(user.history),
+                    ids(clicked),
+                    ids(shown),
+                    ids(user.blocklist.items),
+                    ids(disliked),
+                    user.blocklist.tags,
+                    {},
+                    {},
+                    {}};
     user.log.read([&] { facts.events.emplace_back(); },
                   [&](const Feedback& feedback) {
                     std::vector<Slot> clicks;

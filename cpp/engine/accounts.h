@@ -18,7 +18,7 @@ struct UserFacts {
     float bias, evidence;
   };
 
-  IdList history, clicked, shown, blocked_items;
+  IdList history, clicked, shown, blocked_items, disliked;
   Tags blocked_tags;
   std::vector<Event> events;
   std::vector<Liking> tastes;

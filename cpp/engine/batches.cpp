@@ -115,7 +115,8 @@ std::vector<SharedEvent> take_outbox(State& state) {
 // Each row's prediction depends on the rows before it, so they are learned in turn. Their users' searches catch up at
 // the next slates, which do run side by side.
 void update_batch(State& state, std::span<const Response> responses, size_t threads) {
-  parallel_for((responses.size() + kRowsPerCheck - 1) / kRowsPerCheck, std::min(threads, responses.size() / (16 * kRowsPerCheck)),
+  parallel_for((responses.size() + kRowsPerCheck - 1) / kRowsPerCheck,
+               std::min(threads, responses.size() / (16 * kRowsPerCheck)),
                [&](size_t task) { check_rows(state, responses, task * kRowsPerCheck); });
   std::vector<size_t> rows(responses.size());
   std::iota(rows.begin(), rows.end(), 0);
@@ -125,7 +126,8 @@ void update_batch(State& state, std::span<const Response> responses, size_t thre
     for (const size_t row : some) state.ensure_user(user_of(row));
     // Items and users that another thread has removed since the check are passed over.
     for_each_row(state, some, user_of, [&](size_t row) {
-      if (StoredUser* user = state.users.find(user_of(row))) update_step(state, *user, responses[row], {state, responses[row], false});
+      if (StoredUser* user = state.users.find(user_of(row)))
+        update_step(state, *user, responses[row], {state, responses[row], false});
     });
   }
 }

@@ -50,7 +50,8 @@ void Engine::update(const Response& response) {
   }
 }
 
-std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now, Context context) {
+std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>> items, std::optional<double> now,
+                                 Context context) {
   return state_.with_user(id, [&](const User& user) {
     Candidates candidates;
     if (items) {
@@ -68,7 +69,8 @@ std::vector<float> Engine::score(const Id& id, std::optional<std::span<const Id>
   });
 }
 
-std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const Id& item, std::optional<double> now, Context context) {
+std::vector<std::pair<const char*, float>> Engine::explain(const Id& id, const Id& item, std::optional<double> now,
+                                                           Context context) {
   return state_.with_user(id, [&](const User& user) {
     const Slot slot = catalogue().slot_of(item);
     const Moment moment(state_.model, user, now, context);

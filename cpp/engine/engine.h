@@ -38,8 +38,10 @@ class Engine {
   void check_updates(std::span<const Response> responses) const { check_batch(state_, responses); }
 
   // With no items given, scores them all, in the order of `item_ids`.
-  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {}, Context context = {});
-  std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {}, Context context = {});
+  std::vector<float> score(const Id& user, std::optional<std::span<const Id>> items, std::optional<double> now = {},
+                           Context context = {});
+  std::vector<std::pair<const char*, float>> explain(const Id& user, const Id& item, std::optional<double> now = {},
+                                                     Context context = {});
   // All that are eligible, unless the request has a k.
   ScoredIds rank(const Id& user, std::span<const Id> items, Request request, bool skips_unknown = false);
   ScoredIds trending(const std::optional<Id>& user, const Request& request) const {

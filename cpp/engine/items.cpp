@@ -20,8 +20,10 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
       const ModelLock exclusive(state_);
       const size_t before = catalogue().ids().size();
       const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
-      if (catalogue().ids().size() > before) state_.model.crowd.add_item(state_.model.catalogue, slot);
-      else if (!labels.times.empty()) state_.model.crowd.redate_item(state_.model.catalogue, slot);
+      if (catalogue().ids().size() > before)
+        state_.model.crowd.add_item(state_.model.catalogue, slot);
+      else if (!labels.times.empty())
+        state_.model.crowd.redate_item(state_.model.catalogue, slot);
     }
     if (catalogue().is_centre_due()) check_centre(state_);
   }

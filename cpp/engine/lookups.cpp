@@ -8,28 +8,58 @@ namespace pyrec {
 namespace {
 
 constexpr float kTilt = 0.25f;  // what likeness to the user's taste counts, beside likeness to the query
-constexpr Source* kAssured[] = {newer_copies};
+constexpr Source* kAssuredInLists[] = {newer_copies};
 
 // Runs the stages for a list that has its own `score`, which `logits` turns into the value that ranks an item.
 template <class Score, class Logits>
 ScoredIds look_up(const State& state, const Request& request, const LastingScore& lasting, const Objective& objective,
-                  std::span<Source* const> sources, Slot item, Score score, Logits logits) {
+                  std::span<Source* const> sources, Slot item, Score score, Logits logits,
+                  std::span<const Slot> given = {}) {
   const Model& model = state.model;
   const ResolvedRequest resolved(state, request, lasting.moment.user, item);
   const User nobody;
   Pools pools;
   const Moment moment(model, nobody, request.now);
-  const Subject subject{moment, objective, pools, 0, model.settings.effort, item};
+  const Subject subject{moment, objective, pools, 0, model.settings.effort, item, nullptr, given};
   const auto score_all = [&](std::span<Candidate> candidates, size_t) {
     for (Candidate& candidate : candidates)
       candidate.score = model.catalogue.codes().live(candidate.slot) ? logits(candidate.slot) : kBarred;
   };
   const Order order{diversity_penalty(lasting, request.diversity)};
-  const Slate slate = run({subject, sources, kAssured, std::cref(score_all), order, scan, false}, resolved);
+  const Slate slate = run({subject, sources, kAssuredInLists, std::cref(score_all), order, scan, false}, resolved);
   ScoredIds answer{ids_of(model.catalogue.ids(), slate.slots), {}};
   std::ranges::transform(slate.slots, std::back_inserter(answer.scores), score);
   return answer;
 }
+
+// The items that an item's readers also read. They count where the space itself is made of co-reading, and are newer
+// than its last refit.
+class ReadWith {
+ public:
+  ReadWith(const Model& model, Slot item) {
+    const Catalogue& catalogue = model.catalogue;
+    if (item == kNoSlot || (catalogue.projection().dimension() && catalogue.space().factor_axes.empty())) return;
+    const std::shared_lock shared(model.lock);
+    const Neighbours& neighbours = model.crowd.neighbours();
+    neighbours.each(catalogue, item, model.crowd.when(model.crowd.clock().time()), [&](Slot other, Four counts) {
+      const float count = counts[Neighbours::kWith] + counts[Neighbours::kAfter] + counts[Neighbours::kNext];
+      const float cosine = count * neighbours.scale(item) * neighbours.scale(other);
+      slots_.push_back(other), likenesses_.push_back(cosine / (cosine + kHalfLike));
+    });
+  }
+
+  std::span<const Slot> slots() const { return slots_; }
+  float likeness(Slot slot) const {
+    const auto found = std::ranges::find(slots_, slot);
+    return found == slots_.end() ? 0 : likenesses_[static_cast<size_t>(found - slots_.begin())];
+  }
+
+ private:
+  static constexpr float kHalfLike = 0.1f;
+
+  std::vector<Slot> slots_;
+  std::vector<float> likenesses_;
+};
 
 // The guide is rough, and a taste may tilt the order, so the search looks for more than the list needs.
 void nearest(Query& query, Candidates& found) {
@@ -42,11 +72,13 @@ void nearest(Query& query, Candidates& found) {
 // A query may be for something that the user has read, and the items like an item are to be read next.
 ScoredIds nearest_items(const State& state, const Request& request, const User& user, const Probe& probe,
                         Slot item = kNoSlot) {
-  static constexpr Source* kSources[] = {nearest};
+  static constexpr Source* kSources[] = {nearest, given_items};
   const Space& space = state.model.catalogue.space();
   const Moment moment(state.model, user, request.now);
   const LastingScore lasting(moment);
-  const auto cosine = [&](Slot slot) { return probe.cosine(slot); };
+  const ReadWith read_with(state.model, item);
+  // Either reason makes two items alike.
+  const auto cosine = [&](Slot slot) { return std::lerp(probe.cosine(slot), 1.0f, read_with.likeness(slot)); };
   const auto logits = [&](Slot slot) {
     if (item != kNoSlot ? lasting.is_barred(slot) : user.blocklist.blocks_item(slot)) return kBarred;
     float liking = lasting.n_queries() ? -1 : 0;
@@ -55,12 +87,13 @@ ScoredIds nearest_items(const State& state, const Request& request, const User& 
     return lasting.likeness() * (cosine(slot) + kTilt * liking);
   };
   return look_up(state, request, lasting, {space.codes, probe.guide(), 1 / space.spread}, kSources, item, cosine,
-                 logits);
+                 logits, read_with.slots());
 }
 
 // The hot items hold the most read, but not those of a tag or of a long list.
 void most_read_of_all(Query& query, Candidates& found) {
-  const bool will_do = query.filter.share() > 0.9f && query.n + query.filter.excluded().size() <= Shortlists::kSurelyHot / 2;
+  const bool will_do =
+      query.filter.share() > 0.9f && query.n + query.filter.excluded().size() <= Shortlists::kSurelyHot / 2;
   (will_do ? most_read : scan)(query, found);
 }
 

@@ -117,11 +117,13 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
   Archive archive(in);
   Catalogue& catalogue = blank.model.catalogue;
   archive(notes, blank.slate_size, blank.seed, blank.model.repeat, blank.model.settings);
-  archive.version() >= 3 ? transfer_parameters(archive, blank.model, catalogue) : EarlierCrowd::read(archive, blank.model);
+  archive.version() >= 3 ? transfer_parameters(archive, blank.model, catalogue)
+                         : EarlierCrowd::read(archive, blank.model);
   uint64_t n_draws = 0;
   if (archive.version() >= 2) archive(blank.users.erasures, n_draws);
   blank.n_draws = n_draws;
-  archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate && blank.model.repeat <= Repeat::kLearn, "its options are wrong");
+  archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate && blank.model.repeat <= Repeat::kLearn,
+                  "its options are wrong");
   Record record;
   for (archive(record); record != kEnd; archive(record)) {
     archive.require(record <= kNamedUser, "a record has an unknown type");

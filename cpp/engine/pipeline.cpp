@@ -9,7 +9,8 @@ constexpr size_t kDeeper = 4;      // times as many candidates, when too few hav
 // Offers the selection what the sources find under one filter. Returns whether that was every item that passes.
 bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size_t n, float most_bonus, bool exact,
                         Selection& selection) {
-  const bool scans = exact || pipeline.sources.empty() || n > Search::kMostWanted || filter.most_fitting() <= std::max(kFewItems, 2 * n);
+  const bool scans = exact || pipeline.sources.empty() || n > Search::kMostWanted ||
+                     filter.most_fitting() <= std::max(kFewItems, 2 * n);
   Query query{pipeline.subject, filter, n};
   Candidates found;
   found.reserve(std::min<size_t>(n, 64));

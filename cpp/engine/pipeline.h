@@ -16,7 +16,7 @@ struct Pipeline {
   // Gives candidates their scores, or kBarred. It need be right only about the best n.
   std::function<void(std::span<Candidate>, size_t n)> score;
   Order order;
-  Source* everything = scan;  // the last resort, and the only one if there are no sources
+  Source* everything = scan;         // the last resort, and the only one if there are no sources
   bool scores_are_objective = true;  // or the sources cannot tell what beats the candidates so far
 };
 

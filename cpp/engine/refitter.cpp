@@ -7,9 +7,9 @@
 namespace pyrec {
 namespace {
 
-constexpr double kLeastChance = 1e-4;    // so that one surprise does not decide between two settings
-constexpr size_t kHistoryCost = 25;      // logged items that take as long to replay as one of a history
-constexpr size_t kLongReplay = 2000;     // logged items: too many for other calls to wait for
+constexpr double kLeastChance = 1e-4;  // so that one surprise does not decide between two settings
+constexpr size_t kHistoryCost = 25;    // logged items that take as long to replay as one of a history
+constexpr size_t kLongReplay = 2000;   // logged items: too many for other calls to wait for
 
 bool is_slow_to_replay(const StoredUser& user) {
   return user.log.size() + kHistoryCost * user.history.size() > kLongReplay;

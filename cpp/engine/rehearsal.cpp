@@ -11,21 +11,24 @@ namespace {
 constexpr size_t kMostClicks = 20'000'000;  // past this, the users who came last are heard
 constexpr float kLastingPace = 14 * 86400;  // seconds
 constexpr float kLeastCovered = 0.8f;       // of the clicks counted so far, for a new count to replace them
-constexpr size_t kFewestHeldOut = 200;
+constexpr size_t kFewestHeldOut = 200, kMostHeldOut = 60'000;
+constexpr size_t kSteps = 120'000;  // of the ranker, past which it gains little
 
 std::vector<Slot> clicks_of(const Codes& codes, const StoredUser& user) {
   std::vector<Slot> clicks(user.history.begin(), user.history.end());
-  user.log.read([] {}, [&](const Feedback& feedback) {
-    for (const uint32_t position : feedback.clicks)
-      if (feedback.weight > 0 && codes.live(feedback.slate[position])) clicks.push_back(feedback.slate[position]);
-  });
+  user.log.read([] {},
+                [&](const Feedback& feedback) {
+                  for (const uint32_t position : feedback.clicks)
+                    if (feedback.weight > 0 && codes.live(feedback.slate[position]))
+                      clicks.push_back(feedback.slate[position]);
+                });
   return clicks;
 }
 
 // The users who came last are the likest to tomorrow's. Few enough clicks are left out that the counts hardly change.
 void hold_out(Sequences& sequences) {
-  size_t left = std::min<size_t>(KNOB("HELD", 60000), sequences.n_clicks() / KNOB("HELDSHARE", 8));
-  const size_t each = std::max<size_t>(left / std::max<size_t>(sequences.size(), 1) + 1, KNOB("TAIL", 2));
+  size_t left = std::min(kMostHeldOut, sequences.n_clicks() / 8);
+  const size_t each = std::max<size_t>(left / std::max<size_t>(sequences.size(), 1) + 1, 2);
   for (size_t user = sequences.size(); left && user--;) {
     const size_t n = std::min({each, sequences[user].size() - 1, left});
     sequences.hold_out(user, n);
@@ -63,7 +66,8 @@ Rehearsal::Rehearsal(State& state) : state_(state) {
   const std::shared_lock shared(state.lock), guard(state.model.lock);
   const Crowd& crowd = state.model.crowd;
   n_new_clicks_ = crowd.n_new_clicks();
-  is_lasting_ = (!crowd.clock().is_real() || crowd.glance().estimates->pace > kLastingPace || n_uncounted_ > 4 * crowd.n_events()) &&
+  is_lasting_ = (!crowd.clock().is_real() || crowd.glance().estimates->pace > kLastingPace ||
+                 n_uncounted_ > 4 * crowd.n_events()) &&
                 static_cast<double>(n_clicks()) >= kLeastCovered * crowd.neighbours().n_clicks();
 }
 
@@ -97,8 +101,12 @@ std::optional<float> Rehearsal::train() {
   for (uint32_t user = 0; user < sequences_.size(); ++user)
     if (sequences_.n_held_out(user)) users.push_back(user), n_held_out += sequences_.n_held_out(user);
   const Estimates estimates = *state_.model.crowd.glance().estimates;
-  if (!is_lasting_ || !neighbours_ || n_held_out < kFewestHeldOut || (estimates.has_slates && estimates.outside_share == 0)) return {};
+  if (!is_lasting_ || n_held_out < kFewestHeldOut || (estimates.has_slates && estimates.outside_share == 0)) return {};
 
+  if (!neighbours_) {
+    const std::shared_lock steady(state_.steady);
+    neighbours_ = sequences_.count(state_.model.catalogue, false);
+  }
   const auto model = std::make_unique<Model>();
   {
     const std::shared_lock steady(state_.steady);
@@ -120,12 +128,13 @@ std::optional<float> Rehearsal::train() {
   model->crowd.refresh_estimates(estimates.is_ranking || !estimates.has_slates);
 
   double gain = 0, n_judged = 0;
-  const size_t n_epochs = std::clamp<size_t>(KNOB("STEPS", 120000) / n_held_out, 1, 3);
+  const size_t n_epochs = std::clamp<size_t>(kSteps / n_held_out, 1, 3);
   for (size_t epoch = 0, n_steps = 0; epoch < n_epochs; ++epoch) {
     std::ranges::sort(users, {}, [=](uint32_t user) { return mix(uint64_t{user} << 8 | epoch); });
     for (const uint32_t index : users) {
       const std::span<const Slot> clicks = sequences_[index];
-      const size_t n_known = clicks.size() - sequences_.n_held_out(index), n_history = std::min<size_t>(history_sizes_[index], n_known);
+      const size_t n_known = clicks.size() - sequences_.n_held_out(index),
+                   n_history = std::min<size_t>(history_sizes_[index], n_known);
       User user;
       Pools pools;
       Learner(Moment(*model, user), user).begin(clicks.first(n_history));
@@ -134,8 +143,9 @@ std::optional<float> Rehearsal::train() {
         if (n_steps++ % 1024 == 0) refresh_lists(*model);
         const Moment moment(*model, user);
         const std::vector<Slot> rivals = rivals_for(moment, pools, mix(n_steps));
-        const float rate = 1 - KNOB("DECAY", 0.8) * static_cast<float>(n_steps) / static_cast<float>(n_epochs * n_held_out);
-        const auto added = learn_choice(network, LastingScore(moment), clicks.subspan(i, 1), rivals, estimates.has_slates, KNOB("RRATE", 1.5) * rate);
+        const float rate = 1 - 0.8f * static_cast<float>(n_steps) / static_cast<float>(n_epochs * n_held_out);
+        const auto added = learn_choice(network, LastingScore(moment), clicks.subspan(i, 1), rivals,
+                                        estimates.has_slates, 1.6f * rate);
         if (added && epoch == 0 && 2 * n_steps > n_held_out) gain += *added, ++n_judged;
       }
     }
@@ -161,7 +171,9 @@ void Rehearsal::adopt() {
     const ModelLock exclusive(state_);
     const bool has_slates = model.crowd.glance().estimates->has_slates;
     model.crowd.note_counted(n_new_clicks_);
-    if (counted) counted->set_time(model.crowd.clock().time()), model.crowd.set_neighbours(*counted, model.catalogue.codes().size());
+    if (counted)
+      counted->set_time(model.crowd.clock().time()),
+          model.crowd.set_neighbours(*counted, model.catalogue.codes().size());
     if (network_) (has_slates ? model.ranker.featured : model.ranker.attraction) = *network_;
     if (network_ && !has_slates) model.ranker.trust(), model.crowd.refresh_estimates(true);
     if (space_) {

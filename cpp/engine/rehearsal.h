@@ -18,6 +18,7 @@ class Rehearsal {
   size_t n_clicks() const { return sequences_.n_clicks(); }
   // Clicks and items of histories since the last rehearsal that was adopted.
   size_t n_new() const { return n_new_clicks_ + n_uncounted_; }
+  size_t n_uncounted() const { return n_uncounted_; }
   // Whether old clicks still tell of today's: items last, and the logs hold most of what has been counted.
   bool is_lasting() const { return is_lasting_; }
 

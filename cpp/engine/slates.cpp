@@ -42,11 +42,16 @@ Slate make_slate(const State& state, StoredUser& user, const Request& request, c
   };
 
   const uint64_t own_seed = mix(user.random + user.profile.step);
-  const Order order = request.exact ? Order{diversity_penalty(lasting, request.diversity)}
-                                    : exploring_order(lasting, request.diversity, seed.has_value(), seed.value_or(own_seed));
+  const Order order = request.exact
+                          ? Order{diversity_penalty(lasting, request.diversity)}
+                          : exploring_order(lasting, request.diversity, seed.has_value(), seed.value_or(own_seed));
   user.random += order.noise > 0;
-  const Subject subject{.moment = moment, .objective = lasting, .pools = user.pools, .seed = own_seed,
-                        .effort = state.model.settings.effort, .lasting = &lasting,
+  const Subject subject{.moment = moment,
+                        .objective = lasting,
+                        .pools = user.pools,
+                        .seed = own_seed,
+                        .effort = state.model.settings.effort,
+                        .lasting = &lasting,
                         .interests = own_interests ? &*own_interests : nullptr};
   const std::span assured = order.sampling ? std::span<Source* const>(kAssuredIfSampled) : kAssured;
   return run({subject, kSources, assured, std::cref(score), order}, resolved);
@@ -57,11 +62,19 @@ ScoredIds rank_items(const State& state, const User& user, std::span<const Slot>
   const Moment moment(state.model, user, request.now, request.context);
   const LastingScore lasting(moment);
   const Scorer scorer(lasting, false);
-  const auto score = [&](std::span<Candidate> candidates, size_t) { score_with(scorer, state.model, candidates, SIZE_MAX); };
+  const auto score = [&](std::span<Candidate> candidates, size_t) {
+    score_with(scorer, state.model, candidates, SIZE_MAX);
+  };
   Pools pools;
   const Subject subject{.moment = moment, .objective = lasting, .pools = pools, .given = items};
   const Order order{diversity_penalty(lasting, request.diversity)};
-  const Slate slate = run({.subject = subject, .sources = {}, .assured = {}, .score = std::cref(score), .order = order, .everything = given_items}, resolved);
+  const Slate slate = run({.subject = subject,
+                           .sources = {},
+                           .assured = {},
+                           .score = std::cref(score),
+                           .order = order,
+                           .everything = given_items},
+                          resolved);
 
   Candidates ranked(slate.slots.size());
   std::ranges::transform(slate.slots, ranked.begin(), Candidate::unscored);
@@ -73,7 +86,7 @@ ScoredIds rank_items(const State& state, const User& user, std::span<const Slot>
 
 std::vector<Slot> rivals_for(const Moment& moment, Pools& pools, uint64_t seed) {
   constexpr size_t kWanted = 10;
-  const size_t kRandom = KNOB("RANDOM", 16);  // items, which teach how far behind the unlisted are
+  constexpr size_t kRandom = 16;  // items, which teach how far behind the unlisted are
   const Catalogue& catalogue = moment.model.catalogue;
   const LastingScore lasting(moment);
   const ItemFilter filter(catalogue, {}, {});

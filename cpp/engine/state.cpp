@@ -63,8 +63,7 @@ void follow_catalogue(const State& state, StoredUser& user) {
   };
   if (is_far_behind || std::ranges::any_of(changed, was_met)) forget_removed(catalogue, user, since);
   if (any_returned) recall_returned(state.model, user);
-  if (is_far_behind || user.space_version != state.space_version)
-    return user.pools.clear();
+  if (is_far_behind || user.space_version != state.space_version) return user.pools.clear();
 
   for (Pool& pool : user.pools.all()) {
     pool.changed.insert(pool.changed.end(), changed.begin(), changed.end());
@@ -100,7 +99,13 @@ void State::prepare_search(StoredUser& user) const {
   if (moment.is_timely || moment.estimates->outside_share > 0 || user.profile.tastes.empty()) return;
   const LastingScore lasting(moment, optimism_of(moment));
   const ItemFilter filter(model.catalogue, {}, {});
-  Query query{{.moment = moment, .objective = lasting, .pools = user.pools, .effort = model.settings.effort, .lasting = &lasting}, filter, 0};
+  Query query{{.moment = moment,
+               .objective = lasting,
+               .pools = user.pools,
+               .effort = model.settings.effort,
+               .lasting = &lasting},
+              filter,
+              0};
   open_pool(query.search(), user);
 }
 

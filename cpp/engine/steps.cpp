@@ -113,7 +113,8 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
   // A place that was clicked was seen.
   const size_t n_seen = std::min(n, std::max<size_t>(seen, n_clicks ? clicks[n_clicks - 1] + 1 : 0));
   const Surface surface = response.seen && response.surface == Surface::kFeed ? Surface::kSeenFeed : response.surface;
-  feedback = {slots.first(n_seen), clicks.first(n_clicks), response.from_outside, response.weight, surface, response.context};
+  feedback = {slots.first(n_seen), clicks.first(n_clicks), response.from_outside, response.weight, surface,
+              response.context};
 }
 
 void fetch_ahead(StoredUser& user) {
@@ -150,7 +151,8 @@ void update_step(State& state, StoredUser& user, const Response& response, const
     for (const Slot slot : feedback.slate) model.catalogue.codes().fetch(slot);
   }
   const UserLock locked(state, user);
-  if (resolved.has_removed_clicks) note_removed(model.catalogue, response.clicked.items(), user.blocklist.removed_clicks);
+  if (resolved.has_removed_clicks)
+    note_removed(model.catalogue, response.clicked.items(), user.blocklist.removed_clicks);
   if (feedback.slate.empty()) return;
   for (const Slot slot : feedback.slate) user.profile.memory.fetch(slot);
   user.log.fetch();

@@ -192,12 +192,15 @@ Space Catalogue::fitted_space(FittedSpace fitted) const {
     throw BadInput("the fitted model does not have the catalogue's shape");
   if (!std::ranges::all_of(fitted.metric, moderate) || !std::ranges::all_of(fitted.factor_axes, moderate))
     throw BadInput("the fitted model is not finite");
-  const auto write = [&](Slot slot, std::span<float> vector) { std::copy_n(&fitted.rows[slot * width], width, vector.begin()); };
+  const auto write = [&](Slot slot, std::span<float> vector) {
+    std::copy_n(&fitted.rows[slot * width], width, vector.begin());
+  };
   return recoded(std::move(fitted.metric), std::move(fitted.factor_axes), write, fitted.draft);
 }
 
 Space Catalogue::recoded(std::vector<float> metric, std::vector<float> factor_axes,
-                         const std::function<void(Slot, std::span<float>)>& write, std::span<const uint32_t> draft) const {
+                         const std::function<void(Slot, std::span<float>)>& write,
+                         std::span<const uint32_t> draft) const {
   const size_t n = ids_.extent(), threads = default_threads();
   Space space{Codes(projection_.width()), {}, Cells(), std::move(metric), std::move(factor_axes), {}, 0};
   if (!space.factor_axes.empty() && projection_.dimension()) space.text_lengths.resize(n, 1);
@@ -247,9 +250,10 @@ void Catalogue::transfer(Archive& archive) {
                       std::ranges::all_of(space_.metric, moderate) && space_.spread > kLeastSpread &&
                       moderate(space_.spread),
                   "the metric is wrong");
-  archive.require(space_.factor_axes.size() % width == 0 && std::ranges::all_of(space_.factor_axes, moderate) &&
-                      std::ranges::all_of(space_.text_lengths, [](float length) { return length >= kLeastSpread && length < 2; }),
-                  "the factors are wrong");
+  archive.require(
+      space_.factor_axes.size() % width == 0 && std::ranges::all_of(space_.factor_axes, moderate) &&
+          std::ranges::all_of(space_.text_lengths, [](float length) { return length >= kLeastSpread && length < 2; }),
+      "the factors are wrong");
   archive.require(
       changes_.size() == kChangesKept &&
           std::all_of(changes_.begin(), changes_.begin() + std::min<uint64_t>(version_, kChangesKept), is_slot),

@@ -121,7 +121,8 @@ class Catalogue {
   [[noreturn]] void refuse_unknown(const Id& id) const;
   void erase_code(Slot slot);
   // Codes each item by write(slot, vector), and links them anew.
-  Space recoded(std::vector<float> metric, std::vector<float> factor_axes, const std::function<void(Slot, std::span<float>)>& write, std::span<const uint32_t> draft = {}) const;
+  Space recoded(std::vector<float> metric, std::vector<float> factor_axes,
+                const std::function<void(Slot, std::span<float>)>& write, std::span<const uint32_t> draft = {}) const;
   void record(Slot slot) { changes_[version_++ % kChangesKept] = slot; }
 
   IdMap ids_;

@@ -21,7 +21,9 @@ std::vector<float> mean_of(const Codes& codes, size_t n_live) {
 
 }  // namespace
 
-bool Catalogue::is_centre_due() const { return projection_.dimension() && n_unchecked_ >= std::max(kFewestNew, ids_.size() / kNewShare); }
+bool Catalogue::is_centre_due() const {
+  return projection_.dimension() && n_unchecked_ >= std::max(kFewestNew, ids_.size() / kNewShare);
+}
 
 std::optional<Catalogue::Recentred> Catalogue::recentred() const {
   const size_t n = ids_.size(), width = projection_.width();

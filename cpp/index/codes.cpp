@@ -92,7 +92,9 @@ void Codes::transfer(Archive& archive) {
   archive(codes_, heads_);
   archive.require(heads_.size() % head_bytes_ == 0 && codes_.size() == size() * width_, "the codes have wrong sizes");
   for (Slot slot = 0; slot < size(); ++slot)
-    archive.require(scale(slot) >= 0 && scale(slot) <= 1 && (!live(slot) || moderate(standing(slot).appeal)) && moderate(standing(slot).doubt), "a code is wrong");
+    archive.require(scale(slot) >= 0 && scale(slot) <= 1 && (!live(slot) || moderate(standing(slot).appeal)) &&
+                        moderate(standing(slot).doubt),
+                    "a code is wrong");
 }
 
 }  // namespace pyrec

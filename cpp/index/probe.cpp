@@ -32,7 +32,8 @@ void Probe::aim() {
 
 float Probe::cosine(Slot slot) const {
   const float centred = codes_.cosine(query_.data(), slot);
-  if (!catalogue_.space().metric.empty() || !catalogue_.projection().dimension()) return is_text_ ? centred / catalogue_.space().text_length(slot) : centred;
+  if (!catalogue_.space().metric.empty() || !catalogue_.projection().dimension())
+    return is_text_ ? centred / catalogue_.space().text_length(slot) : centred;
   const Projection& projection = catalogue_.projection();
   const float radius = projection.radius(codes_.cosine(projection.centre_query(), slot));
   return std::clamp(1 - (radius * radius + radius_ * radius_) / 2 + radius * radius_ * centred, -1.0f, 1.0f);

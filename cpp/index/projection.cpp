@@ -159,8 +159,7 @@ std::vector<float> Projection::restore(std::vector<float> query) const {
 
 void Projection::transfer(Archive& archive) {
   archive(centre_);
-  archive.require(dimension() <= kMaxDimension && std::ranges::all_of(centre_, moderate),
-                  "the centre is wrong");
+  archive.require(dimension() <= kMaxDimension && std::ranges::all_of(centre_, moderate), "the centre is wrong");
   if (archive.reading()) project_centre();
 }
 

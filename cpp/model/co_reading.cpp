@@ -9,7 +9,8 @@ constexpr float kPriorClicks = 3;
 
 }  // namespace
 
-CoReading::CoReading(const Catalogue& catalogue, const Crowd& crowd, std::span<const Reading::Click> clicks, double time) {
+CoReading::CoReading(const Catalogue& catalogue, const Crowd& crowd, std::span<const Reading::Click> clicks,
+                     double time) {
   const Neighbours& neighbours = crowd.neighbours();
   if (clicks.empty() || neighbours.is_empty()) return;
   for (const Reading::Click& click : clicks) neighbours.fetch(click.slot);
@@ -27,7 +28,7 @@ CoReading::CoReading(const Catalogue& catalogue, const Crowd& crowd, std::span<c
       sums.last += last * scale * counts, sums.quick += quick * scale * counts, sums.slow += slow * scale * counts;
     });
     if (last) last_totals_ = scale * (totals + kPriorClicks);
-    quick *= KNOB("QUICK", 0.6), slow *= KNOB("SLOW", 0.92);
+    quick *= 0.6f, slow *= 0.92f;
   }
   for (size_t row = 0; row < slots_.size(); ++row) {
     const float scale = neighbours.scale(slots_[row]);
@@ -40,10 +41,11 @@ std::vector<Slot> CoReading::best(size_t n) const {
   Scratch<float, 2048> costs(slots_.size());
   Scratch<uint32_t, 2048> rows(slots_.size() + kSpare);
   for (size_t row = 0; row < slots_.size(); ++row) {
-    const Four sum = (sums_[row].quick + KNOB("BSLOW", 0.5) * sums_[row].slow) * Four{1, KNOB("BAFTER", 2), 1, KNOB("BNOW", 20)};
+    const Four sum = (sums_[row].quick + 0.5f * sums_[row].slow) * Four{1, 2, 1, 20};
     costs[row] = -10 * log_one_plus(1e4f * ((sum[0] + sum[1]) + (sum[2] + sum[3])));
   }
-  std::vector<Slot> best(kernels().trailing(costs.data(), costs.size(), n, std::min(n + n / 8, costs.size()), rows.data()));
+  std::vector<Slot> best(
+      kernels().trailing(costs.data(), costs.size(), n, std::min(n + n / 8, costs.size()), rows.data()));
   std::ranges::transform(rows.first(best.size()), best.begin(), [this](uint32_t row) { return slots_[row]; });
   return best;
 }

@@ -37,7 +37,8 @@ void read_weights(Archive& archive, Network& network) {
     if (!places.contains(name)) continue;
     const auto [term, index] = places[name];
     const auto first = std::find(feature_terms().begin(), feature_terms().end(), term) - feature_terms().begin();
-    network.set_linear(static_cast<size_t>(first) + index, usual.value + (mid_visit.value + experienced.value) / 2 + following.value / 4);
+    network.set_linear(static_cast<size_t>(first) + index,
+                       usual.value + (mid_visit.value + experienced.value) / 2 + following.value / 4);
   }
 }
 
@@ -75,7 +76,8 @@ void EarlierCrowd::read(Archive& archive, Model& model) {
     archive(counts);
     archive.require(std::ranges::min(counts) >= 0 && std::ranges::max(counts) < 1ll << 60, "a count is out of range");
     const float clicks = static_cast<float>(counts[0]) / kOne, expected = static_cast<float>(counts[1]) / kOne;
-    i < situation::kCount ? crowd.fatigue_.count(i, clicks, expected) : crowd.attention_[0].count(i - situation::kCount, clicks, expected);
+    i < situation::kCount ? crowd.fatigue_.count(i, clicks, expected)
+                          : crowd.attention_[0].count(i - situation::kCount, clicks, expected);
   }
   Fatigue::Logits fatigue;
   archive.skip<uint64_t>();
@@ -87,7 +89,8 @@ void EarlierCrowd::read(Archive& archive, Model& model) {
 
   const Codes& codes = model.catalogue.codes();
   std::vector<float> appeals;
-  for (Slot slot = 0; slot < codes.size(); ++slot) appeals.push_back(codes.live(slot) ? std::clamp(codes.standing(slot).appeal, -8.0f, 8.0f) : 0);
+  for (Slot slot = 0; slot < codes.size(); ++slot)
+    appeals.push_back(codes.live(slot) ? std::clamp(codes.standing(slot).appeal, -8.0f, 8.0f) : 0);
   Estimates stored;
   crowd.activity_.resize(codes.size());
   if (archive.version() == 2) read_crowd(archive, model, stored);
@@ -161,7 +164,8 @@ void EarlierCrowd::read_terms(Archive& archive, Model& model) {
     }
   }
   for (Slot slot = 0; slot < model.catalogue.codes().size(); ++slot)
-    if (const float clicks = crowd.activity_[slot].counts[ItemActivity::kScales - 1]; clicks > 0) crowd.neighbours_.count_click(slot, clicks);
+    if (const float clicks = crowd.activity_[slot].counts[ItemActivity::kScales - 1]; clicks > 0)
+      crowd.neighbours_.count_click(slot, clicks);
 }
 
 void EarlierCrowd::set_level(Crowd& crowd, float level) {

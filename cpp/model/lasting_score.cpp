@@ -19,7 +19,8 @@ LastingScore::LastingScore(const Moment& moment, const Settings& settings, Optim
       optimism(optimism),
       taste_weight_(taste_weight_of(moment, settings)),
       trust_(settings.item_trust) {
-  for (size_t taste = 0; taste < n_queries(); ++taste) biases_[taste] = taste_weight_ * moment.user.profile.tastes[taste].bias;
+  for (size_t taste = 0; taste < n_queries(); ++taste)
+    biases_[taste] = taste_weight_ * moment.user.profile.tastes[taste].bias;
   if (settings.use_appeal) appeal_weight_ = moment.estimates->appeal_weight;
   boldness_ = optimism.about_items * appeal_weight_;
   if (moment.is_timely && settings.use_freshness) ages_ = moment.estimates->ages.data();
@@ -31,7 +32,8 @@ float LastingScore::dislike(Slot slot) const {
   const Array<int16_t>& dislikes = moment.user.blocklist.dislikes;
   const float chance = std::min(2 * moment.model.catalogue.space().spread, 0.5f);
   float nearest = chance;
-  for (size_t at = 0; at < dislikes.size(); at += codes().width()) nearest = std::max(nearest, codes().cosine(&dislikes[at], slot));
+  for (size_t at = 0; at < dislikes.size(); at += codes().width())
+    nearest = std::max(nearest, codes().cosine(&dislikes[at], slot));
   return 2 * likeness() * (chance - nearest);
 }
 
@@ -49,7 +51,8 @@ void LastingScore::add_record(Candidate& candidate) const {
     candidate.score = kBarred;
   } else if (record) {
     const float clicks = static_cast<float>(record->clicks);
-    const float expected = this->expected(*record, candidate.score - boldness_ * old_.boldness * codes().standing(candidate.slot).doubt);
+    const float expected =
+        this->expected(*record, candidate.score - boldness_ * old_.boldness * codes().standing(candidate.slot).doubt);
     candidate.score += memory(*record, expected) + moment.estimates->fatigue[situation(*record)];
     // Optimism about the untried is a penalty on the rest, so that most items' scores need no change.
     candidate.score -= optimism.about_user * (1 - novelty(kFamiliarity * (clicks + expected)));
@@ -68,7 +71,8 @@ void LastingScore::adjust(std::span<Candidate> candidates) const {
   for (uint32_t i = 0; i < candidates.size(); ++i) {
     const Slot slot = candidates[i].slot;
     known[n] = i;
-    n += user.profile.memory.may_hold(slot) | has_lists | (has_editions && moment.model.catalogue.stories().is_shared(slot));
+    n += user.profile.memory.may_hold(slot) | has_lists |
+         (has_editions && moment.model.catalogue.stories().is_shared(slot));
   }
   for (const uint32_t i : known.first(n)) user.profile.memory.fetch(candidates[i].slot);
   for (const uint32_t i : known.first(n)) add_record(candidates[i]);

@@ -19,14 +19,14 @@ struct Optimism {
 
 inline Optimism optimism_of(const Moment& moment) {
   const Settings& settings = moment.model.settings;
-  const float beta = moment.is_timely ? KNOB("BETA", 1) * std::sqrt(10 * settings.exploration) : KNOB("BETAU", 1) * std::sqrt(10 * settings.exploration);
-  return {beta, settings.exploration * settings.optimism};
+  return {std::sqrt(10 * settings.exploration), settings.exploration * settings.optimism};
 }
 
 // A view, made for each call. An item that must not be shown scores kBarred.
 class LastingScore final : public Objective {
  public:
-  explicit LastingScore(const Moment& moment, Optimism optimism = {}) : LastingScore(moment, moment.model.settings, optimism) {}
+  explicit LastingScore(const Moment& moment, Optimism optimism = {})
+      : LastingScore(moment, moment.model.settings, optimism) {}
   LastingScore(const Moment& moment, const Settings& settings, Optimism optimism = {});
 
   void adjust(std::span<Candidate> candidates) const override;

@@ -8,27 +8,31 @@
 namespace pyrec {
 namespace {
 
+constexpr float kRate = 0.055f;  // of the ranker's learning
+
 // One event in so many teaches the ranker, by the steps that it has had.
 bool has_turn(const Model& model, bool is_idle) {
   const uint64_t steps = model.ranker.n_steps();
-  const uint64_t period = is_idle && steps > 500 ? 16 : std::min<uint64_t>(1 + steps / static_cast<uint64_t>(KNOB("TURN", 30000)), 8);
+  const uint64_t period = is_idle && steps > 500 ? 16 : std::min<uint64_t>(1 + steps / 30000, 8);
   return model.settings.use_ranker && mix(model.crowd.n_events()) % period == 0;
 }
 
-void learn_attraction(Model& model, const LastingScore& lasting, const Feedback& feedback, std::span<const Impression> shown) {
+void learn_attraction(Model& model, const LastingScore& lasting, const Feedback& feedback,
+                      std::span<const Impression> shown) {
   // What a user has read says nothing of what they could be shown.
   Scratch<Slot, 64> slots(shown.size());
   Scratch<float, 64> offsets(shown.size()), targets(shown.size());
   size_t n = 0;
   float clicks = 0;
   for (const Impression& item : shown) {
-    slots[n] = item.slot, offsets[n] = KNOB("OFFS", 1) * std::log(item.chance), targets[n] = item.clicked;
+    slots[n] = item.slot, offsets[n] = std::log(item.chance), targets[n] = item.clicked;
     if (item.voice > 0 || model.repeat == Repeat::kLearn) clicks += targets[n++];
   }
   if (clicks == 0 || clicks == static_cast<float>(n)) return;
   for (float& target : targets.first(n)) target /= clicks;
   const Features features(lasting, slots.first(n));
-  model.ranker.note_gain(model.ranker.attraction.learn(features.inputs(), offsets.data(), targets.data(), KNOB("RATEA", 0.05) * feedback.shared_weight()));
+  model.ranker.note_gain(model.ranker.attraction.learn(features.inputs(), offsets.data(), targets.data(),
+                                                       kRate * feedback.shared_weight()));
 }
 
 // Until there are slates, clicks from outside are all that tells of attraction.
@@ -47,7 +51,8 @@ void learn_featured(Model& model, const LastingScore& lasting, const Feedback& f
 
 void end_event(Model& model) {
   if (!model.crowd.end_event()) return;
-  model.crowd.refresh_estimates(model.settings.use_ranker && model.ranker.is_helping(model.crowd.glance().estimates->is_ranking));
+  model.crowd.refresh_estimates(model.settings.use_ranker &&
+                                model.ranker.is_helping(model.crowd.glance().estimates->is_ranking));
   refresh_lists(model);
 }
 
@@ -55,7 +60,8 @@ void end_event(Model& model) {
 
 std::optional<float> learn_choice(Network& network, const LastingScore& lasting, std::span<const Slot> clicked,
                                   std::span<const Slot> rivals, bool after_attraction, float weight) {
-  // A clicked item that was added to the rivals would be the only one of its kind, and its kind would seem always to win.
+  // A clicked item that was added to the rivals would be the only one of its kind, and its kind would seem always to
+  // win.
   const auto is_clicked = [&](Slot slot) { return std::ranges::count(clicked, slot) > 0; };
   if (std::ranges::none_of(rivals, is_clicked)) return {};
   Candidates candidates(rivals.size());
@@ -71,16 +77,19 @@ std::optional<float> learn_choice(Network& network, const LastingScore& lasting,
   const Features features(lasting, slots);
   Scorer(lasting).write_lifts(slots, offsets.data(), likings.data());
   std::ranges::fill(likings, 0);
-  if (!KNOB("INDEP", 0) && after_attraction && lasting.moment.estimates->is_ranking) lasting.moment.model.ranker.attraction.predict(features.inputs(), likings.data());
-  for (size_t i = 0; i < n; ++i) offsets[i] += candidates[i].score + likings[i], targets[i] = is_clicked(slots[i]) / clicks;
-  return network.learn(features.inputs(), offsets.data(), targets.data(), KNOB("RATEF", 0.06) * weight);
+  if (after_attraction && lasting.moment.estimates->is_ranking)
+    lasting.moment.model.ranker.attraction.predict(features.inputs(), likings.data());
+  for (size_t i = 0; i < n; ++i)
+    offsets[i] += candidates[i].score + likings[i], targets[i] = is_clicked(slots[i]) / clicks;
+  return network.learn(features.inputs(), offsets.data(), targets.data(), kRate * weight);
 }
 
 bool ranker_wants_rivals(const Model& model) {
   return has_turn(model, false) && model.crowd.glance().estimates->outside_share > 0;
 }
 
-void learn_event(Model& model, User& user, const Feedback& feedback, std::optional<double> now, std::span<const Slot> rivals) {
+void learn_event(Model& model, User& user, const Feedback& feedback, std::optional<double> now,
+                 std::span<const Slot> rivals) {
   Crowd& crowd = model.crowd;
   const double time = crowd.begin_event(model.catalogue, now, feedback.is_from_outside());
   user.reading.follow_clock(crowd.clock().time());
@@ -103,7 +112,8 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
     Scorer(lasting).write_lifts(feedback.slate, lifts.data(), likings.data());
     learner.predict(feedback, lifts.data(), shown);
     if (feedback.any_click() && has_turn(model, is_idle)) learn_attraction(model, lasting, feedback, shown);
-    for (size_t i = 0; moment.is_timely && i < n; ++i) lifts[i] += estimates.ageing.freshness[Ageing::step_of(moment.age(feedback.slate[i]))];
+    for (size_t i = 0; moment.is_timely && i < n; ++i)
+      lifts[i] += estimates.ageing.freshness[Ageing::step_of(moment.age(feedback.slate[i]))];
     crowd.learn_slate(model.catalogue, feedback, shown, lifts.data(), likings.data(), counted);
     learner.learn(feedback, shown);
   }
@@ -134,9 +144,10 @@ void refresh_lists(Model& model) {
   const bool is_plain = !moment.is_timely && !moment.estimates->is_ranking && moment.estimates->outside_share == 0;
   std::vector<Slot> slots(crowd.lists().hot().begin(), crowd.lists().hot().end());
   if (!is_plain) {
-    for (const auto list : {crowd.lists().best(), crowd.lists().newest()}) std::ranges::copy(list, std::back_inserter(slots));
+    for (const auto list : {crowd.lists().best(), crowd.lists().newest()})
+      std::ranges::copy(list, std::back_inserter(slots));
     // On a slow site an older item that nobody has tried may be worth as much as a new one.
-    for (size_t i = 0; i < KNOB("RANDOMS", 32) && model.catalogue.ids().size(); ++i)
+    for (size_t i = 0; i < 32 && model.catalogue.ids().size(); ++i)
       slots.push_back(below(mix(64 * crowd.n_events() + i) >> 32, model.catalogue.codes().size()));
     drop_repeats(slots);
   }

@@ -17,7 +17,8 @@ struct Moment {
   // These two need the model's lock.
   Instant instant() const { return model.crowd.clock().at(model.crowd.clock().time_of(now)); }
   const CoReading& co_reading() const {
-    return co_reading_ ? *co_reading_ : co_reading_.emplace(model.catalogue, model.crowd, user.reading.clicks, instant().time);
+    return co_reading_ ? *co_reading_
+                       : co_reading_.emplace(model.catalogue, model.crowd, user.reading.clicks, instant().time);
   }
 
   const Model& model;

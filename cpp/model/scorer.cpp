@@ -17,7 +17,9 @@ Scorer::Scorer(const LastingScore& lasting, bool featured)
       heeds_tags_(moment_.is_timely && moment_.model.settings.use_tag && moment_.model.catalogue.labels().has_tags()),
       has_lifts_(heeds_tags_ || !moment_.context.empty()),
       is_ranking_(moment_.estimates->is_ranking),
-      featured_(featured && moment_.estimates->has_slates && moment_.model.settings.use_featured ? moment_.estimates->outside_share : 0) {}
+      featured_(featured && moment_.estimates->has_slates && moment_.model.settings.use_featured
+                    ? moment_.estimates->outside_share
+                    : 0) {}
 
 void Scorer::write_lifts(std::span<const Slot> slots, float* lifts, float* likings) const {
   const Model& model = moment_.model;
@@ -76,7 +78,7 @@ void Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
     for (size_t row = 0; Candidate& candidate : candidates)
       if (candidate.score != kBarred) candidate.score += weight * outputs[row++];
   };
-  add(moment_.model.ranker.attraction, is_ranking_ * (1 - KNOB("INDEP", 0) * featured_));
+  add(moment_.model.ranker.attraction, is_ranking_);
   add(moment_.model.ranker.featured, featured_);
 }
 
@@ -103,10 +105,12 @@ std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {
   const bool is_barred = lasting_.is_barred(slot);
   const ItemRecord* record = is_barred ? nullptr : moment_.user.profile.memory.find(slot);
   const float taste = lasting_.match(slot).utility, prior = lasting_.prior(slot);
-  const float appeal = model.settings.use_appeal ? lasting_.appeal_weight() * lasting_.codes().standing(slot).appeal : 0;
+  const float appeal =
+      model.settings.use_appeal ? lasting_.appeal_weight() * lasting_.codes().standing(slot).appeal : 0;
   float lifts, liking, context = 0;
   write_lifts({&slot, 1}, &lifts, &liking);
-  for (const ContextKey key : moment_.context) model.crowd.contexts().add_lifts(model.catalogue, key, {&slot, 1}, &context);
+  for (const ContextKey key : moment_.context)
+    model.crowd.contexts().add_lifts(model.catalogue, key, {&slot, 1}, &context);
 
   std::vector<std::pair<const char*, float>> terms{
       {"taste", taste},
@@ -118,7 +122,8 @@ std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {
       {"co_reading", 0},
       {"tag", lifts - context}};
   const auto add = [&](const char* name, float value) {
-    const auto term = std::ranges::find_if(terms, [=](const auto& other) { return std::string_view(other.first) == name; });
+    const auto term =
+        std::ranges::find_if(terms, [=](const auto& other) { return std::string_view(other.first) == name; });
     term == terms.end() ? void(terms.emplace_back(name, value)) : void(term->second += value);
   };
   const Features features(lasting_, {&slot, 1});

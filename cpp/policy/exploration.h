@@ -17,7 +17,8 @@ inline Order exploring_order(const LastingScore& lasting, float diversity, bool 
   constexpr float kTemperature = 0.75f;  // logits, at exploration 1
   constexpr float kHalfEven = 2;         // the exploration at which half of a draw's chance is spread evenly
   const float exploration = lasting.moment.model.settings.exploration;
-  const bool is_newcomer = lasting.n_queries() == 0 && (!lasting.moment.is_timely || KNOB("VARY", 0)) && lasting.moment.estimates->outside_share == 0;
+  const bool is_newcomer =
+      lasting.n_queries() == 0 && !lasting.moment.is_timely && lasting.moment.estimates->outside_share == 0;
   Order order{diversity_penalty(lasting, std::max(diversity, is_newcomer ? kNewcomerDiversity : 0)), 0, {}, seed};
   if (is_sampled && exploration > 0) {
     order.sampling = {std::max(kTemperature * std::sqrt(exploration), 1e-6f), exploration / (exploration + kHalfEven)};

@@ -182,13 +182,16 @@ inline Tags to_tags(py::handle values) {
 inline std::vector<ContextKey> to_context(py::handle context) {
   std::vector<ContextKey> keys;
   if (context.is_none()) return keys;
-  if (!PyDict_Check(context.ptr()) && !py::hasattr(context, "keys")) wrong_type("context", "a dict of strings", context);
+  if (!PyDict_Check(context.ptr()) && !py::hasattr(context, "keys"))
+    wrong_type("context", "a dict of strings", context);
   const py::dict entries(py::reinterpret_borrow<py::object>(context));
-  if (entries.size() > kMaxContext) throw BadInput("a context may have at most " + std::to_string(kMaxContext) + " names");
+  if (entries.size() > kMaxContext)
+    throw BadInput("a context may have at most " + std::to_string(kMaxContext) + " names");
   for (const auto [name, value] : entries) {
     if (value.is_none()) continue;
     const uint64_t name_hash = Id(to_text(name, "a name in the context")).hash();
-    keys.push_back({name_hash, mix(name_hash ^ Id(to_text(value, "a value in the context")).hash()) | uint64_t{1} << 63});
+    keys.push_back(
+        {name_hash, mix(name_hash ^ Id(to_text(value, "a value in the context")).hash()) | uint64_t{1} << 63});
   }
   std::ranges::sort(keys, {}, &ContextKey::name);  // so that the order of a dict makes no difference
   return keys;

@@ -124,7 +124,8 @@ py::tuple user_facts(Engine& engine, py::handle user) {
   for (const UserFacts::Liking& taste : facts.tastes)
     tastes.append(py::make_tuple(taste.vector, taste.bias, taste.evidence));
   return py::make_tuple(from_ids(facts.history), from_ids(facts.clicked), from_ids(facts.shown),
-                        from_ids(facts.blocked_items), facts.blocked_tags, events, tastes, facts.last_active);
+                        from_ids(facts.blocked_items), facts.blocked_tags, from_ids(facts.disliked), events, tastes,
+                        facts.last_active);
 }
 
 void bind_accounts(const EngineType& type) {
@@ -179,7 +180,8 @@ void bind_users(const EngineType& type) {
            [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
   type.def("_tastes", [](Engine& engine, py::handle user) {
     Engine::PlainTastes tastes = for_user<&Engine::plain_tastes>(engine, user);
-    return py::make_tuple(to_array(std::move(tastes.queries)).attr("reshape")(-1, engine.dimension()),
+    const size_t n = tastes.biases.size();
+    return py::make_tuple(to_array(std::move(tastes.queries)).attr("reshape")(n, engine.dimension()),
                           to_array(std::move(tastes.biases)), tastes.sharpness, to_array(std::move(tastes.centre)));
   });
   type.def("_start_session", &for_user<&Engine::start_session>);
@@ -282,8 +284,8 @@ PYBIND11_MODULE(_pyrec, module) {
     py::dict all;
     all["attention"] = estimates->attention, all["half_life"] = estimates->ageing.half_life;
     all["taste_weight"] = estimates->taste_weight, all["appeal_weight"] = estimates->appeal_weight;
+    all["has_slates"] = estimates->has_slates != 0;
     all["outside_share"] = estimates->outside_share, all["is_ranking"] = estimates->is_ranking != 0;
-    all["level"] = estimates->ageing.level; all["fresh"] = estimates->ageing.freshness[0]; all["pace"] = estimates->pace; all["fatigue"] = estimates->fatigue;
     return all;
   });
   type.def("_clock", &getter<&Engine::clock>);

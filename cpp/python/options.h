@@ -8,8 +8,8 @@
 
 namespace pyrec::python {
 
-constexpr std::array kOptionNames{"tags",         "max_age", "max_per_tag", "all_tags",
-                                  "exclude_tags", "boost",   "pins",        "diversity", "context"};
+constexpr std::array kOptionNames{"tags",  "max_age", "max_per_tag", "all_tags", "exclude_tags",
+                                  "boost", "pins",    "diversity",   "context"};
 
 // A method's own names, and then those.
 template <size_t N>

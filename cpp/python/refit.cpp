@@ -44,16 +44,22 @@ void bind_refit(py::module_& module, const EngineType& type) {
            py::keep_alive<1, 2>())
       .def_property_readonly("n_clicks", &Rehearsal::n_clicks)
       .def_property_readonly("n_new", &Rehearsal::n_new)
+      .def_property_readonly("n_uncounted", &Rehearsal::n_uncounted)
       .def_property_readonly("is_lasting", &Rehearsal::is_lasting)
       .def("pairs",
            [](Rehearsal& self, bool with_held_out) {
              Sequences::Pairs pairs = without_gil([&] { return self.pairs(with_held_out); });
-             return py::make_tuple(to_array(std::move(pairs.counts)), to_array(std::move(pairs.slots)), to_array(std::move(pairs.starts)));
+             return py::make_tuple(to_array(std::move(pairs.counts)), to_array(std::move(pairs.slots)),
+                                   to_array(std::move(pairs.starts)));
            })
       .def("held_out", [](Rehearsal& self) { return to_array(self.held_out()).attr("reshape")(-1, 2); })
       .def("set_space",
-           [](Rehearsal& self, const Dense<int16_t>& rows, const Dense<float>& metric, const Dense<float>& axes, const Dense<uint32_t>& draft) {
-             FittedSpace fitted{{rows.data(), static_cast<size_t>(rows.size())}, to_vector(metric), to_vector(axes), {draft.data(), static_cast<size_t>(draft.size())}};
+           [](Rehearsal& self, const Dense<int16_t>& rows, const Dense<float>& metric, const Dense<float>& axes,
+              const Dense<uint32_t>& draft) {
+             FittedSpace fitted{{rows.data(), static_cast<size_t>(rows.size())},
+                                to_vector(metric),
+                                to_vector(axes),
+                                {draft.data(), static_cast<size_t>(draft.size())}};
              without_gil([&] { self.set_space(std::move(fitted)); });
            })
       .def("train", [](Rehearsal& self) { return without_gil([&] { return self.train(); }); })

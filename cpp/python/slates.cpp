@@ -72,7 +72,8 @@ py::list from_scored(const ScoredIds& found, py::handle with_scores) {
 }
 
 py::object rank(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr auto kNames = with_options({"user", "items", "k", "now", "with_scores", "exclude", "exact", "skip_unknown"});
+  static constexpr auto kNames =
+      with_options({"user", "items", "k", "now", "with_scores", "exclude", "exact", "skip_unknown"});
   const auto values = parse("rank", kNames, 2, 5, args, n_args, keywords);
   const Id user = to_id(values[0], "a user id");
   const Ids items(values[1], "items", "an item id");
@@ -119,8 +120,9 @@ py::object search(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
   });
 }
 
-#define PYREC_OPTIONS \
-  "tags=None, max_age=None, max_per_tag=None, all_tags=None, exclude_tags=None, boost=None, pins=None, diversity=0.0, context=None"
+#define PYREC_OPTIONS                                                                                    \
+  "tags=None, max_age=None, max_per_tag=None, all_tags=None, exclude_tags=None, boost=None, pins=None, " \
+  "diversity=0.0, context=None"
 
 PyMethodDef methods[] = {
     define<recommend>("recommend",
@@ -149,7 +151,8 @@ are recommend's. May run beside any other method.)"),
 Return an array with the slate that recommend would give each user, short rows padded with -1.
 
 It holds int64, or objects if any id is a string. Uses all cores without the GIL. May run beside any other method.)"),
-    define<rank>("rank", "rank($self, user, items, k=None, now=None, with_scores=False, *, exclude=None, exact=False, "
+    define<rank>("rank",
+                 "rank($self, user, items, k=None, now=None, with_scores=False, *, exclude=None, exact=False, "
                  "skip_unknown=False, " PYREC_OPTIONS R"()
 --
 

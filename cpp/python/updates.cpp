@@ -21,7 +21,9 @@ float to_weight(py::handle weight) {
   return weight.is_none() ? 1 : static_cast<float>(to_number(weight, "weight", kMaxClickWeight));
 }
 
-std::optional<size_t> to_seen(py::handle seen) { return seen.is_none() ? std::nullopt : std::optional(to_count(seen, "seen", 0)); }
+std::optional<size_t> to_seen(py::handle seen) {
+  return seen.is_none() ? std::nullopt : std::optional(to_count(seen, "seen", 0));
+}
 
 // The service names the lists that are no feed.
 Surface to_surface(py::handle logged, py::handle list) {
@@ -48,8 +50,10 @@ bool is_several(py::handle value) {
 }
 
 py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
-  static constexpr std::array kNames{"user", "slate", "clicked", "now", "weight", "skip_unknown", "seen", "logged", "context", "_list"};
-  const auto [user, slate, clicked, now, weight, skip_unknown, seen, logged, context, list] = parse("update", kNames, 2, 5, args, n_args, keywords);
+  static constexpr std::array kNames{"user",         "slate", "clicked", "now",     "weight",
+                                     "skip_unknown", "seen",  "logged",  "context", "_list"};
+  const auto [user, slate, clicked, now, weight, skip_unknown, seen, logged, context, list] =
+      parse("update", kNames, 2, 5, args, n_args, keywords);
   const py::tuple items = to_tuple(slate, "the slate");
   Scratch<Id, 8> ids(items.size());
   for (size_t i = 0; i < ids.size(); ++i) ids[i] = to_id(PyTuple_GET_ITEM(items.ptr(), i), "an item id");
@@ -87,7 +91,8 @@ py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObj
 // Gives a field of each row its value, from one for all or one for each.
 template <class Field, class Convert>
 void set_column(std::span<Response> rows, py::handle given, const char* what, Field field, Convert convert) {
-  if (PyDict_Check(given.ptr()) || !is_several(given)) return void(std::ranges::fill(rows | std::views::transform(field), convert(given)));
+  if (PyDict_Check(given.ptr()) || !is_several(given))
+    return void(std::ranges::fill(rows | std::views::transform(field), convert(given)));
   const py::tuple values = to_tuple(given, what);
   if (values.size() != rows.size())
     throw BadInput("there are " + std::to_string(values.size()) + " values of " + what + " for " +
@@ -102,12 +107,14 @@ void set_column(std::span<Response> rows, py::handle given, const char* what, Fi
 }
 
 // `values` start with now, weight, skip_unknown and context. Returns what owns the rows' contexts.
-[[nodiscard]] std::deque<std::vector<ContextKey>> set_columns(const Engine& engine, std::span<Response> rows, const py::handle* values) {
+[[nodiscard]] std::deque<std::vector<ContextKey>> set_columns(const Engine& engine, std::span<Response> rows,
+                                                              const py::handle* values) {
   std::deque<std::vector<ContextKey>> contexts;
   set_column(rows, values[0], "now", &Response::now, [&](py::handle value) { return to_event_time(engine, value); });
   set_column(rows, values[1], "weight", &Response::weight, to_weight);
   std::ranges::fill(rows | std::views::transform(&Response::skips_unknown), to_flag(values[2]));
-  set_column(rows, values[3], "context", &Response::context, [&](py::handle value) { return Context(contexts.emplace_back(to_context(value))); });
+  set_column(rows, values[3], "context", &Response::context,
+             [&](py::handle value) { return Context(contexts.emplace_back(to_context(value))); });
   return contexts;
 }
 
@@ -139,7 +146,8 @@ struct IdLists {
   std::vector<size_t> ends{0};
 };
 
-constexpr std::array kBatchNames{"users", "slates", "clicked", "now", "weight", "skip_unknown", "context", "seen", "logged", "_list", "threads"};
+constexpr std::array kBatchNames{"users",   "slates", "clicked", "now",   "weight", "skip_unknown",
+                                 "context", "seen",   "logged",  "_list", "threads"};
 
 // The rows of a batch of updates, from the values of those names.
 struct Responses {
@@ -158,7 +166,8 @@ struct Responses {
           {users.ids[row], slates[row], clicked[row].size() == 1 ? Clicked(clicked[row][0]) : Clicked(clicked[row])});
     contexts = set_columns(engine, rows, &values[2]);
     set_column(rows, values[6], "seen", &Response::seen, to_seen);
-    set_column(rows, values[7], "logged", &Response::surface, [&](py::handle logged) { return to_surface(logged, values[8]); });
+    set_column(rows, values[7], "logged", &Response::surface,
+               [&](py::handle logged) { return to_surface(logged, values[8]); });
   }
 
   Ids users;
@@ -211,8 +220,8 @@ py::object witness(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyO
       if (all.size() != items.ids.size()) throw BadInput("an event needs a count for each item");
       return all;
     };
-    SharedEvent& event =
-        events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), shares(fields[3]), to_event_time(engine, fields[4]));
+    SharedEvent& event = events.emplace_back(IdList(), shares(fields[1]), shares(fields[2]), shares(fields[3]),
+                                             to_event_time(engine, fields[4]));
     for (const Id& id : items.ids) event.items.push_back(id);
   }
   without_gil([&] { engine.witness(events); });
@@ -227,7 +236,9 @@ py::object take_shared_events(Engine& engine, PyObject* const*, Py_ssize_t, PyOb
 }
 
 PyMethodDef methods[] = {
-    define<update>("update", R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False, seen=None, logged=False, context=None)
+    define<update>(
+        "update",
+        R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False, seen=None, logged=False, context=None)
 --
 
 Learn from a slate, in the order shown, and what was clicked: an id, a list of ids, or None or -1 for nothing.
@@ -239,7 +250,8 @@ Creates an unknown user. May run beside any other method.)"),
 --
 
 Learn from a click outside any slate, such as on a link. Creates an unknown user. May run beside any other method.)"),
-    define<click_many>("click_many", R"(click_many($self, users, items, *, now=None, weight=1.0, skip_unknown=False, context=None)
+    define<click_many>("click_many",
+                       R"(click_many($self, users, items, *, now=None, weight=1.0, skip_unknown=False, context=None)
 --
 
 Do what click would for each row in turn. If a row is bad, nothing is learned. May run beside any other method.)"),
@@ -256,8 +268,9 @@ Count the events of another shard's users toward the trends.)"),
 Do what update would for each row in turn; -1 in a slate is padding. If a row is bad, nothing is learned.
 
 now, weight, seen, logged and context are one value, or one for each row. Runs without the GIL. May run beside any other method.)"),
-    define<check_updates>("check_updates",
-                          R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None)
+    define<check_updates>(
+        "check_updates",
+        R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None)
 --
 
 Raise what update_many would, and learn nothing. May run beside any other method.)"),

@@ -32,7 +32,8 @@ void note_due_repeats(Pool& pool, const Moment& moment) {
   const Fatigue::Logits& logits = moment.estimates->fatigue;
   const User& user = moment.user;
   const auto changes = [&](size_t now) {
-    return std::max(logits[now], logits[now - 1]) > kHopelessRepeat && std::fabs(logits[now] - logits[now - 1]) > kNotableStep;
+    return std::max(logits[now], logits[now - 1]) > kHopelessRepeat &&
+           std::fabs(logits[now] - logits[now - 1]) > kNotableStep;
   };
   const uint32_t steps = user.profile.step - user.profile.session_start;
   for (size_t i = 1; i < kLags.size() && kLags[i] <= steps; ++i) {
@@ -40,11 +41,13 @@ void note_due_repeats(Pool& pool, const Moment& moment) {
     if (kLags[i] < steps && then < user.recent_clicks.size() && changes(kClickedThisSession + i))
       if (const Slot slot = user.recent_clicks[then]; slot != kNoSlot) pool.changed.push_back(slot);
     if (kLags[i] == steps && changes(kInHistory + i))
-      std::ranges::copy(std::span(user.history).last(std::min(user.history.size(), kHistoryRepeated)), std::back_inserter(pool.changed));
+      std::ranges::copy(std::span(user.history).last(std::min(user.history.size(), kHistoryRepeated)),
+                        std::back_inserter(pool.changed));
   }
 
   const auto cells = user.profile.memory.cells();
-  for (const ItemRecord& record : chunk_of(cells, user.profile.step * kOldFavourites % std::max<size_t>(cells.size(), 1), kOldFavourites))
+  for (const ItemRecord& record :
+       chunk_of(cells, user.profile.step * kOldFavourites % std::max<size_t>(cells.size(), 1), kOldFavourites))
     if (record.slot != kNoSlot && record.ever_clicked && pool.find(record.slot) == pool.size() &&
         logits[of(record, user.profile.step, user.profile.session_start)] > kHopelessFavourite)
       pool.changed.push_back(record.slot);
@@ -70,7 +73,8 @@ void follow_user(Search& search, const LastingScore& lasting) {
   for (uint8_t taste = 0; taste < lasting.n_queries(); ++taste) {
     alignas(64) int16_t difference[kMaxDimension];
     const float ratio = std::min(then.slope / lasting.slope(), 4.0f);
-    const float length = kernels().catch_up(lasting.query(taste), &pool.queries[taste * width], ratio, width, difference);
+    const float length =
+        kernels().catch_up(lasting.query(taste), &pool.queries[taste * width], ratio, width, difference);
     const float bias = lasting.bias(taste) - std::exchange(then.biases[taste], lasting.bias(taste));
     pool.swept[taste].moved = std::min(pool.swept[taste].moved + length, Swept::kFarthest);
     if (taste >= n_known || length > kReplaced) {
@@ -93,7 +97,7 @@ void follow_user(Search& search, const LastingScore& lasting) {
   const float shared = Search::kLeastVariance + reweighted * reweighted / 4 + (lasting.moment.is_timely ? 0.01f : 0);
   // The part of an item's odds that its record fixes follows neither the taste nor the level, and only roughly so.
   const float level = lasting.level() - then.level;
-  float *__restrict scores = pool.scores.data(), *__restrict variances = pool.variances.data();
+  float* __restrict scores = pool.scores.data(), * __restrict variances = pool.variances.data();
   const Mark* marks = pool.marks.data();
   for (size_t i = replaced ? n : 0; i--;)
     if (replaced >> marks[i].query() & 1) gains[i] = kBarred, added[i] = 0;

@@ -206,14 +206,16 @@ void open_pool(Search& search, const User& user, Slot item) {
 void graph(Query& query, Candidates& found) {
   const Estimates& estimates = *query.moment.estimates;
   if (query.objective.n_queries() == 0 || is_out_of_reach(query)) return;
-  if (query.lasting && estimates.outside_share > 0 && !KNOB("OUTGRAPH", 1)) return;
   // The lifts and the ranker may reorder what the search finds.
-  const bool is_reordered = query.lasting && (query.moment.is_timely || estimates.is_ranking || !query.moment.context.empty());
+  const bool is_reordered =
+      query.lasting && (query.moment.is_timely || estimates.is_ranking || !query.moment.context.empty());
   if (is_reordered) query.n = std::min(query.n + std::max<size_t>(query.n / 2, 12), Search::kMostWanted);
   Search& search = query.search();
   const bool has_grown = search.want(query.n);
   if (!sweeps_everything(search)) {
-    if (2 * search.pool.size() < std::min(search.capacity(), search.space.codes.size()) && (search.pool.size() == 0 || !search.filter)) open_pool(search, query.moment.user, query.item);
+    if (2 * search.pool.size() < std::min(search.capacity(), search.space.codes.size()) &&
+        (search.pool.size() == 0 || !search.filter))
+      open_pool(search, query.moment.user, query.item);
     const auto beyond = static_cast<size_t>(search.config.beam_width);
     const size_t hops = 1 + static_cast<size_t>(search.config.max_hops) + query.n / kExpandedTogether;
     Walk(search).explore(query.n, beyond, has_grown ? kThoroughHops * query.n : hops);

@@ -12,7 +12,8 @@ void hot_items(Query& query, Candidates& found) {
   offer(query, lists.best(), found);
   if (!moment.is_timely && !moment.estimates->is_ranking && query.objective.n_queries()) return;
   // The list is in the order of a stranger's scores, which have changed little since it was made.
-  const bool is_stranger = moment.user.reading.clicks.empty() && moment.context.empty() && moment.estimates->outside_share == 0;
+  const bool is_stranger =
+      moment.user.reading.clicks.empty() && moment.context.empty() && moment.estimates->outside_share == 0;
   if (is_stranger) found.resize(std::min(found.size(), query.n + moment.user.profile.memory.size() + 16));
   // A filter, or earlier pages, may leave too few of the best.
   if (found.size() < query.n) offer(query, lists.hot(), found);

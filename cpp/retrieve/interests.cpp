@@ -18,8 +18,9 @@ void interests(Query& query, Candidates& found) {
     const std::span<const Slot> clicks = query.interests->clicks(index);
     std::vector<Slot> slots;
     for (size_t i = 0; i < std::min(kLinkedClicks, clicks.size()); ++i)
-      std::ranges::copy_if(space.graph.links(clicks[(i + profile.step) % clicks.size()]), std::back_inserter(slots),
-                           [&](Slot slot) { return query.filter.allows(slot) && !query.moment.user.has_clicked(slot); });
+      std::ranges::copy_if(
+          space.graph.links(clicks[(i + profile.step) % clicks.size()]), std::back_inserter(slots),
+          [&](Slot slot) { return query.filter.allows(slot) && !query.moment.user.has_clicked(slot); });
     drop_repeats(slots);
     Candidates near(slots.size());
     objective.score(slots, near.data());

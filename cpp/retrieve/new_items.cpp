@@ -11,7 +11,7 @@ void new_items(Query& query, Candidates& found) {
   const Moment& moment = query.moment;
   if (!moment.is_timely && !moment.estimates->is_ranking && query.objective.n_queries()) return;
   // What suits a context may be far from the best for everyone.
-  const size_t n = (query.floor == kBarred ? 2 * query.n : 0) + static_cast<size_t>(moment.context.empty() ? KNOB("NEW", 16) : KNOB("NEWCTX", 64));
+  const size_t n = (query.floor == kBarred ? 2 * query.n : 0) + (moment.context.empty() ? 16 : 64);
   const auto offer_latest = [&](std::span<const Slot> slots) {
     for (const Slot slot : slots | std::views::reverse | std::views::take(kMostPassedOver)) {
       if (found.size() >= n) return;

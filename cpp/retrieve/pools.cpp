@@ -28,11 +28,13 @@ Pool& Pools::for_filter(const ItemFilter& filter) {
   const bool is_new = pool == pools_.end();
   if (is_new) {
     pools_.reserve(std::min(pools_.size() + 1, kMostPools));
-    pool = pools_.size() < kMostPools ? pools_.emplace(pools_.end()) : std::ranges::max_element(pools_, {}, &Pool::idle);
+    pool =
+        pools_.size() < kMostPools ? pools_.emplace(pools_.end()) : std::ranges::max_element(pools_, {}, &Pool::idle);
     pool->filter_key = filter.key();
   }
   // What an earlier `since` lets in has never been looked at.
-  if (is_new || filter.since() < pool->since || (filter.has_labels() && filter.released_after(pool->until).size() > kMostChanged)) {
+  if (is_new || filter.since() < pool->since ||
+      (filter.has_labels() && filter.released_after(pool->until).size() > kMostChanged)) {
     const auto plain = std::ranges::find(pools_, 0u, &Pool::filter_key);
     *pool = plain == pools_.end() || plain == pool ? Pool() : *plain;
     pool->filter_key = filter.key();
@@ -61,11 +63,12 @@ void Pool::transfer(Archive& archive, size_t extent, size_t width, size_t n_tast
   archive(changed, clicked, idle, depth, n_excluded, filter_key, since, until, excluded);
   const size_t n_queries = queries.size() / width;
   const auto is_slot = [=](Slot slot) { return slot < extent; };
-  archive.require(queries.size() % width == 0 && n_queries <= n_tastes && std::ranges::all_of(changed, is_slot) &&
-                      std::ranges::all_of(excluded, is_slot) && (clicked == kNoSlot || is_slot(clicked)) &&
-                      std::ranges::all_of(std::array{scoring.level, scoring.appeal_weight, scoring.optimism}, moderate) &&
-                      is_count(scoring.slope) && std::ranges::all_of(scoring.biases, moderate),
-                  "a search is wrong");
+  archive.require(
+      queries.size() % width == 0 && n_queries <= n_tastes && std::ranges::all_of(changed, is_slot) &&
+          std::ranges::all_of(excluded, is_slot) && (clicked == kNoSlot || is_slot(clicked)) &&
+          std::ranges::all_of(std::array{scoring.level, scoring.appeal_weight, scoring.optimism}, moderate) &&
+          is_count(scoring.slope) && std::ranges::all_of(scoring.biases, moderate),
+      "a search is wrong");
   for (Swept& sweep : std::span(swept).first(n_queries)) archive(sweep);
   each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
   archive.require(size() <= kMaxRanked, "a pool is too long");

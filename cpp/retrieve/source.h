@@ -17,8 +17,8 @@ struct Subject {
   uint64_t seed = 0;
   float effort = 1;
   Slot item = kNoSlot;                         // that a look-up starts from, in place of the user's clicks
-  const LastingScore* lasting = nullptr;  // the objective, if it is a user's
-  std::span<const Slot> given = {};  // the caller's own candidates
+  const LastingScore* lasting = nullptr;       // the objective, if it is a user's
+  std::span<const Slot> given = {};            // the caller's own candidates
   const class Interests* interests = nullptr;  // for a diverse slate
 };
 
@@ -40,7 +40,8 @@ struct Query : Subject {
 using Source = void(Query& query, Candidates& found);
 
 // Each has a file of its own.
-Source hot_items, new_items, neighbours, graph, cells, random_items, scan, interests, most_read, newer_copies, given_items;
+Source hot_items, new_items, neighbours, graph, cells, random_items, scan, interests, most_read, newer_copies,
+    given_items;
 
 // Appends those of the slots that pass the filter.
 inline void offer(const Query& query, std::span<const Slot> slots, Candidates& found) {

@@ -410,7 +410,8 @@ void backward(Columns inputs, const uint32_t* rows, const float* deltas, size_t 
 }
 
 constexpr Kernels kernels_of(const char* name) {
-  return {name, dot, dots, sign_sums, scan, coarsen, move, catch_up, find, matching, largest, smallest, trailing, contenders, faded_logs, forward, backward};
+  return {name,     dot,     dots,     sign_sums, scan,       coarsen,    move,    catch_up, find,
+          matching, largest, smallest, trailing,  contenders, faded_logs, forward, backward};
 }
 
 }  // namespace

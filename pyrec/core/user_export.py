@@ -4,13 +4,14 @@ from typing import Any
 
 
 def exported(user: int | str, facts: tuple[Any, ...]) -> dict[str, Any]:
-    history, clicked, shown, blocked_items, blocked_tags, events, tastes, last_active = facts
+    history, clicked, shown, blocked_items, blocked_tags, disliked, events, tastes, last_active = facts
     return {
         "user_id": user if isinstance(user, str) else int(user),
         "history": history,
         "clicked": clicked,
         "shown": shown,
         "blocked": {"items": blocked_items, "tags": blocked_tags},
+        "disliked": disliked,
         "events": [_event(*event) for event in events],
         "tastes": [{"vector": vector, "bias": bias, "evidence": evidence} for vector, bias, evidence in tastes],
         "last_active": last_active,

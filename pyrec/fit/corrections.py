@@ -9,8 +9,7 @@ from pyrec.fit.vectors import UNIT, Directions, Floats, Indices, Vectors, coarse
 from pyrec.fit.verdict import PROMISING, is_better
 
 EPOCHS = 8
-SLATE_RATES = (0.016, 0.064)
-BARE_RATES = (0.064, 0.25)  # random rivals are easier to tell from a click than a slate's are
+RATES = (0.016, 0.064)
 WORTH_ANOTHER_EPOCH = 0.1  # the share of all the gain that the last epoch must have brought
 LEAST_STEP = 2e-4  # of a unit vector: rounding would undo a shorter one
 
@@ -19,16 +18,15 @@ def learn_corrections(fit: Fit) -> bool:
     """Moves the vectors by Adagrad, with longer steps while they pay and only while they pay. Tells if any did."""
     rng = np.random.default_rng(0)
     squares, before = np.ones(len(fit.vectors), np.float32), np.empty(fit.vectors.shape, np.int8)
-    rates = BARE_RATES if fit.examples.mostly_bare else SLATE_RATES
     best_fit = first_fit = fit.judge()
     for epoch in range(EPOCHS):
         coarsen(fit.vectors, before)
         _descend(
             fit.examples, rng.permutation(fit.training), fit.tastes, fit.vectors, squares, fit.appeal, fit.sharpness,
-            rates[min(epoch, len(rates) - 1)], fit.cosines, fit.slopes, fit.curvatures,
+            RATES[min(epoch, len(RATES) - 1)], fit.cosines, fit.slopes, fit.curvatures,
         )  # fmt: skip
         # Slates move the vectors too little for the training tastes to be worth summing again.
-        fit.follow_vectors(0 if fit.examples.mostly_bare else len(fit.training))
+        fit.follow_vectors(len(fit.training))
         new_fit = fit.judge()
         if not is_better(new_fit - best_fit, PROMISING):
             restore(before, fit.vectors)

@@ -45,7 +45,6 @@ class Examples(NamedTuple):
     slots: NDArray[np.uint32]  # for each pair
     clicks: Floats
     exposures: Floats
-    mostly_bare: bool  # more clicks came without a slate than with one
     of_history: NDArray[np.bool_] = np.zeros(0, np.bool_)  # for each segment
 
 
@@ -80,10 +79,7 @@ def make_examples(events: Events, live: Indices, n_slots: int) -> Examples:
 
     users, first_events, tastes = (np.ascontiguousarray(column) for column in segments[useful].T[:3])
     starts = np.concatenate([[0], np.cumsum(sizes)])
-    mostly_bare = bool(len(bare_clicks) > np.count_nonzero(events.kinds == CLICKED))
-    examples = Examples(
-        users, first_events, tastes, starts, slots, clicks, exposures, mostly_bare, kinds[useful] == HISTORY
-    )
+    examples = Examples(users, first_events, tastes, starts, slots, clicks, exposures, kinds[useful] == HISTORY)
     _spare_known_items(events, examples, n_slots)
     return examples
 

@@ -5,10 +5,9 @@ import numpy as np
 from pyrec.fit.examples import Events, contexts, make_examples
 from pyrec.fit.likelihood import fit_of, pair_dots, utility
 from pyrec.fit.vectors import UNIT, Floats, Indices, Vectors, chunks, unit
-from pyrec.fit.verdict import CLEAR, FEWEST_JUDGES, HELD_OUT, is_better
+from pyrec.fit.verdict import FEWEST_JUDGES, HELD_OUT
 
 APPEAL_VARIANCES = (0.02, 0.06, 0.2, 0.5, 1.2, 3.0)
-BARE_MASSES = (20.0, 6.0, 3.0, 1.5)  # from lasting tastes to following the last click or two
 SHARPNESS_PRIOR = 1.0  # the precision of the belief that it stays as it was
 
 
@@ -62,20 +61,6 @@ class Fit:
                 break
             best, best_appeal = fit, self.appeal.copy()
         self.appeal = best_appeal
-
-    def choose_bare_mass(self) -> None:
-        """How long to remember bare clicks. The present answer stands unless another is clearly better."""
-        present, best_fit = self.bare_mass, self.judge()
-        best_mass = present
-        for mass in BARE_MASSES:
-            if mass == present:
-                continue
-            self.bare_mass = mass
-            self.follow_vectors(len(self.training))
-            if is_better((fit := self.judge()) - best_fit, CLEAR):
-                best_mass, best_fit = mass, fit
-        self.bare_mass = best_mass
-        self.follow_vectors(len(self.training) if best_mass == present else 0)
 
     def compare(self, segments: Indices) -> None:
         for rows in chunks(len(segments)):

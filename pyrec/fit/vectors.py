@@ -30,13 +30,6 @@ def unit(rows: NDArray[Any]) -> Floats:
     return result
 
 
-def spread(vectors: Vectors) -> float:
-    """The standard deviation of the cosine between two items drawn at random."""
-    first, second = np.random.default_rng(0).choice(np.flatnonzero(vectors.any(axis=1)), (2, CHUNK))
-    cosines = np.einsum("ij,ij->i", unit(vectors[first]), unit(vectors[second]))[first != second]
-    return float(np.sqrt(np.sum(cosines**2) / max(len(cosines), 1)))
-
-
 def transform(vectors: Vectors, matrix: Floats) -> None:
     for rows in chunks(len(vectors)):
         vectors[rows] = np.rint(UNIT * unit(vectors[rows].astype(np.float32) @ matrix.T))

@@ -20,7 +20,7 @@ def rng(request):
 def segment(rng):
     clicks = rng.permutation([3, 1, 1] + [0] * (PAIRS - 3)).astype(np.float32)
     exposures = rng.uniform(0.2, 2, PAIRS).astype(np.float32)
-    return Examples(ONLY, ONLY, ONLY, np.array([0, PAIRS]), np.arange(PAIRS), clicks, exposures, False)
+    return Examples(ONLY, ONLY, ONLY, np.array([0, PAIRS]), np.arange(PAIRS), clicks, exposures)
 
 
 def oracle(segment, utilities):

@@ -13,12 +13,15 @@ struct Ageing::Grid {
   static constexpr size_t kSize = kScales * kFloors.size();
 
   static float scale_of(size_t index) { return 1800 * std::exp2(static_cast<float>(index % kScales) * 2 / 3); }
-  static float rate(float age, float scale, float floor) { return 1 + 1 / ((1 + age / scale) * (1 + age / scale) * floor); }
+  static float rate(float age, float scale, float floor) {
+    return 1 + 1 / ((1 + age / scale) * (1 + age / scale) * floor);
+  }
   static float age_at(size_t step) { return std::bit_cast<float>(static_cast<uint32_t>(step + 133 * 8) << 20) - 64; }
 
   Grid() {
+    constexpr float kUsualScale = 2.4f * 86400, kUsualOctaves = 2;  // the prior: a half-life of about a day
     for (size_t i = 0; i < kSize; ++i) {
-      const float octaves = std::log2(scale_of(i) / (KNOB("SCALE0", 2.4) * 86400)) / KNOB("SCALESD", 2);
+      const float octaves = std::log2(scale_of(i) / kUsualScale) / kUsualOctaves;
       log_priors[i] = -octaves * octaves / 2 - (kFloors[i / kScales] == 1 ? 2 : 0);
       for (size_t bin = 0; bin < kBins; ++bin) {
         rates[bin][i] = rate(age_at(bin * kStepsInABin + kStepsInABin / 2), scale_of(i), kFloors[i / kScales]);
@@ -57,8 +60,7 @@ Ageing::Curve Ageing::curve() const {
     log_scale += weight * static_cast<float>(i % Grid::kScales);
     log_floor += weight * std::log(Grid::kFloors[i / Grid::kScales]);
   }
-  float scale = Grid::scale_of(0) * std::exp2(log_scale / sum * 2 / 3), floor = std::exp(log_floor / sum);
-  if (KNOB("FIXHL", 0)) scale = KNOB("FIXHL", 0) * 86400, floor = 0.02;
+  const float scale = Grid::scale_of(0) * std::exp2(log_scale / sum * 2 / 3), floor = std::exp(log_floor / sum);
 
   Curve curve{kFirstLevel, (std::numbers::sqrt2_v<float> - 1) * scale, {}};
   for (size_t step = 0; step < kSteps; ++step)

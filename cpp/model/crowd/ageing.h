@@ -28,7 +28,9 @@ class Ageing {
 
   // Eight steps to an octave, from a minute on.
   static constexpr size_t kSteps = 208;
-  static size_t step_of(float age) { return std::min<size_t>((std::bit_cast<uint32_t>(age + 64) >> 20) - 133 * 8, kSteps - 1); }
+  static size_t step_of(float age) {
+    return std::min<size_t>((std::bit_cast<uint32_t>(age + 64) >> 20) - 133 * 8, kSteps - 1);
+  }
 
   struct Curve {
     float level;      // logits of a click on an old item in the first place

@@ -11,16 +11,16 @@
 
 namespace pyrec::appeal {
 
-#define kPriorClicks_ KNOB("APPEAL_A", 1.5)
+constexpr float kPriorClicks = 1.5f;  // a
 
 inline Standing standing(const ItemActivity& item, uint32_t birth) {
-  const float clicks = (item.prior == 0 ? kPriorClicks_ : kPriorClicks_ * odds(item.prior)) + item.clicks;
-  return {std::clamp(std::log(clicks / (kPriorClicks_ + item.expected)), -8.0f, 8.0f),
-          1 / std::sqrt(kPriorClicks_ + item.clicks) - 1 / std::sqrt(kPriorClicks_), birth};
+  const float clicks = (item.prior == 0 ? kPriorClicks : kPriorClicks * odds(item.prior)) + item.clicks;
+  return {std::clamp(std::log(clicks / (kPriorClicks + item.expected)), -8.0f, 8.0f),
+          1 / std::sqrt(kPriorClicks + item.clicks) - 1 / std::sqrt(kPriorClicks), birth};
 }
 
 inline void count(ItemActivity& item, float clicks, float expected) {
-  const float kMostEvidence = KNOB("EVID", 400);  // clicks: known to 5%, and older ones fade so that an appeal can change
+  constexpr float kMostEvidence = 400;  // clicks: known to 5%, and older ones fade so that an appeal can change
   item.clicks += clicks;
   item.expected += expected;
   const float evidence = std::max(item.clicks, item.expected);
@@ -31,9 +31,9 @@ inline void count(ItemActivity& item, float clicks, float expected) {
 
 // What an event says about how much of its neighbours' appeal a new item should inherit.
 inline void observe_prior(Coefficient& inheritance, const ItemActivity& item, float clicks, float expected) {
-  const float inherited = kPriorClicks_ * odds(item.prior), evidence = inherited + item.clicks;
+  const float inherited = kPriorClicks * odds(item.prior), evidence = inherited + item.clicks;
   const float feature = item.prior / inheritance.value() * inherited / evidence;
-  const float chance = expected * evidence / (kPriorClicks_ + item.expected);
+  const float chance = expected * evidence / (kPriorClicks + item.expected);
   inheritance.observe(feature * (clicks - chance), feature * feature * chance, chance);
 }
 

@@ -18,7 +18,7 @@ void Attention::fade(float left) {
 }
 
 Attention::Curve Attention::curve() const {
-  const float kPriorClicks = KNOB("ATT_A", 1);
+  constexpr float kPriorClicks = 1;
   // Pool adjacent violators: a block of places that would rise joins the one above it.
   struct Block {
     float clicks, expected;

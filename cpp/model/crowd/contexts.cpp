@@ -8,11 +8,13 @@ namespace pyrec {
 namespace {
 
 constexpr float kMostClicks = 2000;  // of a tag; ten times as many of a value: past that, older ones fade
-constexpr float kNegligible = 0.02f;  // a weight
+constexpr float kTagPrior = 4, kSubjectPrior = 100;  // clicks, which shrink the lifts
+constexpr float kNegligibleWeight = 0.02f;                 // a weight
 
 void add_faded(float& clicks, float& expected, float more_clicks, float more_expected, float most) {
   clicks += more_clicks, expected += more_expected;
-  if (const float evidence = std::max(clicks, expected); evidence > most) clicks *= most / evidence, expected *= most / evidence;
+  if (const float evidence = std::max(clicks, expected); evidence > most)
+    clicks *= most / evidence, expected *= most / evidence;
 }
 
 }  // namespace
@@ -24,7 +26,6 @@ void Contexts::Value::aim() {
 }
 
 const Contexts::Value* Contexts::find(ContextKey key) const {
-  if (!key.value) return everyone_.tags.empty() ? nullptr : &everyone_;
   for (size_t way = 0; way < kWays && !values_.empty(); ++way)
     if (const Value& value = values_[(key.value + way) % kValues]; value.key == key.value) return &value;
   return nullptr;
@@ -32,14 +33,11 @@ const Contexts::Value* Contexts::find(ContextKey key) const {
 
 // A value is taken on at a click, in place of one that has had no more clicks than its rivals (Misra and Gries 1982).
 Contexts::Value* Contexts::admit(ContextKey key, size_t width) {
-  Value* place = &everyone_;
-  if (key.value) {
-    values_.resize(kValues);
-    place = &values_[key.value % kValues];
-    for (size_t way = 1; way < kWays; ++way)
-      if (Value& other = values_[(key.value + way) % kValues]; other.uses < place->uses) place = &other;
-    if (place->uses > 1) return --place->uses, nullptr;
-  }
+  values_.resize(kValues);
+  Value* place = &values_[key.value % kValues];
+  for (size_t way = 1; way < kWays; ++way)
+    if (Value& other = values_[(key.value + way) % kValues]; other.uses < place->uses) place = &other;
+  if (place->uses > 1) return --place->uses, nullptr;
   *place = {key.value, 0, 0, 0, std::vector<Tag>(kTags), std::vector<float>(width), std::vector<int16_t>(width), 0};
   return place;
 }
@@ -57,7 +55,7 @@ float Contexts::tag_lift(const Value& value, const TagKeys& keys) {
 
 // The subjects that tell readers apart have about three times the mean variance, weighted as the spread weighs them.
 void Contexts::subject_lifts(const Value& value, const Space& space, std::span<const Slot> slots, float* lifts) {
-  const float scale = value.length / (3 * space.spread * space.spread * (value.clicks + KNOB("CSN", 100)) * kUnit);
+  const float scale = value.length / (3 * space.spread * space.spread * (value.clicks + kSubjectPrior) * kUnit);
   Scratch<Products, 256> products(slots.size());
   space.codes.dots(value.direction.data(), 1, slots, products.data());
   for (size_t i = 0; i < slots.size(); ++i)
@@ -68,9 +66,9 @@ void Contexts::add_lifts(const Catalogue& catalogue, ContextKey key, std::span<c
   const Value* value = find(key);
   if (!value) return;
   const Name& name = names_[name_of(key)];
-  for (size_t i = 0; name.tags.value() > kNegligible && i < slots.size(); ++i)
+  for (size_t i = 0; name.tags.value() > kNegligibleWeight && i < slots.size(); ++i)
     lifts[i] += name.tags.value() * tag_lift(*value, catalogue.labels().keys(slots[i]));
-  if (value->length == 0 || name.subject.value() <= kNegligible) return;
+  if (value->length == 0 || name.subject.value() <= kNegligibleWeight) return;
   Scratch<float, 256> subjects(slots.size());
   subject_lifts(*value, catalogue.space(), slots, subjects.data());
   for (size_t i = 0; i < slots.size(); ++i) lifts[i] += name.subject.value() * subjects[i];
@@ -83,19 +81,19 @@ void Contexts::learn(const Catalogue& catalogue, ContextKey key, std::span<const
   float clicks = 0, expected = 0;
   for (const Counted& item : counted) clicks += item.clicks;
   Value* value = const_cast<Value*>(find(key));
-  if (!value && !(clicks > 0 && (value = admit(key, key.value ? codes.width() : 0)))) return;
+  if (!value && !(clicks > 0 && (value = admit(key, codes.width())))) return;
 
   Name& name = names_[name_of(key)];
   Scratch<Slot, 64> slots(n);
   Scratch<float, 64> tags(n), subjects(n);
   std::ranges::transform(shown, slots.begin(), &Impression::slot);
-  std::ranges::transform(slots, tags.begin(), [&](Slot slot) { return tag_lift(*value, catalogue.labels().keys(slot)); });
+  std::ranges::transform(slots, tags.begin(),
+                         [&](Slot slot) { return tag_lift(*value, catalogue.labels().keys(slot)); });
   std::ranges::fill(subjects, 0);
   if (value->length > 0) subject_lifts(*value, catalogue.space(), slots, subjects.data());
 
   // A context in which people click more of everything favours no tag or subject.
   const float readiness = (value->clicks + 10) / (value->expected + 10);
-  const float prior = key.value ? KNOB("CTA", 4) : KNOB("GTA", 20);
   for (size_t i = 0; i < n; ++i) {
     const float chance = shown[i].voice > 0 ? shown[i].chance : 0;
     const float plain = chance * odds(-name.tags.value() * tags[i] - name.subject.value() * subjects[i]);
@@ -111,9 +109,10 @@ void Contexts::learn(const Catalogue& catalogue, ContextKey key, std::span<const
         tag = {tag_key};
       }
       add_faded(tag.clicks, tag.expected, counted[i].clicks, readiness * plain, kMostClicks);
-      tag.lift = std::log((tag.clicks + prior) / (tag.expected + prior));
+      tag.lift = std::log((tag.clicks + kTagPrior) / (tag.expected + kTagPrior));
     }
-    const float surprise = (counted[i].clicks - readiness * plain * odds(name.tags.value() * tags[i])) * codes.scale(slots[i]);
+    const float surprise =
+        (counted[i].clicks - readiness * plain * odds(name.tags.value() * tags[i])) * codes.scale(slots[i]);
     const int8_t* __restrict code = codes.code(slots[i]);
     float* __restrict sum = value->sum.data();
     for (size_t j = 0, width = value->sum.size(); j < width; ++j) sum[j] += surprise * code[j];
@@ -124,7 +123,6 @@ void Contexts::learn(const Catalogue& catalogue, ContextKey key, std::span<const
   for (float& part : value->sum) part *= value->clicks / before;
   value->uses = std::min(value->uses + clicks, kMostClicks);
   value->aim();
-  if (!key.value) return;
   observe_choice(name.tags, shown, [&](size_t i) { return tags[i]; });
   observe_choice(name.subject, shown, [&](size_t i) { return subjects[i]; });
 }
@@ -135,23 +133,24 @@ void Contexts::carry(const std::function<void(std::span<float>)>& carry) {
 }
 
 void Contexts::transfer(Archive& archive, size_t width) {
-  const auto transfer_value = [&](Value& value, size_t own_width) {
+  const auto transfer_value = [&](Value& value) {
     archive(value.key);
-    if (!value.key && &value != &everyone_) return;
+    if (!value.key) return;
     archive(value.uses, value.clicks, value.expected, value.tags, value.sum, value.direction, value.length);
-    const auto is_sound = [](const Tag& tag) { return is_count(tag.clicks) && is_count(tag.expected) && moderate(tag.lift); };
-    archive.require(is_count(value.uses) && is_count(value.clicks) && is_count(value.expected) && is_count(value.length) &&
-                        (value.tags.size() == kTags || (value.tags.empty() && &value == &everyone_)) &&
-                        std::ranges::all_of(value.tags, is_sound) && value.sum.size() == own_width &&
-                        value.direction.size() == own_width && std::ranges::all_of(value.sum, moderate),
+    const auto is_sound = [](const Tag& tag) {
+      return is_count(tag.clicks) && is_count(tag.expected) && moderate(tag.lift);
+    };
+    archive.require(is_count(value.uses) && is_count(value.clicks) && is_count(value.expected) &&
+                        is_count(value.length) && value.tags.size() == kTags &&
+                        std::ranges::all_of(value.tags, is_sound) && value.sum.size() == width &&
+                        value.direction.size() == width && std::ranges::all_of(value.sum, moderate),
                     "a context is wrong");
   };
   for (Name& name : names_) archive(name);
-  transfer_value(everyone_, 0);
   uint8_t has_values = !values_.empty();
   archive(has_values);
   values_.resize(has_values ? kValues : 0);
-  for (Value& value : values_) transfer_value(value, width);
+  for (Value& value : values_) transfer_value(value);
 }
 
 }  // namespace pyrec

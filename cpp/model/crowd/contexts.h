@@ -3,8 +3,7 @@
 //   tags(i)    = the mean over the item's tags of log((clicks + a) / (expected clicks + a))
 //   subject(i) = x_i . sum over showings of (clicked - chance) x / (b * (expected clicks + c))
 //
-// Each name has a learned weight on both, so a name that says nothing comes to count for nothing. Everyone shares one
-// more context, which learns the tags that work for the whole site.
+// Each name has a learned weight on both, so a name that says nothing comes to count for nothing.
 #pragma once
 
 #include <memory>
@@ -18,7 +17,6 @@ namespace pyrec {
 class Contexts {
  public:
   static constexpr size_t kValues = 1024;  // those that are used least make room
-  static constexpr ContextKey kEveryone{0, 0};
 
   // Adds the weighted lifts of some items.
   void add_lifts(const Catalogue& catalogue, ContextKey key, std::span<const Slot> slots, float* lifts) const;
@@ -51,16 +49,15 @@ class Contexts {
   };
   struct Name {
     void transfer(Archive& archive) { archive(tags, subject); }
-    Coefficient tags{KNOB("CT0", 0.7), 0.5f, 1.5f}, subject{KNOB("CS0", 0.3), 0.5f, 3};
+    Coefficient tags{0.7f, 0.5f, 1.5f}, subject{0.3f, 0.5f, 3};
   };
 
-  static size_t name_of(ContextKey key) { return key.value ? 1 + key.name % (kNames - 1) : 0; }
+  static size_t name_of(ContextKey key) { return key.name % kNames; }
   const Value* find(ContextKey key) const;
   Value* admit(ContextKey key, size_t width);
   static float tag_lift(const Value& value, const TagKeys& keys);
   static void subject_lifts(const Value& value, const Space& space, std::span<const Slot> slots, float* lifts);
 
-  Value everyone_;
   std::vector<Value> values_;
   std::array<Name, kNames> names_;
 };

@@ -10,10 +10,11 @@ namespace {
 
 constexpr uint64_t kRefreshShare = 16, kLongestRefresh = 64, kLongestUntimedRefresh = 512;  // events
 constexpr double kRefreshSeconds = 900;
-constexpr float kClicksRemembered = 5000;    // by the attention and the ageing
-constexpr float kEventsRemembered = 500;     // by the running means
+constexpr float kClicksRemembered = 5000;      // by the attention and the ageing
+constexpr float kEventsRemembered = 500;       // by the running means
 constexpr float kFatigueRemembered = 130'000;  // events
-constexpr float kFirstPace = 86400;          // seconds
+constexpr float kPacesRemembered = 12;         // the half-life of the neighbours' counts
+constexpr float kFirstPace = 86400;            // seconds
 
 void follow(float& mean, float value, float n) { mean += (value - mean) / std::min(n, kEventsRemembered); }
 
@@ -30,7 +31,7 @@ void Crowd::publish(std::shared_ptr<const Estimates> estimates) {
 }
 
 Neighbours::When Crowd::when(double time) const {
-  return {clock_.at(time), clock_.is_real() ? 1 / (KNOB("PACES", 12) * glance_.estimates->pace) : 0};
+  return {clock_.at(time), clock_.is_real() ? 1 / (kPacesRemembered * glance_.estimates->pace) : 0};
 }
 
 double Crowd::begin_event(Catalogue& catalogue, std::optional<double> now, std::optional<bool> is_from_outside) {
@@ -63,13 +64,13 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
     if (item.voice == 0) continue;
 
     const Standing standing = codes.standing(item.slot);
-    const float weight = KNOB("NOVELTY", 0) ? item.novelty : 1;
     const float own_clicks = item.clicked ? feedback.shared_weight() : 0;
     clicks += own_clicks;
-    counted[i] = {item.slot, own_clicks * weight, (KNOB("VOICE", 1) ? item.voice : 1) * (KNOB("RAWSH", 0) ? KNOB("RAWSH", 0) : item.attention / attention * clicks_for_a_slate_),
-                  weight * item.chance * odds(-estimates.appeal_weight * standing.appeal)};
+    counted[i] = {item.slot, own_clicks, item.voice * item.attention / attention * clicks_for_a_slate_,
+                  item.chance * odds(-estimates.appeal_weight * standing.appeal)};
     const float age = Ageing::age(is_timely ? standing.birth : Ageing::kUndated, present);
-    ageing_.count(age, own_clicks, item.chance / odds(estimates.ageing.level + estimates.ageing.freshness[Ageing::step_of(age)]));
+    ageing_.count(age, own_clicks,
+                  item.chance / odds(estimates.ageing.level + estimates.ageing.freshness[Ageing::step_of(age)]));
   }
   for (const ContextKey key : feedback.context) contexts_.learn(catalogue, key, shown, counted);
 
@@ -80,11 +81,13 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
   horizon_ += 1;
   follow(usual_timeliness_, timely, n_slates_ - 1);
   follow(usual_taste_, taste, n_slates_ - 1);
-  if (feedback.any_click()) observe_choice(appeal_weight_, shown, [&](size_t i) { return codes.standing(shown[i].slot).appeal; });
+  if (feedback.any_click())
+    observe_choice(appeal_weight_, shown, [&](size_t i) { return codes.standing(shown[i].slot).appeal; });
   // Without times a taste chooses the whole slate, whose items are then too alike to tell what it is worth.
   if (!is_timely) return;
-  const float any = std::min(chance / std::max<float>(static_cast<float>(feedback.clicks.size()), 1), 1.0f), lead = taste - usual_taste_;
-  if (KNOB("BETWEEN", 1) && std::fabs(lead) > 0.5f) taste_weight_.observe((feedback.any_click() - any) * lead, any * (1 - any) * lead * lead);
+  const float any = std::min(chance / std::max<float>(static_cast<float>(feedback.clicks.size()), 1), 1.0f),
+              lead = taste - usual_taste_;
+  if (std::fabs(lead) > 0.5f) taste_weight_.observe((feedback.any_click() - any) * lead, any * (1 - any) * lead * lead);
   if (!feedback.any_click()) return;
   observe_choice(taste_weight_, shown, [&](size_t i) { return shown[i].utility; });
   observe_choice(tag_weight_, shown, [&](size_t i) { return likings[i]; });
@@ -102,7 +105,9 @@ void Crowd::count(Catalogue& catalogue, std::span<const Counted> items, double t
     if (expected == 0) continue;
     if (item.prior != 0) appeal::observe_prior(inheritance_, item, clicks, expected);
     // An item's first showings tell most about its kind.
-    if (const float novelty = kPriorClicks_ / (kPriorClicks_ + item.expected) / (1 + item.clicks / kPriorClicks_); clock_.is_real())
+    if (const float novelty =
+            appeal::kPriorClicks / (appeal::kPriorClicks + item.expected) / (1 + item.clicks / appeal::kPriorClicks);
+        clock_.is_real())
       tag_appeals_.count(catalogue.labels().keys(slot), novelty * clicks, novelty * expected);
     appeal::count(item, clicks, expected);
     catalogue.set_standing(slot, appeal::standing(item, catalogue.codes().standing(slot).birth));
@@ -115,7 +120,7 @@ void Crowd::learn_click(const Catalogue& catalogue, const Reading& reading, Slot
   if (counts_pairs) {
     const uint32_t now = Ageing::birth_at(clock_.to_real(time));
     readerships_.resize(catalogue.codes().size());
-    readerships_[slot].add(now, !reading.is_mid_visit(time), log_one_plus(reading.n_clicks), reading.usual_age);
+    readerships_[slot].add(now, !reading.is_mid_visit(time), log_one_plus(reading.n_clicks));
     // The time since an item's first click is known even where its date is not.
     const float age = std::clamp(static_cast<float>(now - readerships_[slot].first_click), 3600.0f, 1e9f);
     if (clock_.is_real()) log_pace_ += (std::log(age / kFirstPace) - log_pace_) / kEventsRemembered;
@@ -124,7 +129,8 @@ void Crowd::learn_click(const Catalogue& catalogue, const Reading& reading, Slot
   if (counts_pairs) count_pairs(catalogue, reading.clicks, slot, weight, time);
 }
 
-void Crowd::count_pairs(const Catalogue& catalogue, std::span<const Reading::Click> earlier, Slot slot, float weight, double time) {
+void Crowd::count_pairs(const Catalogue& catalogue, std::span<const Reading::Click> earlier, Slot slot, float weight,
+                        double time) {
   neighbours_.count_click(slot, weight);
   const Neighbours::When now = when(time);
   size_t lag = 0;
@@ -141,7 +147,8 @@ void Crowd::count_history(const Catalogue& catalogue, std::span<const Slot> hist
   std::vector<Reading::Click> earlier;
   for (size_t i = first; i < history.size(); ++i) {
     earlier.clear();
-    for (size_t lag = 1; lag <= std::min(i, Neighbours::kAround); ++lag) earlier.push_back({history[i - lag], Reading::kNever});
+    for (size_t lag = 1; lag <= std::min(i, Neighbours::kAround); ++lag)
+      earlier.push_back({history[i - lag], Reading::kNever});
     count_pairs(catalogue, earlier, history[i], 1, clock_.time());
   }
 }
@@ -151,7 +158,8 @@ void Crowd::set_neighbours(Neighbours& neighbours, size_t extent) {
   std::swap(neighbours_, neighbours);
   std::vector<std::pair<float, Slot>> read;
   for (Slot slot = 0; slot < extent; ++slot)
-    if (neighbours_.clicks(slot) > 0) read.emplace_back(neighbours_.clicks(slot) + 10 * neighbours_.recent_clicks(slot), slot);
+    if (neighbours_.clicks(slot) > 0)
+      read.emplace_back(neighbours_.clicks(slot) + 10 * neighbours_.recent_clicks(slot), slot);
   const auto end = read.begin() + static_cast<ptrdiff_t>(std::min(read.size(), kListed));
   std::ranges::partial_sort(read, end, std::greater{});
   for (const auto& item : std::span(read.begin(), end)) lists_.note_hot(item.second);
@@ -175,7 +183,7 @@ void Crowd::refresh_estimates(bool is_ranking) {
   // The first clicks were counted against a worse model, so they fade sooner.
   const float clicks = std::exchange(unfaded_clicks_, 0);
   n_slate_clicks_ += clicks;
-  const float left = odds(-clicks / std::min(KNOB("FADE", 1) * n_slate_clicks_ + 20, kClicksRemembered));
+  const float left = odds(-clicks / std::min(n_slate_clicks_ + 20, kClicksRemembered));
   ageing_.fade(left);
   fatigue_.fade(1 - events / kFatigueRemembered);
 
@@ -184,7 +192,8 @@ void Crowd::refresh_estimates(bool is_ranking) {
   for (size_t surface = 0; surface < kSurfaces; ++surface) {
     Attention& counts = attention_[surface];
     if (counts.is_used() || !glance_.estimates) counts.fade(left);
-    next->attention[surface] = counts.is_used() || !glance_.estimates ? counts.curve() : glance_.estimates->attention[surface];
+    next->attention[surface] =
+        counts.is_used() || !glance_.estimates ? counts.curve() : glance_.estimates->attention[surface];
     if (counts.is_used()) most_attention = std::max(most_attention, next->attention[surface][0]);
   }
   for (size_t surface = 0; surface < kSurfaces; ++surface)
@@ -201,14 +210,16 @@ void Crowd::refresh_estimates(bool is_ranking) {
   next->is_ranking = is_ranking;
   next->fatigue = fatigue_.logits();
   next->ageing = ageing_.curve();
+  // Learning about an item is worth more, the more clicks it may yet earn.
+  constexpr float kClicksToExplore = 7, kMostBoldness = 2.2f;
   if (clock_.is_real()) horizon_ *= halved(seconds / next->ageing.half_life);
   for (size_t step = Ageing::kSteps; step--;) {
     const float freshness = next->ageing.freshness[step];
-    const float boldness = std::min(0.5f * log_one_plus(horizon_ * odds(next->ageing.level + freshness) / KNOB("HOR", 7)), KNOB("BMAX", 2.2));
+    const float boldness = std::min(
+        0.5f * log_one_plus(horizon_ * odds(next->ageing.level + freshness) / kClicksToExplore), kMostBoldness);
     next->ages[step] = {freshness, boldness, 0};
-    next->ages[step].lead = (boldness - next->ages.back().boldness) / std::sqrt(kPriorClicks_);
+    next->ages[step].lead = (boldness - next->ages.back().boldness) / std::sqrt(appeal::kPriorClicks);
   }
-  if (KNOB("FIXATT", 0)) for (size_t p = 0; p < 48; ++p) next->attention[0][p] = std::max<float>(std::pow(KNOB("FIXATT", 0), p), 1e-4);
   publish(std::move(next));
 }
 
@@ -242,7 +253,9 @@ void Crowd::begin(Catalogue& catalogue) {
 
 void Crowd::add_item(Catalogue& catalogue, Slot slot) {
   activity_.resize(catalogue.codes().size());
-  if (n_slate_clicks_ > 0) activity_[slot].prior = inheritance_.value() * (appeal::prior_from_neighbours(catalogue.space(), slot) + tag_appeals_.lift(catalogue.labels().keys(slot)));
+  if (n_slate_clicks_ > 0)
+    activity_[slot].prior = inheritance_.value() * (appeal::prior_from_neighbours(catalogue.space(), slot) +
+                                                    tag_appeals_.lift(catalogue.labels().keys(slot)));
   redate_item(catalogue, slot);
   if (!std::isnan(catalogue.labels().time(slot))) return;
   catalogue.set_standing(slot, appeal::standing(activity_[slot], Ageing::kJustAdded));
@@ -266,13 +279,14 @@ void Crowd::remove_item(Slot slot) {
 }
 
 void Estimates::transfer(Archive& archive) {
-  archive(taste_weight, appeal_weight, tag_weight, usual_timeliness, outside_share, pace, has_slates, is_ranking, fatigue,
-          ageing.level, ageing.half_life, ageing.freshness, attention);
+  archive(taste_weight, appeal_weight, tag_weight, usual_timeliness, outside_share, pace, has_slates, is_ranking,
+          fatigue, ageing.level, ageing.half_life, ageing.freshness, attention);
   for (Age& age : ages) archive(age.freshness, age.boldness, age.lead);
   const auto is_share = [](float value) { return value >= 1e-12f && value <= 2; };
-  archive.require(is_share(taste_weight) && is_share(appeal_weight) && moderate(tag_weight) && moderate(usual_timeliness) &&
-                      outside_share >= 0 && outside_share <= 1 && pace >= 1 && std::ranges::all_of(fatigue, moderate) &&
-                      moderate(ageing.level) && std::ranges::all_of(ageing.freshness, moderate) &&
+  archive.require(is_share(taste_weight) && is_share(appeal_weight) && moderate(tag_weight) &&
+                      moderate(usual_timeliness) && outside_share >= 0 && outside_share <= 1 && pace >= 1 &&
+                      std::ranges::all_of(fatigue, moderate) && moderate(ageing.level) &&
+                      std::ranges::all_of(ageing.freshness, moderate) &&
                       std::ranges::all_of(attention | std::views::join, is_share),
                   "the estimates are wrong");
 }
@@ -280,7 +294,8 @@ void Estimates::transfer(Archive& archive) {
 void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   const size_t extent = catalogue.codes().size();
   Estimates estimates = archive.reading() ? Estimates() : *glance_.estimates;
-  archive(clock_, estimates, tags_, tag_appeals_, inheritance_, ageing_, fatigue_, taste_weight_, appeal_weight_, tag_weight_);
+  archive(clock_, estimates, tags_, tag_appeals_, inheritance_, ageing_, fatigue_, taste_weight_, appeal_weight_,
+          tag_weight_);
   for (Attention& counts : attention_) archive(counts);
   activity_.transfer(archive, extent);
   lists_.transfer(archive, extent);
@@ -288,7 +303,8 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   neighbours_.transfer(archive, extent);
   archive.slots(just_added_, extent);
   archive(n_events_, refreshed_after_, refreshed_at_, newest_time_, has_slates_, readerships_, n_clicks_);
-  for (float* number : {&n_slate_clicks_, &unfaded_clicks_, &outside_share_, &horizon_, &clicks_for_a_slate_, &n_slates_}) {
+  for (float* number :
+       {&n_slate_clicks_, &unfaded_clicks_, &outside_share_, &horizon_, &clicks_for_a_slate_, &n_slates_}) {
     archive(*number);
     archive.require(is_count(*number), "a running mean is wrong");
   }

@@ -47,7 +47,8 @@ class Crowd {
                    const float* timeliness, const float* likings, std::span<Counted> counted);
   void count(Catalogue& catalogue, std::span<const Counted> items, double time, bool is_from_outside);
   // For a first click on an item. `reading` is the user's before it.
-  void learn_click(const Catalogue& catalogue, const Reading& reading, Slot slot, float weight, double time, bool counts_pairs);
+  void learn_click(const Catalogue& catalogue, const Reading& reading, Slot slot, float weight, double time,
+                   bool counts_pairs);
   // Returns whether a refresh is due. They come after a share of the events so far, and on a quiet site by the clock.
   bool end_event();
   void refresh_estimates(bool is_ranking);
@@ -83,7 +84,8 @@ class Crowd {
 
   double present() const;
   void publish(std::shared_ptr<const Estimates> estimates = nullptr);
-  void count_pairs(const Catalogue& catalogue, std::span<const Reading::Click> earlier, Slot slot, float weight, double time);
+  void count_pairs(const Catalogue& catalogue, std::span<const Reading::Click> earlier, Slot slot, float weight,
+                   double time);
   void find_newest_time(const Labels& labels);
 
   Clock clock_;
@@ -96,7 +98,8 @@ class Crowd {
   Ageing ageing_;
   Fatigue fatigue_;
   std::array<Attention, kSurfaces> attention_;
-  Coefficient taste_weight_{1, 0.5f, 2}, appeal_weight_{1, KNOB("AWSD", 0.001), KNOB("AWMAX", 1.2)}, tag_weight_{0.3f, 0.3f, 2}, inheritance_{KNOB("INHERIT", 0.3), 0.4f, 1, 0.1f};
+  Coefficient taste_weight_{1, 0.5f, 2}, appeal_weight_{1, 0.001f, 1.2f}, tag_weight_{0.3f, 0.3f, 2},
+      inheritance_{0.3f, 0.4f, 1, 0.1f};
 
   uint64_t n_events_ = 0, refreshed_after_ = 0;
   double refreshed_at_ = 0;
@@ -104,8 +107,9 @@ class Crowd {
   std::vector<Slot> just_added_;  // items with no time, which are born at the next event
   uint8_t has_slates_ = false;
   Array<Readership> readerships_;
-  uint64_t n_clicks_ = 0;         // since a refit last counted them all
-  float horizon_ = 0, n_slate_clicks_ = 0, unfaded_clicks_ = 0;
+  uint64_t n_clicks_ = 0;  // since a refit last counted them all
+  float horizon_ = 0;      // slates, faded by the half-life of an item
+  float n_slate_clicks_ = 0, unfaded_clicks_ = 0;
   // Running means.
   float outside_share_ = 0, clicks_for_a_slate_ = 0.5f, n_slates_ = 1;
   float usual_taste_ = 0, usual_timeliness_ = 0, log_pace_ = 0;

@@ -26,9 +26,11 @@ struct Estimates {
   Fatigue::Logits fatigue;
   Ageing::Curve ageing;
   struct Age {
- float freshness, boldness, lead;
-};
- std::array<Age, Ageing::kSteps> ages;
+    float freshness;  // logits
+    float boldness;   // logits of optimism, for a deviation of 1 in an item's appeal
+    float lead;       // the optimism about an untried item of this age, beyond that about an old one
+  };
+  std::array<Age, Ageing::kSteps> ages;
   std::array<Attention::Curve, kSurfaces> attention;
 };
 

@@ -5,7 +5,7 @@ namespace {
 
 using namespace situation;
 
-constexpr float kMostFatigue = 5;                      // logits
+constexpr float kMostFatigue = 5;                            // logits
 constexpr float kKeptIfIgnored = 0.8f, kFatigueWeight = 30;  // the prior share of its odds, and its expected clicks
 
 // The prior for a repeat, in clicks, which fades by a factor of e for every `patience` clicks that were expected.
@@ -44,7 +44,8 @@ Fatigue::Logits Fatigue::logits() const {
   Logits logits{};
   for (size_t i = kFresh + 1; i < kClickedEarlier; ++i) {
     const float prior = kKeptIfIgnored * std::exp(logits[i - 1]) * kFatigueWeight;
-    logits[i] = std::clamp(std::log((clicks(i) + prior) / (expected(i) + kFatigueWeight)), -kMostFatigue, logits[i - 1]);
+    logits[i] =
+        std::clamp(std::log((clicks(i) + prior) / (expected(i) + kFatigueWeight)), -kMostFatigue, logits[i - 1]);
   }
 
   // The share of repeats that readers will still consider. Hope fades exponentially while none is clicked, and the

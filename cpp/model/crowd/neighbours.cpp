@@ -5,12 +5,14 @@
 namespace pyrec {
 namespace {
 
-constexpr float kStale = 0.98f;       // the share left of a row's counts at which they are brought up to date
-constexpr float kNegligible = 1e-6f;  // clicks
+constexpr float kStale = 0.98f;        // the share left of a row's counts at which they are brought up to date
+constexpr float kFadedAway = 1e-6f;   // clicks
 constexpr float kRecentHalvings = 10;  // for e times as many clicks
 
 // Which neighbour is the first to go.
-float worth(Four counts) { return counts[Neighbours::kWith] + counts[Neighbours::kAfter] + 4 * counts[Neighbours::kNextNow]; }
+float worth(Four counts) {
+  return counts[Neighbours::kWith] + counts[Neighbours::kAfter] + 4 * counts[Neighbours::kNextNow];
+}
 
 }  // namespace
 
@@ -34,13 +36,15 @@ void Neighbours::count_click(Slot slot, float weight) {
 }
 
 void Neighbours::add(const Catalogue& catalogue, Slot first, Slot second, Four counts, const When& when) {
-  if (first >= rows_.size() || !rows_[first]) set_row(first, {.slots = {}, .counts = {}, .time = when.now.time, .version = catalogue.version()});
+  if (first >= rows_.size() || !rows_[first])
+    set_row(first, {.slots = {}, .counts = {}, .time = when.now.time, .version = catalogue.version()});
   Row& row = *rows_[first];
   row.time = when.now.believed(row.time);
   if (when.now.time < row.time) {
     counts *= left_after(static_cast<float>(row.time - when.now.time), when);
-  } else if (const Four left = left_after(static_cast<float>(when.now.time - row.time), when); left[kNextNow] < kStale) {
-    const auto fade = [&](Four& some) { some = some * left < kNegligible ? Four{} : some * left; };
+  } else if (const Four left = left_after(static_cast<float>(when.now.time - row.time), when);
+             left[kNextNow] < kStale) {
+    const auto fade = [&](Four& some) { some = some * left < kFadedAway ? Four{} : some * left; };
     std::ranges::for_each(row.counts, fade);
     fade(row.totals);
     row.time = when.now.time;
@@ -59,8 +63,9 @@ void Neighbours::add(const Catalogue& catalogue, Slot first, Slot second, Four c
   // The newcomer wears down the least of a few, and takes its place once it has no more left (Misra and Gries 1982).
   size_t least = mix(second + std::bit_cast<uint32_t>(row.totals[kWith])) % kKept;
   for (size_t i = 1, first_tried = least; i < 16; ++i)
-    if (const size_t other = (first_tried + i) % kKept; worth(row.counts[other]) < worth(row.counts[least])) least = other;
-  const float left = 1 - worth(counts) / std::max(worth(row.counts[least]), kNegligible);
+    if (const size_t other = (first_tried + i) % kKept; worth(row.counts[other]) < worth(row.counts[least]))
+      least = other;
+  const float left = 1 - worth(counts) / std::max(worth(row.counts[least]), kFadedAway);
   if (left > 0) return void(row.counts[least] *= left);
   row.slots[least] = second, row.counts[least] = counts;
 }
@@ -82,7 +87,9 @@ void Neighbours::transfer(Archive& archive, size_t extent) {
     if (rows_[slot]) owners.push_back(slot);
   archive(items_, n_clicks_, log_clicks_);
   archive.slots(owners, extent);
-  const auto is_sound = [](const Item& item) { return is_count(item.clicks) && is_count(item.recent) && moderate(item.counted_at); };
+  const auto is_sound = [](const Item& item) {
+    return is_count(item.clicks) && is_count(item.recent) && moderate(item.counted_at);
+  };
   archive.require(items_.size() <= extent && std::ranges::all_of(items_, is_sound) &&
                       is_count(static_cast<float>(n_clicks_)) && moderate(log_clicks_),
                   "the counts of clicks are wrong");

@@ -11,13 +11,13 @@ namespace pyrec {
 
 class Neighbours {
  public:
-  static constexpr size_t kKept = 128;  // for each item
+  static constexpr size_t kKept = 128;               // for each item
   static constexpr size_t kAhead = 3, kAround = 10;  // clicks
 
   // A pair's counts. The second item was read with the first, soon after it, straight after it, and that just now.
   enum Lane : size_t { kWith, kAfter, kNext, kNextNow };
   static Four pair_at(size_t lag, bool is_forward, bool is_in_one_visit) {
-    const float near = std::pow(static_cast<float>(lag), -KNOB("NEARW", 0.5));
+    const float near = 1 / std::sqrt(static_cast<float>(lag));
     const float after = is_forward && lag <= kAhead, next = is_forward && lag == 1;
     return Four{near, after, next, is_in_one_visit * next};
   }
@@ -47,7 +47,7 @@ class Neighbours {
   float clicks(Slot slot) const { return slot < items_.size() ? items_[slot].clicks : 0; }
   float recent_clicks(Slot slot) const;
   // A pair's count is multiplied by both items' scales, so that a much-read item is not everyone's neighbour.
-  float scale(Slot slot) const { return 1 / std::sqrt(clicks(slot) + KNOB("COPRIOR", 6)); }
+  float scale(Slot slot) const { return 1 / std::sqrt(clicks(slot) + 6); }
 
   // Calls action(neighbour, counts), and returns the sums of the counts.
   template <class Action>
@@ -57,7 +57,8 @@ class Neighbours {
     const Four left = left_after(when.now.since(row->time), when);
     const bool any_removed = catalogue.removals().any_since(row->version);
     for (size_t i = 0; i < row->slots.size(); ++i)
-      if (!(any_removed && catalogue.removals().since(row->slots[i], row->version))) action(row->slots[i], left * row->counts[i]);
+      if (!(any_removed && catalogue.removals().since(row->slots[i], row->version)))
+        action(row->slots[i], left * row->counts[i]);
     return left * row->totals;
   }
   void fetch(Slot slot) const {
@@ -70,9 +71,9 @@ class Neighbours {
   void add(const Catalogue& catalogue, Slot first, Slot second, Four counts, const When& when);
   // Dates every row.
   void set_time(double time) {
- for (const auto& row : rows_)
- if (row) row->time = time;
-}
+    for (const auto& row : rows_)
+      if (row) row->time = time;
+  }
   void set_row(Slot slot, Row row);
   void remove(Slot slot);
 
@@ -86,7 +87,7 @@ class Neighbours {
   };
 
   static Four left_after(float seconds, const When& when) {
-    const float rate = 1 / KNOB("NOWHL", 3600);
+    constexpr float rate = 1.0f / 3600;  // "just now" halves in an hour on any site
     return halved<Four, FourInts>(seconds * Four{when.rate, when.rate, when.rate, rate});
   }
 

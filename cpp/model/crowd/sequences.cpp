@@ -9,13 +9,14 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kRowsInATask = 512;
-const size_t kPairsForAnItem = KNOB("PAIRS", 512);
+constexpr size_t kPairsForAnItem = 512;
 
 // Moves the n with the highest value to the front.
 template <class Value>
 void bring_forward(std::span<Slot> slots, size_t n, Value value) {
   if (n < slots.size())
-    std::ranges::nth_element(slots, slots.begin() + static_cast<ptrdiff_t>(n), std::greater{}, [&](Slot slot) { return std::pair{value(slot), mix(slot)}; });
+    std::ranges::nth_element(slots, slots.begin() + static_cast<ptrdiff_t>(n), std::greater{},
+                             [&](Slot slot) { return std::pair{value(slot), mix(slot)}; });
 }
 
 }  // namespace
@@ -66,15 +67,21 @@ Neighbours Sequences::count(const Catalogue& catalogue, bool with_held_out, Pair
         for (uint32_t lag = 1; lag <= n_after; ++lag)
           if (is_first_[at + lag]) add(slots_[at + lag], lag, true);
       }
-      const auto after = [&](Slot other) { return (counts[other][Neighbours::kAfter] + counts[other][Neighbours::kNext] + KNOB("AFTW", 0.01) * counts[other][Neighbours::kWith]) * scales[other]; };
+      const auto after = [&](Slot other) {
+        return (counts[other][Neighbours::kAfter] + counts[other][Neighbours::kNext] +
+                0.01f * counts[other][Neighbours::kWith]) *
+               scales[other];
+      };
       const auto with = [&](Slot other) { return counts[other][Neighbours::kWith] * scales[other]; };
       const size_t half = std::min(Neighbours::kKept / 2, met.size());
       bring_forward(met, half, after);
       bring_forward(std::span(met).subspan(half), Neighbours::kKept - half, with);
-      for (const Slot other : met | std::views::take(Neighbours::kKept)) row.slots.push_back(other), row.counts.push_back(counts[other]);
+      for (const Slot other : met | std::views::take(Neighbours::kKept))
+        row.slots.push_back(other), row.counts.push_back(counts[other]);
       if (pairs) bring_forward(met, kPairsForAnItem, with);
       for (const Slot other : met | std::views::take(pairs ? kPairsForAnItem : 0))
-        wide_rows[slot].emplace_back(other, (counts[other][Neighbours::kWith] + KNOB("PAFTER", 1) * counts[other][Neighbours::kAfter]) * scales[slot] * scales[other]);
+        wide_rows[slot].emplace_back(other, (counts[other][Neighbours::kWith] + counts[other][Neighbours::kAfter]) *
+                                                scales[slot] * scales[other]);
       for (const Slot other : std::exchange(met, {})) counts[other] = Four{};
     }
   });
@@ -82,7 +89,8 @@ Neighbours Sequences::count(const Catalogue& catalogue, bool with_held_out, Pair
     rows[slot].version = catalogue.version();
     if (!rows[slot].slots.empty()) neighbours.set_row(slot, std::move(rows[slot]));
     if (!pairs) continue;
-    for (const auto& [other, count] : std::exchange(wide_rows[slot], {})) pairs->slots.push_back(other), pairs->counts.push_back(count);
+    for (const auto& [other, count] : std::exchange(wide_rows[slot], {}))
+      pairs->slots.push_back(other), pairs->counts.push_back(count);
     pairs->starts.push_back(std::ssize(pairs->slots));
   }
   return neighbours;

@@ -20,7 +20,9 @@ class Sequences {
 
   size_t size() const { return held_from_.size(); }
   size_t n_clicks() const { return slots_.size(); }
-  std::span<const Slot> operator[](size_t user) const { return {&slots_[starts_[user]], starts_[user + 1] - starts_[user]}; }
+  std::span<const Slot> operator[](size_t user) const {
+    return {&slots_[starts_[user]], starts_[user + 1] - starts_[user]};
+  }
   size_t n_held_out(size_t user) const { return starts_[user + 1] - held_from_[user]; }
 
   // `pairs` gets more of each item's neighbours than `Neighbours` keeps, with their counts as one number.

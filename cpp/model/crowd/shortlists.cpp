@@ -62,7 +62,8 @@ void Shortlists::refresh(std::span<const Slot> slots, const float* scores, float
   std::vector<Slot> kept;
   take_best(hot_, scores, kKeptByScore, kBarred, kept);
   take_most(hot_, kSurelyHot, most_read, kept);
-  take_most(hot_, kKeptByOldClicks, [&](Slot slot) { return activity[slot].count(ItemActivity::kScales - 1, now); }, kept);
+  take_most(
+      hot_, kKeptByOldClicks, [&](Slot slot) { return activity[slot].count(ItemActivity::kScales - 1, now); }, kept);
   take_most(hot_, kKeptByShowings, [&](Slot slot) { return activity[slot].count(kHourOfShowings, now); }, kept);
   drop_repeats(kept);
   hot_ = std::move(kept);

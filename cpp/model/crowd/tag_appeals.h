@@ -10,7 +10,6 @@ class TagAppeals {
  public:
   // In logits: the mean over the tags.
   float lift(const TagKeys& keys) const {
-    const float kPriorClicks = KNOB("GTA", 10);
     const float usual = (all_.clicks + 1) / (all_.expected + 1);
     float sum = 0, n = 0;
     for (const TagKey key : keys) {
@@ -36,7 +35,7 @@ class TagAppeals {
 
  private:
   static constexpr size_t kBuckets = 2048;
-  static constexpr float kMostClicks = 300;
+  static constexpr float kPriorClicks = 10, kMostClicks = 300;
 
   Counts all_;
   std::vector<Counts> tags_;  // by the hash of a tag

@@ -19,8 +19,9 @@ struct TermList {
   }
 };
 
-// A new term is a file in model/terms/ and a name in this list.
-using Terms = TermList<TasteTerm, AppealTerm, MemoryTerm, TrendTerm, FreshnessTerm, CoReadingTerm, TagTerm, ReadersTerm>;
+// A new term is a file in model/terms/ and a name in this list. Terms that share a name in `explain` stand together.
+using Terms =
+    TermList<TasteTerm, AppealTerm, MemoryTerm, TrendTerm, ReadersTerm, FreshnessTerm, CoReadingTerm, TagTerm>;
 static_assert(Terms::kFeatures <= kMostFeatures);
 
 // What kind of reader this is just now. One in mid-visit has seen the front page and follows links, and the more so
@@ -29,7 +30,8 @@ std::array<float, kStates> state_of(const Moment& moment) {
   const Reading& reading = moment.user.reading;
   const double now = moment.instant().time;
   const auto away = static_cast<float>(std::min(std::fabs(now - reading.last_time), 3e6));
-  const auto in_visit = std::ranges::count_if(reading.clicks, [=](const Reading::Click& click) { return now - click.time < Reading::kVisitGap; });
+  const auto in_visit = std::ranges::count_if(
+      reading.clicks, [=](const Reading::Click& click) { return now - click.time < Reading::kVisitGap; });
   if (!moment.model.settings.use_state) return {};
   return {static_cast<float>(reading.is_mid_visit(now)),
           halved(away / 120),
@@ -50,7 +52,8 @@ std::span<const char* const> feature_terms() {
 
 Features::Features(const LastingScore& score, std::span<const Slot> slots)
     : values_(Terms::kFeatures * ((slots.size() + 15) / 16 * 16)),
-      inputs_{{values_.data(), values_.size() / Terms::kFeatures, Terms::kFeatures}, slots.size(), state_of(score.moment)} {
+      inputs_{
+          {values_.data(), values_.size() / Terms::kFeatures, Terms::kFeatures}, slots.size(), state_of(score.moment)} {
   std::ranges::fill(values_, 0);
   Terms::write(score, slots, inputs_.columns);
 }

@@ -11,6 +11,7 @@ namespace {
 
 constexpr float kMomentsRemembered = 2000;  // steps
 constexpr float kFirstSteps = 50;           // before the hidden layer starts, in which the moments settle
+constexpr float kLeastVariance = 0.2f;      // of an input, so that a rare one does not take huge steps
 constexpr float kMostWeight = 50;
 constexpr float kNegligible = 3e-4f;  // a surprise
 
@@ -25,8 +26,8 @@ float softmax(std::span<float> values) {
 
 // The squares fade, so that the steps never shrink to nothing.
 float adagrad(float gradient, float& squares) {
-  squares += gradient * gradient - KNOB("FORGET", 1e-4) * squares;
-  return gradient / std::sqrt(KNOB("ADA0", 1) + squares);
+  squares += gradient * gradient - 1e-4f * squares;
+  return gradient / std::sqrt(1 + squares);
 }
 
 // In a fixed order, so that every machine rounds alike. n is a multiple of 16.
@@ -52,7 +53,8 @@ Network::Units Network::biases_for(const Inputs& inputs) const {
 
 void Network::forward(const Inputs& inputs, float* outputs, float* hidden) const {
   const Units biases = biases_for(inputs);
-  kernels().forward(inputs.columns, {linear_.data(), weights_[0].data(), biases.data(), outputs_.data()}, outputs, hidden);
+  kernels().forward(inputs.columns, {linear_.data(), weights_[0].data(), biases.data(), outputs_.data()}, outputs,
+                    hidden);
   float blank = 0;
   for (size_t unit = 0; unit < kHidden; ++unit) blank += outputs_[unit] * std::max(biases[unit], 0.0f);
   for (size_t i = 0; i < inputs.n; ++i) outputs[i] -= blank;
@@ -86,11 +88,11 @@ void Network::follow_moments(const Inputs& inputs) {
            sum_of(inputs.columns.stride, [=](size_t i) { return column[i] * column[i]; }) / n);
   }
   for (size_t k = 0; k < kStates; ++k) follow(kMostFeatures + k, inputs.state[k], inputs.state[k] * inputs.state[k]);
-  if (n_steps_ != kFirstSteps || !KNOB("HIDDEN", 1)) return;
+  if (n_steps_ != kFirstSteps) return;
   for (size_t unit = 0; unit < kHidden; ++unit) {
-    outputs_[unit] = (unit % 2 ? 1 : -1) * KNOB("OUT0", 0.1);
+    outputs_[unit] = (unit % 2 ? 1 : -1) * 0.1f;
     for (size_t k = 0; k < kInputs; ++k) {
-      weights_[k][unit] = variances_[k] > 0 ? KNOB("W0", 0.2) * uniform(k * kHidden + unit) / std::sqrt(variances_[k] + 0.25f) : 0;
+      weights_[k][unit] = variances_[k] > 0 ? 0.2f * uniform(k * kHidden + unit) / std::sqrt(variances_[k] + 0.25f) : 0;
       biases_[unit] -= weights_[k][unit] * means_[k];
     }
   }
@@ -114,14 +116,18 @@ void Network::step(const Inputs& inputs, const float* hidden, const float* surpr
     for (size_t unit = 0; unit < kHidden; ++unit) gradients[kMostFeatures + k][unit] = sums[unit] * inputs.state[k];
 
   const auto move = [](float& weight, float step) { weight = std::clamp(weight + step, -kMostWeight, kMostWeight); };
-  const auto weighed = [&](const float* column) { return sum_of(stride, [=](size_t i) { return surprises[i] * column[i]; }); };
+  const auto weighed = [&](const float* column) {
+    return sum_of(stride, [=](size_t i) { return surprises[i] * column[i]; });
+  };
   Units shifts{};
   for (size_t k = 0; k < kInputs; k = k + 1 == n_features ? kMostFeatures : k + 1) {
     if (variances_[k] == 0) continue;
-    const float scale = 1 / std::sqrt(variances_[k] + KNOB("VAR0", 0.2)), mean = means_[k];
-    if (k < n_features) move(linear_[k], rate * scale * adagrad(scale * weighed(inputs.columns[k]), linear_squares_[k]));
+    const float scale = 1 / std::sqrt(variances_[k] + kLeastVariance), mean = means_[k];
+    if (k < n_features)
+      move(linear_[k], rate * scale * adagrad(scale * weighed(inputs.columns[k]), linear_squares_[k]));
     for (size_t unit = 0; unit < kHidden; ++unit) {
-      const float step = KNOB("HRATE", 1) * rate * scale * adagrad(KNOB("HGAIN", 3) * scale * (gradients[k][unit] - mean * sums[unit]), weight_squares_[k][unit]);
+      const float step =
+          rate * scale * adagrad(3 * scale * (gradients[k][unit] - mean * sums[unit]), weight_squares_[k][unit]);
       move(weights_[k][unit], step);
       shifts[unit] += step * mean;
     }
@@ -154,22 +160,25 @@ float Network::learn(const Inputs& inputs, const float* offsets, const float* ta
 void Network::transfer(Archive& archive) {
   const auto transfer_input = [&](size_t k) {
     archive(linear_[k], linear_squares_[k], means_[k], variances_[k], weights_[k], weight_squares_[k]);
-    archive.require(moderate(linear_[k]) && is_count(linear_squares_[k]) && moderate(means_[k]) && is_count(variances_[k]) &&
-                        std::ranges::all_of(weights_[k], moderate) && std::ranges::all_of(weight_squares_[k], is_count),
+    archive.require(moderate(linear_[k]) && is_count(linear_squares_[k]) && moderate(means_[k]) &&
+                        is_count(variances_[k]) && std::ranges::all_of(weights_[k], moderate) &&
+                        std::ranges::all_of(weight_squares_[k], is_count),
                     "a weight is wrong");
   };
   const std::span<const char* const> terms = feature_terms();
   std::vector<std::string> stored(terms.begin(), terms.end());
   archive(stored);
   for (size_t i = 0, k = 0; i < stored.size(); ++i, ++k) {
-    if (i == 0 || stored[i] != stored[i - 1]) k = static_cast<size_t>(std::find(terms.begin(), terms.end(), stored[i]) - terms.begin());
+    if (i == 0 || stored[i] != stored[i - 1])
+      k = static_cast<size_t>(std::find(terms.begin(), terms.end(), stored[i]) - terms.begin());
     archive.require(k < terms.size() && terms[k] == stored[i], "it has an unknown feature");
     transfer_input(k);
   }
   for (size_t k = kMostFeatures; k < kInputs; ++k) transfer_input(k);
   archive(biases_, bias_squares_, outputs_, output_squares_, n_steps_);
-  archive.require(std::ranges::all_of(biases_, moderate) && std::ranges::all_of(outputs_, moderate) && is_count(n_steps_) &&
-                      std::ranges::all_of(bias_squares_, is_count) && std::ranges::all_of(output_squares_, is_count),
+  archive.require(std::ranges::all_of(biases_, moderate) && std::ranges::all_of(outputs_, moderate) &&
+                      is_count(n_steps_) && std::ranges::all_of(bias_squares_, is_count) &&
+                      std::ranges::all_of(output_squares_, is_count),
                   "a weight is wrong");
 }
 

@@ -14,13 +14,13 @@ class Ranker {
  public:
   // The log-likelihood that `attraction` added to a choice that it had yet to learn from.
   void note_gain(float gain) {
-    gain_ = std::clamp(gain_ + std::clamp(gain, -kMostGain, kMostGain) - KNOB("LEASTGAIN", 0.01), -kRemembered, kRemembered);
+    gain_ = std::clamp(gain_ + std::clamp(gain, -kMostGain, kMostGain) - kLeastGain, -kRemembered, kRemembered);
     ++n_steps_;
   }
   // For a network that was judged elsewhere.
   void trust() { gain_ = kRemembered; }
   // A network that has had few clicks adds only noise, and costs time.
-  bool is_helping(bool was_helping) const { return gain_ > (was_helping ? 0 : KNOB("START", 5)); }
+  bool is_helping(bool was_helping) const { return gain_ > (was_helping ? 0 : kConvincing); }
   uint64_t n_steps() const { return n_steps_; }
 
   void transfer(Archive& archive) {
@@ -31,7 +31,8 @@ class Ranker {
   Network attraction, featured;
 
  private:
-  static constexpr float kMostGain = 3, kRemembered = 30;
+  static constexpr float kLeastGain = 0.01f, kMostGain = 3;  // for one choice
+  static constexpr float kConvincing = 5, kRemembered = 30;  // in all
 
   float gain_ = 0;
   uint64_t n_steps_ = 0;

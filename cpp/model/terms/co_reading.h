@@ -23,7 +23,7 @@ struct CoReadingTerm {
       const Four shares = sums->last / neighbours.scale(slots[i]) / co_reading.last_totals();
       out[10][i] = shares[Neighbours::kNext], out[11][i] = shares[Neighbours::kNextNow];
     }
-    kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, KNOB("COSCALE", 300), 0);
+    kernels().faded_logs(out[0], nullptr, kFeatures * out.stride, 300, 0);
   }
 };
 

@@ -17,7 +17,8 @@ struct MemoryTerm {
       if (!record) continue;
       out[0][i] = log_one_plus(2 * record->exposure);
       out[1][i] = record->exposure > 0 ? 4 / (2 + static_cast<float>(record->age(user.profile.step))) : 0;
-      if (KNOB("SHOWN", 1)) out[5][i] = log_one_plus(static_cast<float>(record->showings)), out[6][i] = record->exposure > 0 && record->age(user.profile.step) <= 1;
+      out[5][i] = log_one_plus(static_cast<float>(record->showings));
+      out[6][i] = record->exposure > 0 && record->age(user.profile.step) <= 1;
       out[2][i] = record->ever_clicked;
       for (float lately = 1; const Reading::Click& click : user.reading.clicks) {
         if (click.slot == slots[i]) out[3][i] += lately, out[4][i] += lately == 1;

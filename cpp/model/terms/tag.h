@@ -1,7 +1,8 @@
 // How much more of an item's tags the user reads than everyone does, whether it shares one with their last click, and
 // how much its tags are read.
 //
-//   liking(i) = the mean over its tags of log((3 + the user's clicks on it / its share of all clicks) / (3 + their clicks))
+//   liking(i) = the mean over its tags of log((3 + the user's clicks on it / its share of all clicks) / (3 + their
+//   clicks))
 #pragma once
 
 #include "model/terms/term.h"
@@ -44,7 +45,8 @@ struct TagTerm {
     const Labels& labels = moment.model.catalogue.labels();
     if (!labels.has_tags() || !moment.model.settings.use_tag) return;
     write_likings(moment, slots, out[0]);
-    const TagKeys last = moment.user.reading.clicks.empty() ? TagKeys{} : labels.keys(moment.user.reading.clicks[0].slot);
+    const TagKeys last =
+        moment.user.reading.clicks.empty() ? TagKeys{} : labels.keys(moment.user.reading.clicks[0].slot);
     for (size_t i = 0; i < slots.size(); ++i) {
       for (const TagKey key : labels.keys(slots[i])) {
         if (!key) break;

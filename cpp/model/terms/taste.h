@@ -14,7 +14,9 @@ struct TasteTerm {
     constexpr size_t kSingle = 5;
     const Codes& codes = score.codes();
     const auto& clicks = score.moment.user.reading.clicks;
-    if (score.moment.model.catalogue.space().cells.size() == 0 || clicks.empty() || !score.moment.model.settings.use_taste) return;
+    if (score.moment.model.catalogue.space().cells.size() == 0 || clicks.empty() ||
+        !score.moment.model.settings.use_taste)
+      return;
     const size_t width = codes.width(), n_single = std::min(clicks.size(), kSingle);
     Scratch<int16_t, (kSingle + 2) * 384> queries((n_single + 2) * width);
     for (size_t i = 0; i < n_single; ++i) codes.as_query(clicks[i].slot, &queries[(2 + i) * width]);

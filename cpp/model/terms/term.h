@@ -4,8 +4,8 @@
 //
 //   static void write(const LastingScore& score, std::span<const Slot> slots, Columns out)
 //
-// which fills a column for each feature, with a row for each item. The columns start as zeros, and a feature should be 0
-// for an old item that nobody has met and that is like nothing. The caller holds the model's lock.
+// which fills a column for each feature, with a row for each item. The columns start as zeros, and a feature should be
+// 0 for an old item that nobody has met and that is like nothing. The caller holds the model's lock.
 #pragma once
 
 #include "base/scratch.h"

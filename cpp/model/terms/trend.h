@@ -12,7 +12,7 @@ struct TrendTerm {
   static constexpr size_t kTimed = ItemActivity::kCounts + 1, kFeatures = kTimed + 2;
 
   static void write(const LastingScore& score, std::span<const Slot> slots, Columns out) {
-    constexpr float kFewClicks = 0.3f;  // a count below these is hardly told from none
+    constexpr float kFewClicks = 0.3f, kFewShowings = 0.1f;  // a count below these is hardly told from none
     const Crowd& crowd = score.moment.model.crowd;
     if (!score.moment.model.settings.use_trend) return;
     const Instant now = score.moment.instant();
@@ -28,7 +28,7 @@ struct TrendTerm {
       out[kTimed + 1][i] = crowd.neighbours().recent_clicks(slots[i]);
     }
     for (size_t k = 0; k < ItemActivity::kCounts; ++k) {
-      const float few = k < ItemActivity::kScales ? KNOB("FEWCL", kFewClicks) : KNOB("FEWSH", 0.1);
+      const float few = k < ItemActivity::kScales ? kFewClicks : kFewShowings;
       kernels().faded_logs(out[k], ages.data(), out.stride, 1 / few, 1 / kHalfLives[k % ItemActivity::kScales]);
     }
     kernels().faded_logs(out[kTimed - 1], nullptr, 3 * out.stride, 1, 0);

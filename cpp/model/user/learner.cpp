@@ -42,7 +42,8 @@ void Learner::begin(std::span<const Slot> history) {
     note_read(slot);
   }
   const auto recent = history.last(std::min(history.size(), kMaxHistory));
-  user_.n_uncounted = static_cast<uint16_t>(std::min(user_.n_uncounted + history.size() - user_.history.size(), recent.size()));
+  user_.n_uncounted =
+      static_cast<uint16_t>(std::min(user_.n_uncounted + history.size() - user_.history.size(), recent.size()));
   user_.history.assign(recent.begin(), recent.end());
   tastes_.begin(recent);
   for (const Slot slot : recent) user_.reading.note_history(slot, model_.catalogue.labels().keys(slot));
@@ -96,7 +97,8 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
     const auto situation = static_cast<uint8_t>(known ? lasting.situation(record) : situation::kFresh);
     const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, i) : 1;
     factors[i] = situation == situation::kFresh ? 1 : std::exp(estimates.fatigue[situation]);
-    const float own_odds = attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
+    const float own_odds =
+        attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
     total += own_odds, situation_odds[situation] += own_odds;
     shown[i] = {.slot = slot,
                 .taste = matches[i].query,
@@ -107,7 +109,9 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
                 .share = 0,
                 .novelty = novelty,
                 .exposure = attention * factors[i],
-                .voice = record.ever_clicked || user_.has_clicked(slot) ? 0 : 1 / ((1 + record.exposure) * (1 + record.exposure)),
+                .voice = record.ever_clicked || user_.has_clicked(slot)
+                             ? 0
+                             : 1 / ((1 + record.exposure) * (1 + record.exposure)),
                 .situation = situation,
                 .unfatigued = 0};
   }
@@ -124,7 +128,7 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
 
 // One Kalman step on the level, which takes the part of the surprise that is about the user and not the items.
 float Learner::step_level(bool any_click, float chance) {
-  const float before = profile_.level_variance ? profile_.level_variance : KNOB("LEVELVAR", 1.5);
+  const float before = profile_.level_variance ? profile_.level_variance : kFirstLevelVariance;
   const float variance = 1 / (1 / before + chance * (1 - chance));
   const float step = std::clamp(variance * (any_click - chance), -kLongestLevelStep, kLongestLevelStep);
   profile_.level = std::clamp(profile_.level + step, -1e4f, 1e4f);
@@ -144,7 +148,8 @@ void Learner::learn(const Feedback& feedback, std::span<Impression> shown) {
   for (Impression& item : shown) {
     item.share = feedback.any_click() ? item.clicked : settings_.miss_mass * item.chance / chances;
     item.exposure *= shrink;
-    if (item.clicked && feedback.weight > 0) item.taste = static_cast<uint8_t>(tastes_.taste_for_click(item.slot, item.taste, replaced));
+    if (item.clicked && feedback.weight > 0)
+      item.taste = static_cast<uint8_t>(tastes_.taste_for_click(item.slot, item.taste, replaced));
     if (!item.clicked && item.attention < kSeen / 10) continue;
 
     ItemRecord& record = remember(item.slot);

@@ -20,7 +20,8 @@ void add_record(ItemRecord& record, const ItemRecord& other, uint32_t step) {
 
 void Learner::absorb(const User& other) {
   user_.blocklist.block(other.blocklist.items, other.blocklist.tags);
-  for (size_t i = 0; i < other.blocklist.disliked.size() && user_.blocklist.disliked.size() < Blocklist::kDislikesKept; ++i) {
+  for (size_t i = 0; i < other.blocklist.disliked.size() && user_.blocklist.disliked.size() < Blocklist::kDislikesKept;
+       ++i) {
     const size_t width = model_.catalogue.codes().width();
     user_.blocklist.disliked.push_back(other.blocklist.disliked[i]);
     std::copy_n(&other.blocklist.dislikes[i * width], width, std::back_inserter(user_.blocklist.dislikes));

@@ -76,7 +76,8 @@ void Reading::transfer(Archive& archive, size_t extent) {
   const auto is_sound = [=](const Click& click) { return click.slot < extent && is_time(click.time); };
   archive.require(clicks.size() <= kClicks && std::ranges::all_of(clicks, is_sound) && is_time(last_time) &&
                       is_time(visit_before) && tags.size() <= kTags && is_count(tagged_clicks) && is_count(n_clicks) &&
-                      moderate(usual_age) && moderate(usual_popularity) && std::ranges::all_of(tags, is_count, &TagCount::clicks),
+                      moderate(usual_age) && moderate(usual_popularity) &&
+                      std::ranges::all_of(tags, is_count, &TagCount::clicks),
                   "a user's reading is wrong");
 }
 

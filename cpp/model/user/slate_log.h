@@ -91,7 +91,7 @@ class SlateLog {
  private:
   static constexpr uint32_t kFirst = 1u << 31, kClicked = 1u << 30, kBare = 1u << 29, kSession = 1u << 28;
 
-  static constexpr uint32_t kWeight = 1u << 27;  // the word holds the weight of its slate's clicks, and no item
+  static constexpr uint32_t kWeight = 1u << 27;   // the word holds the weight of its slate's clicks, and no item
   static constexpr uint32_t kSurface = 1u << 26;  // the same for where it was shown
   static constexpr float kWeightUnits = 65536;
 

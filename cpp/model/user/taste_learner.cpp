@@ -120,7 +120,8 @@ void TasteLearner::learn_slate(std::span<const Impression> shown, float click_we
     }
     if (count == 0) continue;
     kernels().move(query(index), rows.data(), weights.data(), count, width);
-    if (preferences_.tastes.size() > 1) taste.bias = std::clamp(taste.bias + settings_.bias_rate * surprise, -kMaxBias, kMaxBias);
+    if (preferences_.tastes.size() > 1)
+      taste.bias = std::clamp(taste.bias + settings_.bias_rate * surprise, -kMaxBias, kMaxBias);
     taste.mass = std::min(taste.mass + kMassOfAClick * evidence, settings_.max_mass);
   }
 }

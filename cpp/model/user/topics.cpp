@@ -18,7 +18,7 @@ constexpr size_t kShortHistory = 3;                         // items: too few to
 constexpr float kAlikeSpreads = 1.5f, kAlikeCosine = 0.6f;  // at either, two clusters are one
 constexpr float kBlendForASpread = 0.2f;  // weight, for each spread of likeness: alike clusters may be one taste
 constexpr float kLean = 2;  // the whole history's weight in a loose cluster, beside its own 1: best on real readers
-constexpr float kApartCosine =
+constexpr float kTopicsApart =
     0.6f;  // a cluster whose items are this much nearer each other than the rest stands alone
 // Items added to each topic's size, so that a few items do not rank the topics. Longer histories have more stray ones.
 constexpr float kShortPriorItems = 4, kPriorItems = 6;
@@ -95,7 +95,7 @@ float lean(const Cluster& cluster, const Cluster& whole) {
   const float size = cluster.size(), rest = whole.size() - size;
   const float within = support_of(cluster) / size;  // not size - 1: the items were picked for being alike
   const float across = (dot(cluster.sum, whole.sum) - cluster.length * cluster.length) / (size * rest);
-  return kLean * std::clamp(1 - (within - across) / kApartCosine, 0.0f, 1.0f);
+  return kLean * std::clamp(1 - (within - across) / kTopicsApart, 0.0f, 1.0f);
 }
 
 void refine(const Codes& codes, size_t n_items, float spread, std::vector<Cluster>& clusters) {

@@ -46,7 +46,7 @@ struct User {
   Reading reading;
   Blocklist blocklist;
   Array<Slot> history;        // the latest kMaxHistory items given as history
-  uint16_t n_uncounted = 0;  // the last of those, whose pairs no refit has counted yet
+  uint16_t n_uncounted = 0;   // the last of those, whose pairs no refit has counted yet
   Array<Slot> old_clicks;     // sorted: clicks that memory has dropped but that are still barred
   Array<Slot> recent_clicks;  // by step, in a ring: items that may soon be worth repeating
 
@@ -67,8 +67,9 @@ struct User {
     std::ranges::replace_if(recent_clicks, [&](Slot slot) { return slot != kNoSlot && gone(slot); }, kNoSlot);
   }
   size_t bytes() const {
-    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.clicks, reading.tags, blocklist.dislikes, blocklist.items,
-                                      blocklist.editions, blocklist.removed_clicks, blocklist.removed_blocks);
+    return profile.bytes() + bytes_of(history, old_clicks, recent_clicks, reading.clicks, reading.tags,
+                                      blocklist.dislikes, blocklist.items, blocklist.editions, blocklist.removed_clicks,
+                                      blocklist.removed_blocks);
   }
   void transfer(Archive& archive, size_t extent, size_t width);
 };
