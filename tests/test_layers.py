@@ -13,9 +13,9 @@ MAY_INCLUDE = {
     "io": ["base/", "io/"],
     "index": INDEX,
     "model": [*INDEX, "model/"],
-    "search": [*INDEX, "search/", "model/scorer.h", "model/candidate.h"],
+    "retrieve": [*INDEX, "model/", "retrieve/"],
     "policy": [*INDEX, "model/", "policy/"],
-    "engine": [*INDEX, "model/", "search/", "policy/", "engine/"],
+    "engine": [*INDEX, "model/", "retrieve/", "policy/", "engine/"],
     "python": ["base/", "engine/", "python/"],
 }
 
@@ -38,11 +38,11 @@ def test_a_layer_includes_only_what_lies_below_it(layer):
     assert {name: paths for name, paths in wrong.items() if paths} == {}
 
 
-@pytest.mark.parametrize("path", ['"model/user.h"', "<engine/state.h>", '"search/../policy/x.h"', "<Python.h>"])
+@pytest.mark.parametrize("path", ['"policy/quota.h"', "<engine/state.h>", '"retrieve/../policy/x.h"', "<Python.h>"])
 def test_a_wrong_include_is_noticed(path):
-    assert wrong_includes("search", f'#include "model/scorer.h"\n#include {path}\n') == [path[1:-1]]
+    assert wrong_includes("retrieve", f'#include "model/objective.h"\n#include {path}\n') == [path[1:-1]]
 
 
-def test_a_search_holds_no_part_of_the_model():
-    parts = re.compile(r"\b(Settings|Profile|User|ItemRecord|ExposureEffects|sharpness|appeal|tastes\(\)\.)\b")
-    assert [path.name for path in (CPP / "search").iterdir() if parts.search(path.read_text("utf-8"))] == []
+def test_no_source_scores_or_learns():
+    later = re.compile(r'#\s*include\s*"model/(scorer|learning|ranker/|terms/|user/\w*learner)')
+    assert [path.name for path in (CPP / "retrieve").iterdir() if later.search(path.read_text("utf-8"))] == []
