@@ -46,6 +46,32 @@ Fields fields_of(const char* path) {
   return recorder.fields;
 }
 
+Fields fields_of(Engine& engine) {
+  FieldRecorder recorder;
+  std::ostream out(&recorder);
+  engine.save(out, "{}");
+  return recorder.fields;
+}
+
+// A model with contexts, dislikes, neighbours, factors and a ranker in use.
+Fields live_sample(size_t dimension, bool has_clock, bool mostly_logged) {
+  const World world(52, dimension);
+  const auto engine = world.engine(50, has_clock ? Repeat::kNever : Repeat::kLearn);
+  const std::vector<Id> items = id_range(0, 48);
+  Random random(dimension);
+  engine->set_setting("effort", 0.2);
+  add_readers(*engine, 200, 48, 10);
+  rehearse(*engine);
+  for (const Id& user : id_range(1002, 198)) engine->accounts().remove(user);
+  for (int i = 0; i < 200; ++i)
+    any_event(*engine, i % 20, items, random, has_clock ? std::optional(100 + 15.0 * i) : std::nullopt, mostly_logged);
+  for (const Id& user : id_range(3, 17)) engine->accounts().remove(user);
+  for (const Id& item : id_range(47, 3)) engine->accounts().dislike(1, item, {});
+  engine->remove_items(id_range(49, 1));
+  engine->add_items(world.rows(50, 2), id_range(50, 2), {});  // with no time
+  return fields_of(*engine);
+}
+
 Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
   const World world(n_items + 1, 5);
   const auto engine = world.engine(n_items, repeat, refitted || has_clock);
@@ -74,11 +100,7 @@ Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = fal
   engine->recommend(named, paged);  // leaves a second pool
   engine->remove_items(id_range(2, 2));
   step(*engine, named, random);
-
-  FieldRecorder recorder;
-  std::ostream out(&recorder);
-  engine->save(out, "{}");
-  return recorder.fields;
+  return fields_of(*engine);
 }
 
 template <class T>
@@ -104,7 +126,10 @@ void resize_list(Fields& fields, size_t at, Random& random) {
 }
 
 void mutate(Fields& fields, Random& random) {
-  const size_t at = 2 + random.below(fields.size() - 3);  // between the version and the checksum
+  // Many fields are the zeros of unused contexts and weights, so a field of zeros is seldom chosen.
+  size_t at;
+  do at = 2 + random.below(fields.size() - 3);  // between the version and the checksum
+  while (fields[at].find_first_not_of('\0') == std::string::npos && random.below(8));
   std::string& field = fields[at];
   if (field.empty()) return;
   const auto small = static_cast<uint32_t>(random.below(64));
@@ -141,18 +166,21 @@ void serve(Engine& engine, const Id& user, Random& random) {
   if (random.below(3) == 0) request.filter = {{Tags{"1", "2"}}, 3}, request.caps = {{"", 2}};
   if (random.below(4) == 0) request.boosts.add("1", 4), request.boosts.add("2", 0.5);
   if (random.below(4) == 0) request.diversity = 0.5f;
-  const IdList slate = engine.recommend(user, request);
+  if (random.below(2)) request.context = any_context(random);
+  const IdList slate = random.below(4) ? engine.recommend(user, request) : engine.sample(user, request).ids;
   for (const Id& item : ids_of(slate))
     if (!engine.has_item(item)) throw std::logic_error("a slate holds an item that is not in the catalogue");
   if (!distinct(numbers_of(slate))) throw std::logic_error("a slate holds an item twice");
   engine.update({user, ids_of(slate), slate.size() && random.below(2) ? slate[0] : kNoItem, request.now});
   if (slate.size()) {
-    engine.explain(user, slate[0], request.now);
+    engine.explain(user, slate[0], request.now, request.context);
     engine.item_facts(ids_of(slate));
     engine.item_vector(slate[0]);
     engine.similar(slate[0], user, request);
+    any_event(engine, user, ids_of(slate), random, request.now, random.below(2));
+    if (random.below(8) == 0 && engine.has_user(user)) engine.accounts().dislike(user, slate[0], request.now);
   }
-  engine.search(std::vector<float>(engine.dimension(), 1), user, request);
+  if (engine.dimension()) engine.search(std::vector<float>(engine.dimension(), 1), user, request);
   const IdList trending = engine.trending({}, request).ids;
   for (const Id& item : ids_of(trending))
     if (!engine.has_item(item)) throw std::logic_error("a trending item is not in the catalogue");
@@ -165,7 +193,8 @@ void exercise(Engine& engine, Random& random) {
   const auto serve_all = [&] {
     for (const Id& user : users) {
       for (int i = 0; i < 3; ++i) serve(engine, user, random);
-      engine.score(user, std::nullopt);
+      for (const float score : engine.score(user, std::nullopt))
+        if (std::isnan(score)) throw std::logic_error("a score is not a number");
       if (!engine.has_user(user)) continue;  // a damaged id may be an erased one
       engine.user_vector(user);
       engine.accounts().facts(user);
@@ -178,8 +207,8 @@ void exercise(Engine& engine, Random& random) {
   engine.accounts().absorb(users.back(), engine.accounts().pack(users[random.below(users.size())]));
   engine.accounts().add_history(users.back(), id_range(0, 4));
   serve_all();
-  if (random.below(4) == 0) {
-    refit(engine, random);
+  if (random.below(3) == 0) {
+    random.below(2) ? refit(engine, random) : void(rehearse(engine));
     serve_all();
   }
   saved(*engine.copy());
@@ -195,8 +224,10 @@ int main(int argc, char** argv) {
   std::vector<Fields> samples;
   for (int i = 3; i < argc; ++i) samples.push_back(fields_of(argv[i]));
   if (samples.empty())
-    samples = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false), sample(60, Repeat::kNever, true),
-               sample(60, Repeat::kLearn, false, true)};
+    samples = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false),
+               sample(60, Repeat::kNever, true),  sample(60, Repeat::kLearn, false, true),
+               live_sample(0, false, true),       live_sample(5, true, true),
+               live_sample(5, true, false)};
   size_t used = 0;
   for (uint64_t seed = first; seed < first + count; ++seed) {
     std::fprintf(stderr, "seed %s\r", std::to_string(seed).c_str());

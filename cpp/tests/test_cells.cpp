@@ -16,7 +16,7 @@ void draw_item(Codes& codes, Slot slot, size_t subject, Random& random) {
   const std::vector<float> shared = Random(subject).floats(kWidth);
   for (size_t i = 0; i < kWidth; ++i) vector[i] += shared[i];
   normalise(vector);
-  codes.set(slot, vector, 0);
+  codes.set(slot, vector);
 }
 
 // Every live item is in one cell, and the errors of its estimates are as large as they claim.

@@ -97,6 +97,48 @@ TEST(copies_and_files_continue_alike) {
   }
 }
 
+TEST(copies_and_files_continue_alike_after_every_kind_of_event) {
+  const std::vector<Id> items = id_range(0, 150);
+  for (const size_t dimension : {0, 16}) {
+    for (const bool has_clock : {false, true}) {
+      const World world(220, dimension);
+      const auto engine = world.engine(200, has_clock ? Repeat::kNever : Repeat::kLearn);
+      const auto live = [&](Engine& site, int first, int end) {
+        Random random(first);
+        for (int i = first; i < end; ++i) {
+          const Id user(i % 30);
+          any_event(site, user, items, random, has_clock ? std::optional(200 + 20.0 * i) : std::nullopt, i / 200 % 2);
+          if (i % 37 == 0) site.accounts().dislike(user, items[random.below(items.size())], {});
+        }
+      };
+      add_readers(*engine, 20, 200, 8);
+      live(*engine, 0, 300);
+      rehearse(*engine);
+      live(*engine, 300, 350);
+      engine->remove_items(id_range(160, 10));
+      const auto copy = engine->copy(), reloaded = loaded(saved(*engine));
+      for (Engine* twin : {engine.get(), copy.get(), reloaded.get()}) {
+        world.add(*twin, 200, 20);
+        live(*twin, 350, 450);
+      }
+      CHECK(saved(*copy) == saved(*engine) && saved(*reloaded) == saved(*engine));
+    }
+  }
+}
+
+TEST(a_rehearsal_learns_what_is_read_next_from_ids_alone) {
+  const auto engine = World(200, 0).engine(200);
+  add_readers(*engine, 200, 200, 10);
+  CHECK(rehearse(*engine));
+  size_t hits = 0;
+  for (int64_t last = 20; last < 180; last += 8) {
+    engine->accounts().add(last, id_range(last - 2, 3));
+    hits += std::ranges::count(numbers_of(engine->recommend(last, {})), last + 1);
+    CHECK(std::abs(engine->similar(last, {}, exactly(1)).ids[0].number - last) < 10);
+  }
+  CHECK(hits >= 16);  // of 20; by chance, one
+}
+
 TEST(a_user_who_has_seen_more_than_memory_holds_is_still_sound) {
   constexpr size_t kItems = 4400;
   const World world(kItems, 4);

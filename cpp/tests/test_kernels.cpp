@@ -67,14 +67,51 @@ TEST(faded_logs_are_close_and_alike_in_every_set) {
   }
 }
 
-TEST(weighed_rows_are_sums_in_order) {
+TEST(forward_gives_a_plain_network_to_the_bit) {
   Random random(10);
-  const std::vector<float> columns = random.floats(7 * 48), weights = random.floats(7);
-  std::vector<float> expected(48), sums(48);
-  for (size_t at = 0; at < columns.size(); ++at) expected[at % 48] += weights[at / 48] * columns[at];
-  for (const Kernels& set : all_sets()) {
-    set.weigh_rows(columns.data(), 48, weights.data(), 7, sums.data());
-    CHECK(sums == expected);
+  for (const auto& [stride, count] : {std::pair<size_t, size_t>{16, 0}, {16, 1}, {48, 7}, {272, 64}}) {
+    std::vector<float> values = random.floats(count * stride, 4), expected(stride), expected_hidden(kHidden * stride);
+    const std::vector<float> linear = random.floats(count), weights = random.floats(count * kHidden),
+                             biases = random.floats(kHidden), outputs = random.floats(kHidden);
+    const Columns inputs{values.data(), stride, count};
+    for (size_t row = 0; row < stride; ++row) {
+      for (size_t k = 0; k < count; ++k) expected[row] += linear[k] * inputs[k][row];
+      for (size_t unit = 0; unit < kHidden; ++unit) {
+        float sum = biases[unit];
+        for (size_t k = 0; k < count; ++k) sum += weights[k * kHidden + unit] * inputs[k][row];
+        expected_hidden[unit * stride + row] = std::max(sum, 0.0f);
+        expected[row] += outputs[unit] * std::max(sum, 0.0f);
+      }
+    }
+    const Layers layers{linear.data(), weights.data(), biases.data(), outputs.data()};
+    for (const Kernels& set : all_sets()) {
+      std::vector<float> sums(stride, NAN), alone(stride, NAN), hidden(kHidden * stride, NAN);
+      set.forward(inputs, layers, sums.data(), hidden.data());
+      set.forward(inputs, layers, alone.data(), nullptr);
+      CHECK(sums == expected && alone == expected && hidden == expected_hidden);
+    }
+  }
+}
+
+TEST(backward_adds_the_gradients_of_the_chosen_rows_to_the_bit) {
+  constexpr int kStride = 48;
+  Random random(12);
+  for (const size_t count : {1, 7, 64}) {
+    for (const size_t n : {0, 1, 5, 97}) {
+      std::vector<float> values = random.floats(count * kStride, 4);
+      const Columns inputs{values.data(), kStride, count};
+      const auto rows = random.integers<uint32_t>(n, 0, kStride - 1);
+      const std::vector<float> deltas = random.floats(n * kHidden), before = random.floats(count * kHidden);
+      std::vector<float> expected = before;
+      for (size_t at = 0; at < expected.size(); ++at)
+        for (size_t i = 0; i < n; ++i)
+          expected[at] += inputs[at / kHidden][rows[i]] * deltas[i * kHidden + at % kHidden];
+      for (const Kernels& set : all_sets()) {
+        std::vector<float> gradients = before;
+        set.backward(inputs, rows.data(), deltas.data(), n, gradients.data());
+        CHECK(gradients == expected);
+      }
+    }
   }
 }
 
@@ -200,34 +237,53 @@ TEST(move_follows_its_formula_with_the_same_bits_in_every_set) {
         rows.push_back(&codes[row * width]);
         for (size_t i = 0; i < width; ++i) moved[i] += double{kUnit} * weights[row] * rows[row][i];
       }
-      std::vector<int16_t> reference = before, change(width);
-      const float length =
-          kPortableKernels.move(reference.data(), rows.data(), weights.data(), n, width, change.data());
+      std::vector<int16_t> reference = before;
+      kPortableKernels.move(reference.data(), rows.data(), weights.data(), n, width);
       const double scale = kUnit / length_of(moved);
-      for (size_t i = 0; i < width; ++i)
-        CHECK(std::fabs(reference[i] - moved[i] * scale) <= 1.5 && change[i] == reference[i] - before[i]);
-      CHECK(std::fabs(length - length_of(change) / kUnit) < 1e-4);
+      for (size_t i = 0; i < width; ++i) CHECK(std::fabs(reference[i] - moved[i] * scale) <= 1.5);
 
       for (const Kernels& set : all_sets()) {
-        std::vector<int16_t> query = before, its_change(width);
-        CHECK(set.move(query.data(), rows.data(), weights.data(), n, width, its_change.data()) == length);
-        CHECK(query == reference && its_change == change);
+        std::vector<int16_t> query = before;
+        set.move(query.data(), rows.data(), weights.data(), n, width);
+        CHECK(query == reference);
       }
     }
   }
 }
 
-TEST(move_keeps_a_query_that_the_step_cancels_and_saturates_a_reversal) {
+TEST(move_keeps_a_query_that_the_step_cancels_and_can_reverse_one) {
   for (const Kernels& set : all_sets()) {
-    std::vector<int16_t> query(kBlock), change(kBlock);
+    std::vector<int16_t> query(kBlock);
     std::vector<int8_t> code(kBlock);
     query[5] = 32767;
     code[5] = 1;
     const int8_t* row = code.data();
     const float cancel = -1, reverse = -2;
-    CHECK(set.move(query.data(), &row, &cancel, 1, kBlock, change.data()) == 0 && query[5] == 32767);
-    CHECK(set.move(query.data(), &row, &reverse, 1, kBlock, change.data()) > 0);
-    CHECK(query[5] < -32760 && change[5] <= -32767);
+    set.move(query.data(), &row, &cancel, 1, kBlock);
+    CHECK(query[5] == 32767);
+    set.move(query.data(), &row, &reverse, 1, kBlock);
+    CHECK(query[5] < -32760);
+  }
+}
+
+TEST(catch_up_gives_the_saturated_change_and_the_same_length_in_every_set) {
+  Random random(13);
+  for (const size_t width : kWidths) {
+    for (const float ratio : {0.0f, 0.7f, 1.0f, 4.0f}) {
+      std::vector<int16_t> query = unit_query(width, random), earlier = unit_query(width, random), expected;
+      query[0] = earlier[1] = 32767, query[1] = earlier[0] = -32767;
+      for (size_t i = 0; i < width; ++i)
+        expected.push_back(
+            static_cast<int16_t>(std::clamp(query[i] - std::nearbyint(ratio * earlier[i]), -32767.0f, 32767.0f)));
+      std::vector<float> lengths;
+      for (const Kernels& set : all_sets()) {
+        std::vector<int16_t> before = earlier, change(width);
+        lengths.push_back(set.catch_up(query.data(), before.data(), ratio, width, change.data()));
+        CHECK(before == query && change == expected && lengths.back() == lengths[0]);
+        CHECK(std::fabs(lengths.back() - length_of(expected) / kUnit) < 1e-4);
+        CHECK(set.catch_up(query.data(), before.data(), 1, width, change.data()) == 0);
+      }
+    }
   }
 }
 

@@ -140,7 +140,7 @@ TEST(codes_give_cosines_closely_and_signs_estimate_them_even_for_sparse_vectors)
   for (Slot slot = 0; slot < kItems; ++slot) {
     CHECK(!codes.live(slot));
     projection.apply(rows[slot], buffer);
-    codes.set(slot, buffer, 0);
+    codes.set(slot, buffer);
   }
   std::vector<int16_t> query(codes.width());
   for (const Slot item : {0, 1}) {

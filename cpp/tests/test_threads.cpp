@@ -197,6 +197,68 @@ TEST(blocks_and_erasures_hold_beside_logins_and_catalogue_changes) {
   CHECK(engine->n_items() == 200);
 }
 
+void live_beside_rehearsals(size_t dimension, bool has_clock) {
+  const World world(260, dimension);
+  const auto engine = world.engine(200, has_clock ? Repeat::kNever : Repeat::kLearn);
+  const std::vector<Id> lasting = id_range(0, 180);
+  const Id critic(100);
+  add_readers(*engine, 170, 180, 10);  // enough for a rehearsal to train the ranker
+  engine->accounts().dislike(critic, 0, {});
+  std::atomic<int> n_events{0}, last_disliked{0};
+  const auto now = [&] { return has_clock ? std::optional(300 + 10.0 * n_events) : std::nullopt; };
+
+  const Job visit = [&](Random& random) {
+    any_event(*engine, random.between(0, 40), lasting, random, now(), !has_clock || n_events / 100 % 2);
+    ++n_events;
+  };
+  const Job log_batch = [&](Random& random) {
+    const std::vector<ContextKey> context = any_context(random);
+    std::vector<Response> rows;
+    for (const Id& user : id_range(30, 4)) {
+      const auto shown = std::span(lasting).subspan(random.below(170), 8);
+      rows.push_back({user, shown, shown[random.below(8)], now(), 1, false, false, Surface::kLogged, 4, context});
+    }
+    engine->update_many(rows, 2);
+    engine->witness(engine->take_shared_events());
+  };
+  const Job criticise = [&](Random& random) {
+    if (last_disliked < 60) engine->accounts().dislike(critic, last_disliked + 1, now()), ++last_disliked;
+    Request request;
+    request.context = any_context(random);
+    request.diversity = static_cast<float>(random.below(2)) / 2;
+    for (const IdList& list : {engine->recommend(critic, request), engine->sample(critic, request).ids,
+                               engine->rank(critic, lasting, request).ids, engine->trending(critic, request).ids,
+                               engine->similar(lasting[random.below(180)], critic, request).ids})
+      for (const int64_t item : numbers_of(list)) CHECK(item > last_disliked);
+    for (const float score : engine->score(random.between(0, 40), lasting, now(), request.context))
+      CHECK(!std::isnan(score));
+    engine->explain(random.between(0, 40), lasting[random.below(180)], now(), request.context);
+  };
+  const Job come_and_go = [&](Random& random) {
+    engine->accounts().add(200, std::span(lasting).subspan(random.below(170), 5));
+    engine->accounts().merge(200, 201);
+    engine->accounts().remove(201);
+    const auto twin = random.below(2) ? engine->copy() : loaded(saved(*engine));
+    any_event(*twin, 1, lasting, random, now());
+  };
+
+  beside({visit, visit, log_batch, criticise, come_and_go}, [&] {
+    Random random(4);
+    for (int round = 0; round < 3; ++round) {
+      for (int i = 0; i < 60; ++i) visit(random);
+      rehearse(*engine);
+      world.add(*engine, 200 + 20 * round, 20);
+      engine->remove_items(id_range(180 + 20 * round, 10));
+      if (dimension && round == 1) refit(*engine, random);
+    }
+  });
+  CHECK(engine->n_items() == 230 && engine->recommend(critic, {}).size() == 5);
+}
+
+TEST(every_kind_of_event_runs_beside_rehearsals_of_ids_alone) { live_beside_rehearsals(0, false); }
+
+TEST(every_kind_of_event_runs_beside_rehearsals_with_vectors_and_a_clock) { live_beside_rehearsals(16, true); }
+
 TEST(a_long_history_loses_no_click_to_the_refits_beside_it) {
   const auto engine = World(300, 8).engine(300, Repeat::kNever, false);
   engine->accounts().add(1, id_range(0, 100));
