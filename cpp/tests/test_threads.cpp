@@ -32,21 +32,15 @@ void beside(const std::vector<Job>& others, const std::function<void()>& main) {
   for (std::future<void>& other : running) other.get();
 }
 
-TEST(stages_keep_their_order_and_stop_at_the_first_failure) {
-  const std::vector<size_t> sizes{40, 0, 1, 97, 5};
-  for (const size_t threads : {1, 2, 7}) {
-    std::array<std::atomic<size_t>, 5> done{};
-    std::string failure;
-    try {
-      parallel_stages(sizes, threads, [&](size_t stage, size_t i) {
-        for (size_t earlier = 0; earlier < stage; ++earlier) CHECK(done[earlier] == sizes[earlier]);
-        if (stage == 3 && i >= 50) throw BadInput(std::to_string(i));
-        ++done[stage];
-      });
-    } catch (const BadInput& error) {
-      failure = error.what();
-    }
-    CHECK(failure == "50" && done[3] == 50 && done[4] == 0);
+TEST(tasks_run_once_up_to_the_first_failure_which_is_rethrown) {
+  for (const size_t threads : {0, 1, 2, 7}) {
+    std::array<std::atomic<int>, 97> runs{};
+    const auto task = [&](size_t i) {
+      ++runs[i];
+      if (i >= 50) throw BadInput("task " + std::to_string(i));
+    };
+    CHECK(refuses("task 50", [&] { parallel_for(runs.size(), threads, task); }));
+    for (size_t i = 0; i < runs.size(); ++i) CHECK(i <= 50 ? runs[i] == 1 : runs[i] <= 1);
   }
 }
 
