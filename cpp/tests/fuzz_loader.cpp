@@ -1,11 +1,13 @@
 // fuzz_loader [MUTATIONS] [FIRST_SEED] [FILE...]: damages model files, repairs their checksums, and uses whatever still
 // loads. With no files it makes its own. Build it with sanitizers. After a crash, `fuzz_loader 1 SEED [FILE...]`
 // repeats the last seed that was printed.
+#include <execinfo.h>
+
 #include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
-#include <numeric>
+#include <map>
 #include <sstream>
 
 #include "world.h"
@@ -13,48 +15,69 @@
 namespace pyrec::test {
 namespace {
 
-// The archive writes each field in one piece. Choosing among the pieces gives a count the same chance as a long table.
+// The archive writes each field in one piece. Fields are of one kind if the same chain of calls wrote or read them.
+// Choosing a kind first gives a lone count the same chance as the thousands of weights of a network.
 using Fields = std::vector<std::string>;
+struct Sample {
+  void add(const char* data, std::streamsize n) {
+    std::vector<void*> calls(12);
+    backtrace(calls.data(), static_cast<int>(calls.size()));
+    const auto [kind, is_new] = kind_by_calls.try_emplace(std::move(calls), kinds.size());
+    if (is_new) kinds.emplace_back();
+    kinds[kind->second].push_back(fields.size());
+    fields.emplace_back(data, n);
+  }
+  // One between the version and the checksum.
+  size_t any_field(Random& random) const {
+    const std::vector<size_t>& kind = kinds[random.below(kinds.size())];
+    return std::clamp<size_t>(kind[random.below(kind.size())], 2, fields.size() - 2);
+  }
+
+  Fields fields;
+  std::vector<std::vector<size_t>> kinds;
+  std::map<std::vector<void*>, size_t> kind_by_calls;
+};
 
 struct FieldRecorder : std::streambuf {
   std::streamsize xsputn(const char* data, std::streamsize n) override {
-    fields.emplace_back(data, n);
+    sample.add(data, n);
     return n;
   }
-  Fields fields;
+  Sample sample;
 };
 
 // The fields of a file of any format, as the loader reads them once it has checked the checksum and sought back.
-Fields fields_of(const char* path) {
+Sample fields_of(const char* path) {
   struct ReadRecorder : std::stringbuf {
     std::streamsize xsgetn(char* data, std::streamsize n) override {
       n = std::stringbuf::xsgetn(data, n);
-      fields.emplace_back(data, n);
+      sample.add(data, n);
       return n;
     }
     pos_type seekpos(pos_type position, std::ios::openmode mode) override {
-      fields.resize(position == pos_type(0) ? 0 : 2);  // the magic and the version
+      sample.fields.resize(position == pos_type(0) ? 0 : 2);  // the magic and the version
+      sample.kinds.clear(), sample.kind_by_calls.clear();
       return std::stringbuf::seekpos(position, mode);
     }
-    Fields fields;
+    Sample sample;
   } recorder;
   std::ifstream(path, std::ios::binary) >> &recorder;
   std::istream in(&recorder);
   std::string notes;
   Engine::load(in, notes);
-  recorder.fields.emplace_back(sizeof(uint32_t), '\0');  // room for the checksum
-  return recorder.fields;
+  recorder.sample.fields.emplace_back(sizeof(uint32_t), '\0');  // room for the checksum
+  return recorder.sample;
 }
 
-Fields fields_of(Engine& engine) {
+Sample fields_of(Engine& engine) {
   FieldRecorder recorder;
   std::ostream out(&recorder);
   engine.save(out, "{}");
-  return recorder.fields;
+  return recorder.sample;
 }
 
 // A model with contexts, dislikes, neighbours, factors and a ranker in use.
-Fields live_sample(size_t dimension, bool has_clock, bool mostly_logged) {
+Sample live_sample(size_t dimension, bool has_clock, bool mostly_logged) {
   const World world(52, dimension);
   const auto engine = world.engine(50, has_clock ? Repeat::kNever : Repeat::kLearn);
   const std::vector<Id> items = id_range(0, 48);
@@ -72,7 +95,7 @@ Fields live_sample(size_t dimension, bool has_clock, bool mostly_logged) {
   return fields_of(*engine);
 }
 
-Fields sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
+Sample sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = false) {
   const World world(n_items + 1, 5);
   const auto engine = world.engine(n_items, repeat, refitted || has_clock);
   const Id named(std::string_view("named"));
@@ -125,11 +148,7 @@ void resize_list(Fields& fields, size_t at, Random& random) {
   }
 }
 
-void mutate(Fields& fields, Random& random) {
-  // Many fields are the zeros of unused contexts and weights, so a field of zeros is seldom chosen.
-  size_t at;
-  do at = 2 + random.below(fields.size() - 3);  // between the version and the checksum
-  while (fields[at].find_first_not_of('\0') == std::string::npos && random.below(8));
+void mutate(Fields& fields, size_t at, Random& random) {
   std::string& field = fields[at];
   if (field.empty()) return;
   const auto small = static_cast<uint32_t>(random.below(64));
@@ -221,7 +240,7 @@ int main(int argc, char** argv) {
   using namespace pyrec;
   using namespace pyrec::test;
   const uint64_t count = argc > 1 ? std::stoull(argv[1]) : 10'000, first = argc > 2 ? std::stoull(argv[2]) : 0;
-  std::vector<Fields> samples;
+  std::vector<Sample> samples;
   for (int i = 3; i < argc; ++i) samples.push_back(fields_of(argv[i]));
   if (samples.empty())
     samples = {sample(12, Repeat::kNever, false), sample(60, Repeat::kLearn, false),
@@ -232,10 +251,12 @@ int main(int argc, char** argv) {
   for (uint64_t seed = first; seed < first + count; ++seed) {
     std::fprintf(stderr, "seed %s\r", std::to_string(seed).c_str());
     Random random(seed);
-    Fields fields = samples[random.below(std::size(samples))];
-    do mutate(fields, random);
+    const Sample& whole = samples[random.below(samples.size())];
+    Fields fields = whole.fields;
+    do mutate(fields, whole.any_field(random), random);
     while (random.below(3) == 0);
-    std::string bytes = std::accumulate(fields.begin(), fields.end(), std::string());
+    std::string bytes;
+    for (const std::string& field : fields) bytes += field;
     repair_checksum(bytes);
     std::unique_ptr<Engine> engine;
     try {
