@@ -23,7 +23,7 @@ class Coefficient {
 
   void transfer(Archive& archive) {
     archive(value_, precision_, n_);
-    archive.require(value_ >= 0 && value_ <= most_ && is_count(precision_) && is_count(n_), "a weight is wrong");
+    archive.require(value_ >= least_ && value_ <= most_ && is_count(precision_) && is_count(n_), "a weight is wrong");
   }
 
  private:

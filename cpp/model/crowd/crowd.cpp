@@ -281,7 +281,10 @@ void Crowd::remove_item(Slot slot) {
 void Estimates::transfer(Archive& archive) {
   archive(taste_weight, appeal_weight, tag_weight, usual_timeliness, outside_share, pace, has_slates, is_ranking,
           fatigue, ageing.level, ageing.half_life, ageing.freshness, attention);
-  for (Age& age : ages) archive(age.freshness, age.boldness, age.lead);
+  for (Age& age : ages) {
+    archive(age.freshness, age.boldness, age.lead);
+    archive.require(moderate(age.freshness) && moderate(age.boldness) && moderate(age.lead), "the ageing is wrong");
+  }
   const auto is_share = [](float value) { return value >= 1e-12f && value <= 2; };
   archive.require(is_share(taste_weight) && is_share(appeal_weight) && moderate(tag_weight) &&
                       moderate(usual_timeliness) && outside_share >= 0 && outside_share <= 1 && pace >= 1 &&

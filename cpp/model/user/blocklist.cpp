@@ -84,9 +84,11 @@ void Blocklist::transfer(Archive& archive, size_t extent, size_t width) {
     archive(stories);
     for (const Story story : stories) editions.push_back({story, 0, NAN});
   }
+  const auto is_slot_or_gone = [=](Slot slot) { return slot < extent || slot == kNoSlot; };
   archive.require(dislikes.size() == disliked.size() * width && disliked.size() <= kDislikesKept &&
-                      std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) &&
-                      std::ranges::is_sorted(editions, {}, &Edition::story) && (items.empty() || items.back() < extent),
+                      std::ranges::all_of(disliked, is_slot_or_gone) && std::ranges::is_sorted(items) &&
+                      std::ranges::is_sorted(tags) && std::ranges::is_sorted(editions, {}, &Edition::story) &&
+                      (items.empty() || items.back() < extent),
                   "a user's blocks are wrong");
 }
 
