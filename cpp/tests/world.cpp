@@ -99,6 +99,7 @@ std::vector<ContextKey> any_context(Random& random) {
 void any_event(Engine& engine, const Id& user, std::span<const Id> items, Random& random, std::optional<double> now,
                bool mostly_logged) {
   Request request;
+  request.k = 5;
   request.now = now;
   request.context = any_context(random);
   const size_t n = std::min<size_t>(items.size(), 6);
