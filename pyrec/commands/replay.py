@@ -8,7 +8,7 @@ from pyrec.commands.options import TIME_FORMAT_HELP, catalogue_arguments, intege
 def replay_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
-    add("--items", type=path, required=True, metavar="ARTICLES", help="a table of articles, or a .npy of vectors")
+    add("--items", type=path, metavar="ARTICLES", help="a table of articles or a .npy of vectors; else ids alone")
     add("--model", type=path, metavar="FILE", help="save the trained model here")
     add("--users", type=path, metavar="FILE", help="a table of what users had clicked before the log")
     add("--plot", type=path, metavar="FILE", help="draw hit rate over time, as .png, .svg or .pdf")
@@ -31,7 +31,7 @@ def replay_arguments(command: argparse.ArgumentParser) -> None:
 
 
 def replay(arguments: argparse.Namespace) -> None:
-    """Show how pyrec would have done on a log of clicks, beside three baselines."""
+    """Show how pyrec would have done on a log of clicks, beside simple baselines."""
     from pyrec.replay import replay_files
 
     say(replay_files(**{name: value for name, value in vars(arguments).items() if name != "run"}, announce=say))

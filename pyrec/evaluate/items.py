@@ -11,7 +11,14 @@ from pyrec.core.arguments import as_tags, as_times, as_vectors
 from pyrec.evaluate.policies import Articles
 from pyrec.evaluate.slates import Slates
 from pyrec.tables.articles import article_ids
-from pyrec.tables.catalogue import Catalogue, CatalogueSource, catalogue_in, load_catalogue, read_article_table
+from pyrec.tables.catalogue import (
+    IDS_ALONE,
+    Catalogue,
+    CatalogueSource,
+    catalogue_in,
+    load_catalogue,
+    read_article_table,
+)
 from pyrec.tables.chances import ChanceLog
 from pyrec.tables.ids import Id
 from pyrec.tables.table import Table, shown
@@ -86,8 +93,7 @@ def given_catalogue(
 
 def logged_catalogue(log: ChanceLog) -> Catalogue:
     ids = list(dict.fromkeys(item for showing in log.showings for item in showing.items))
-    note = "With no articles, pyrec knows items by their clicks alone, and not by their content."
-    return Catalogue(ids, lambda: _unrelated(len(ids), 0), notes=[note])
+    return Catalogue(ids, lambda: np.empty((len(ids), 0), np.float32), notes=[IDS_ALONE])
 
 
 def read_catalogue(source: CatalogueSource) -> Catalogue:

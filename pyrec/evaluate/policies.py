@@ -16,7 +16,7 @@ Clicked = Id | list[Id] | None
 
 class Articles(NamedTuple):
     ids: list[Id]
-    vectors: NDArray[np.float32]
+    vectors: NDArray[np.float32]  # with no columns if there are no articles
     tags: list[Any] | None
     times: list[float | None] | None
 
@@ -29,7 +29,8 @@ class Shadow:
         self._model: Recommender | None = None
 
     def publish(self, articles: Articles) -> None:
-        ids, vectors, tags, times = articles
+        ids, rows, tags, times = articles
+        vectors = rows if rows.shape[1] else None
         if self._model is None:
             self._model = Recommender(vectors, ids, self._slate_size, seed=self._seed, tags=tags, times=times)
         else:

@@ -85,8 +85,8 @@ def evaluate_files(
     """As `evaluate`, with the command's options as keywords. `announce` is told what was read from where."""
     own = _own_policies(policies)
     source = CatalogueSource(items or "", progress=progress, **catalogue_options)
-    if items is None and any(value for name, value in catalogue_options.items() if name != "timezone"):
-        raise ValueError("the options of a catalogue, such as --vectors, need --items")
+    if items is None:
+        source.check_unused()
     check_outputs([plot], [log, items, source.vectors])
     if plot is not None:
         check_plot(plot)

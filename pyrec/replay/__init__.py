@@ -1,4 +1,4 @@
-"""How pyrec would have done on a log of clicks, beside three baselines. See docs/replay.md."""
+"""How pyrec would have done on a log of clicks, beside simple baselines. See docs/replay.md."""
 
 from pyrec.replay.comparison import ReplayResult, replay
 from pyrec.replay.files import replay_files

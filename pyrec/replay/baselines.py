@@ -24,11 +24,13 @@ def tuned_baselines(timeline: Timeline, scored: Mask, k: int, *, progress: bool)
     if timeline.event_times is not None:
         counters += [Popularity(*variant, timed=True) for variant in product(TIMED_HALF_LIVES, repeats)]
     counter, popularity = best_counter(counters, timeline, scored, k, progress=progress)
-    return {
+    baselines = {
         "recent popularity": popularity,
         "co-reading": best_counter(co_readers(counter), timeline, scored, k, progress=progress)[1],
-        "mean of clicks": _best_mean(timeline, scored, k, counter, progress),
     }
+    if timeline.vectors is not None:
+        baselines["mean of clicks"] = _best_mean(timeline, timeline.vectors, scored, k, counter, progress)
+    return baselines
 
 
 def co_readers(counter: Popularity) -> list[Popularity]:
@@ -50,7 +52,9 @@ def best_counter(
     return best, replace(figures[best], auc=in_slate.auc, slate_mrr=in_slate.slate_mrr)
 
 
-def _best_mean(timeline: Timeline, scored: Mask, k: int, fallback: Popularity, progress: bool) -> Metrics:
+def _best_mean(
+    timeline: Timeline, vectors: mean.Floats, scored: Mask, k: int, fallback: Popularity, progress: bool
+) -> Metrics:
     clicks, n_items = timeline.clicks, len(timeline.ids)
     repeats = (False, True) if timeline.may_repeat else (False,)
     means = [mean.MeanOfClicks(*variant) for variant in product(mean.HALF_LIVES, (False, True), repeats)]
@@ -58,7 +62,7 @@ def _best_mean(timeline: Timeline, scored: Mask, k: int, fallback: Popularity, p
     sample[np.random.default_rng(0).permutation(np.flatnonzero(scored))[:TUNING_CLICKS]] = True
 
     def metrics(variant: mean.MeanOfClicks, chosen: Mask, outcomes: Outcomes) -> Metrics:
-        variant.predict(clicks, chosen, timeline.vectors, k, outcomes, timeline.arrivals)
+        variant.predict(clicks, chosen, vectors, k, outcomes, timeline.arrivals)
         return outcomes.metrics(clicks.events, chosen, str(variant))
 
     best = max(

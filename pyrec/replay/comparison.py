@@ -27,7 +27,7 @@ USUAL_SLATE_SIZE = 5
 class ReplayResult:
     """Prints as a table."""
 
-    metrics: dict[str, Metrics]  # of "pyrec", "recent popularity", "co-reading" and "mean of clicks"
+    metrics: dict[str, Metrics]  # of "pyrec", "recent popularity", "co-reading" and, with vectors, "mean of clicks"
     recommender: Recommender  # after the last event; its `refit` takes in those since the last scheduled one
     k: int
     events: int
@@ -66,7 +66,7 @@ class ReplayResult:
 
 def replay(
     events: Iterable[Sequence[Any]],
-    vectors: ArrayLike,
+    vectors: ArrayLike | None = None,
     item_ids: Iterable[Id] | None = None,
     *,
     tags: ItemTags | None = None,
@@ -83,6 +83,7 @@ def replay(
 
     `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first. The item is None for an ignored slate,
     and a list for several clicks. `histories` has what users had clicked before the log, oldest first.
+    Without `vectors`, the methods know the `item_ids` by their clicks alone.
     `event_times` gives the methods a clock. An item then exists from its entry in `times` or from its first
     appearance in the log, whichever is earlier.
     With ``repeat="never"`` no method offers what the user has clicked, so repeated clicks are not scored.

@@ -6,17 +6,18 @@ from typing import Literal
 
 from pyrec.base.files import File, check_outputs
 from pyrec.base.served import check_not_served
+from pyrec.core import zones
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
 from pyrec.tables import read_log, read_users
-from pyrec.tables.catalogue import CatalogueSource, load_catalogue, record_catalogue
+from pyrec.tables.catalogue import IDS_ALONE, CatalogueSource, load_catalogue, record_catalogue
 from pyrec.tables.ids import Id
 from pyrec.tables.log import Event
 
 
 def replay_files(
     log: File,
-    items: File,
+    items: File | None = None,
     *,
     vectors: File | None = None,
     model: File | None = None,
@@ -51,6 +52,7 @@ def replay_files(
 
     `items` is a table of articles, whose text is encoded unless `vectors` names a .npy file with a row for each.
     Or it is itself a .npy file, and the items are its row numbers.
+    Without it, the items are those that the log and the histories name, and are known by their clicks alone.
     `users` is a table of histories from before the log.
     `time_column` and `time_format` are the log's; `item_time_column` and `item_time_format` are the articles'.
     `columns`, `article_columns` and `history_columns` name those of a `log`, `items` and `users` with no header.
@@ -59,16 +61,26 @@ def replay_files(
     """
     check_options(k, every)
     source = CatalogueSource(
-        items, vectors, id_column, text_columns, tag_column, item_time_column, item_time_format, model_dir, progress
+        items or "",
+        vectors,
+        id_column,
+        text_columns,
+        tag_column,
+        item_time_column,
+        item_time_format,
+        model_dir,
+        progress,
     )
     source = replace(source, article_columns=article_columns, timezone=timezone)
-    check_outputs([model, plot], [log, users, *source.files])
+    if items is None:
+        source.check_unused()
+    check_outputs([model, plot], [log, users, items, vectors])
     if plot is not None:
         check_plot(plot)
-    catalogue = load_catalogue(source)
+    catalogue = None if items is None else load_catalogue(source)
     timed = read_log(
         log,
-        catalogue.ids,
+        None if catalogue is None else catalogue.ids,
         user_column=user_column,
         item_column=item_column,
         time_column=time_column,
@@ -81,21 +93,27 @@ def replay_files(
         columns=columns,
         timezone=timezone,
     )
-    for note in (*catalogue.notes, *timed.notes):
+    for note in (*([IDS_ALONE] if catalogue is None else catalogue.notes), *timed.notes):
         announce(note)
-    histories = timed.histories
+    histories, ids = timed.histories, list(timed.item_ids)
     if users is not None:
-        listed = read_users(users, item_ids=catalogue.ids, columns=history_columns, announce=announce)
+        listed = read_users(
+            users, item_ids=None if catalogue is None else ids, columns=history_columns, announce=announce
+        )
+        if catalogue is None:
+            ids, listed = _with_items_of(listed, ids)
         histories = histories | _spelled_as_in(timed.events, listed)
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
 
     result = replay(
         timed.events,
-        catalogue.vectors(),  # only now, so that a bad log is reported before the slow step
-        catalogue.ids,
-        tags=catalogue.tags,
-        times=catalogue.times,
+        None
+        if catalogue is None
+        else catalogue.vectors(),  # only now, so that a bad log is reported before the slow step
+        ids,
+        tags=None if catalogue is None else catalogue.tags,
+        times=None if catalogue is None else catalogue.times,
         event_times=timed.times,
         histories=histories,
         k=k,
@@ -104,7 +122,10 @@ def replay_files(
         seed=seed,
         progress=progress,
     )
-    record_catalogue(result.recommender, source, catalogue)
+    if catalogue is not None:
+        record_catalogue(result.recommender, source, catalogue)
+    elif timezone:
+        result.recommender.metadata[zones.KEY] = timezone
     if model is not None:
         result.recommender.refit()
         check_not_served(model)  # a server may have started on it meanwhile
@@ -112,6 +133,17 @@ def replay_files(
     if plot is not None:
         result.plot(plot)
     return replace(result, skipped_rows=timed.skipped_rows)
+
+
+def _with_items_of(histories: dict[Id, list[Id]], logged: list[Id]) -> tuple[list[Id], dict[Id, list[Id]]]:
+    """The log's items and then the histories' others, and the histories with items spelled as in the log."""
+    known: dict[Id, Id] = {str(item): item for item in logged}
+    known.update(zip(logged, logged, strict=True))
+    spelled = {
+        user: [known[item] if item in known else known.setdefault(str(item), item) for item in history]
+        for user, history in histories.items()
+    }
+    return list(dict.fromkeys([*logged, *known.values()])), spelled
 
 
 def _spelled_as_in(events: list[Event], histories: dict[Id, list[Id]]) -> dict[Id, list[Id]]:

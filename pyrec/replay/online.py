@@ -4,6 +4,7 @@ from collections.abc import Container
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from pyrec.recommender import Recommender
@@ -29,8 +30,7 @@ def refit_points(n_events: int) -> list[int]:
 def opening_recommender(timeline: Timeline, **options: Any) -> Recommender:
     """With the items and the users that there are before the first event."""
     rows = np.flatnonzero(timeline.arrivals < 0).tolist()
-    ids = [timeline.ids[row] for row in rows]
-    recommender = Recommender(timeline.vectors[rows], ids, **_labels(timeline, rows), **options)
+    recommender = Recommender(item_ids=[timeline.ids[row] for row in rows], **_facts(timeline, rows), **options)
     for user, history in timeline.histories.items():
         recommender.add_user(user, history)
     return recommender
@@ -38,7 +38,7 @@ def opening_recommender(timeline: Timeline, **options: Any) -> Recommender:
 
 def publish(recommender: Recommender, timeline: Timeline, rows: list[int] | None) -> None:
     if rows:
-        recommender.add_items([timeline.ids[row] for row in rows], timeline.vectors[rows], **_labels(timeline, rows))
+        recommender.add_items([timeline.ids[row] for row in rows], **_facts(timeline, rows))
 
 
 def predict_and_learn(
@@ -58,7 +58,7 @@ def predict_and_learn(
         publish(recommender, timeline, arriving.get(2 * number))
         if number in asked:
             offer = [rows[item] for item in recommender.recommend(event.user, k, now=now)]
-            scores = recommender.score(event.user, event.slate, now=now) if len(event.slate) > 1 else None
+            scores = _slate_scores(recommender, event, now) if len(event.slate) > 1 else None
             for click in asked[number]:
                 outcomes.record(click, int(clicks.items[click]), offer)
                 if scores is not None:
@@ -68,16 +68,23 @@ def predict_and_learn(
     return outcomes
 
 
+def _slate_scores(recommender: Recommender, event: Event, now: float | None) -> NDArray[np.float32]:
+    """The slate is known to have been shown, so the chance that another system shows an item has no part in them."""
+    scores = dict(recommender.rank(event.user, event.slate, now=now, with_scores=True))
+    return np.array([scores.get(item, -np.inf) for item in event.slate], np.float32)
+
+
 def _learn(recommender: Recommender, event: Event, now: float | None) -> None:
     if event.slate:
-        recommender.update(event.user, event.slate, list(event.clicks), now=now)
+        recommender.update(event.user, event.slate, list(event.clicks), now=now, logged=True)
     else:
         for item in event.clicks:
             recommender.click(event.user, item, now=now)
 
 
-def _labels(timeline: Timeline, rows: list[int]) -> dict[str, Any]:
+def _facts(timeline: Timeline, rows: list[int]) -> dict[str, Any]:
     return {
+        "vectors": None if timeline.vectors is None else timeline.vectors[rows],
         "tags": None if timeline.tags is None else [timeline.tags[row] for row in rows],
         "times": None if timeline.item_times is None else timeline.item_times[rows],
     }

@@ -23,7 +23,7 @@ class Timeline:
     def __init__(
         self,
         events: Iterable[Sequence[Any]],
-        vectors: ArrayLike,
+        vectors: ArrayLike | None,
         item_ids: Iterable[Id] | None = None,
         *,
         tags: ItemTags | None = None,
@@ -32,8 +32,13 @@ class Timeline:
         histories: Mapping[Id, Iterable[Id]] | None = None,
         may_repeat: bool = False,
     ) -> None:
-        self.vectors = as_vectors(vectors)
-        n_items = len(self.vectors)
+        self.vectors = None if vectors is None else as_vectors(vectors)
+        if self.vectors is not None:
+            n_items = len(self.vectors)
+        elif item_ids is not None:
+            n_items = len(item_ids := list(item_ids))
+        else:
+            raise TypeError("replay needs vectors, item_ids or both")
         self.ids = list(range(n_items) if item_ids is None else item_ids)
         self.rows = {item: row for row, item in enumerate(self.ids)}
         if isinstance(tags, str):
@@ -42,11 +47,16 @@ class Timeline:
         self.item_times = as_times(times)
         for name, column in ("item ids", self.ids), ("tags", self.tags), ("times", self.item_times):
             if column is not None and len(column) != n_items:
-                raise ValueError(f"there are {len(column)} {name} for {n_items} vectors")
+                raise ValueError(
+                    f"there are {len(column)} {name} for {n_items} {'ids' if vectors is None else 'vectors'}"
+                )
         if len(self.rows) < n_items:
             twice = next(item for row, item in enumerate(self.ids) if self.rows[item] != row)
             raise ValueError(f"duplicate item id {twice!r}")
-        if not (sound := np.isfinite(self.vectors).all(axis=1) & self.vectors.any(axis=1)).all():
+        if (
+            self.vectors is not None
+            and not (sound := np.isfinite(self.vectors).all(axis=1) & self.vectors.any(axis=1)).all()
+        ):
             raise ValueError(f"row {sound.argmin()} of the vectors holds NaN, infinity or only zeros")
 
         self.may_repeat = may_repeat

@@ -30,6 +30,7 @@ from pyrec.tables.vectors import read_vectors
 if TYPE_CHECKING:
     from pyrec.recommender import Recommender
 
+IDS_ALONE = "With no articles, pyrec knows items by their clicks alone, and not by their content."
 _GIVE_VECTORS = "give vectors with --vectors"
 # Of the last row: "unended" has no line break, and "short" also has fewer cells than any other.
 Ending = Literal["whole", "unended", "short"]
@@ -60,6 +61,12 @@ class CatalogueSource:
     def files(self) -> list[File | None]:
         """The inputs, for `check_outputs`."""
         return [self.articles, self.vectors]
+
+    def check_unused(self) -> None:
+        """For a command that was given no articles. A zone applies to its log too."""
+        others = vars(self).keys() - {"articles", "progress", "timezone"}
+        if any(getattr(self, name) for name in others):
+            raise ValueError("the options of a catalogue, such as --vectors, need --items")
 
     @property
     def is_table(self) -> bool:

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import compress, groupby
+from itertools import chain, compress, groupby
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -51,11 +52,12 @@ class Log:
     times: list[float] | None = None  # each event's seconds since the epoch; None if the file gives only an order
     histories: dict[Id, list[Id]] = field(default_factory=dict)  # what users had clicked before their first row
     notes: Sequence[str] = ()  # for the user: what was read from where
+    item_ids: Sequence[Id] = ()  # the catalogue
 
 
 def read_log(
     path: str | os.PathLike[str],
-    item_ids: Iterable[Id],
+    item_ids: Iterable[Id] | None,
     *,
     user_column: str | None = None,
     item_column: str | None = None,
@@ -72,6 +74,7 @@ def read_log(
     """Read events in order of time, ties in file order, with items as `item_ids` has them.
 
     An unknown item is an error. With `skip_unknown` its click is left out, and so is its place in a slate.
+    If `item_ids` is None, the catalogue is the items that the log names.
     With `several_clicks`, an event's item is a tuple if it has more than one. Without, the rest become events alone.
     An empty `outcome_column` means that there is none. `click_values` are the outcomes that count as clicks.
     `columns` names those of a file that has no header. `timezone` is that of dates that name none.
@@ -97,7 +100,9 @@ def read_log(
         time, time_format = join_date_and_time(table, time_format)
 
     users, times = id_column(table, user), time_keys(table, time, time_format)
-    catalogue = _Catalogue(table, item_ids, skip_unknown)
+    if item_ids is None:
+        item_ids = _named_items(table, item, slate, outcomes, users, times)
+    catalogue = _Catalogue(table, item_ids := list(item_ids), skip_unknown)
     events: dict[int, Event] = {}
     for row, (clicked, members) in enumerate(_choices(table, item, slate, outcomes, catalogue)):
         if not clicked and not members:
@@ -139,7 +144,25 @@ def read_log(
         None if seconds is None else [seconds[row] for row, _ in ordered],
         histories,
         [f"Log users: {user}; {roles}; histories: {history or 'none'}.", *table.notes(), *passed_over],
+        item_ids,
     )
+
+
+def _named_items(
+    table: Table,
+    item: str | None,
+    slate: str | None,
+    outcomes: Outcomes | None,
+    users: list[Id],
+    times: Sequence[float],
+) -> list[Id]:
+    """Their type is decided over all the columns, since each alone may have only numbers."""
+    lists = list(chain.from_iterable(_choices(table, item, slate, outcomes, _Catalogue(table, (), False))))
+    if history := table.find("history"):
+        with suppress(ValueError):  # reading the histories reports it
+            lists += id_lists(table.take(list(_first_rows(users, times).values())), history)
+    ids = [member for member in dict.fromkeys(chain.from_iterable(lists)) if member not in (-1, "-1")]
+    return list(dict.fromkeys(parse_ids(table, item or slate or "", ids, [0] * len(ids), typed=table.typed)))
 
 
 def _item_column(table: Table, slate: str | None, outcome_column: str | None) -> str | None:
@@ -223,13 +246,18 @@ def _marked_slate(table: Table, column: str, row: int, cell: Any) -> tuple[list[
     return clicked, list(dict.fromkeys(member[:-2] for member in members))
 
 
+def _first_rows(users: list[Id], times: Sequence[float]) -> dict[Id, int]:
+    rows: dict[Id, int] = {}
+    for row in sorted(range(len(users)), key=times.__getitem__):
+        rows.setdefault(users[row], row)
+    return rows
+
+
 def _histories(
     table: Table, column: str, users: list[Id], times: Sequence[float], catalogue: _Catalogue
 ) -> dict[Id, list[Id]]:
     """From each user's earliest row, since a later one may hold clicks that are still to be predicted."""
-    first_rows: dict[Id, int] = {}
-    for row in sorted(range(len(users)), key=times.__getitem__):
-        first_rows.setdefault(users[row], row)
+    first_rows = _first_rows(users, times)
     lists = id_lists(table.take(list(first_rows.values())), column)
     found = {user: catalogue.find_all(row, items) for (user, row), items in zip(first_rows.items(), lists, strict=True)}
     return {user: items for user, items in found.items() if items}

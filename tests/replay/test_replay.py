@@ -33,7 +33,7 @@ def test_pyrecs_figures_are_those_of_a_plain_loop():
         if item is not None:
             offered.update(top := twin.recommend(user, 5))
             ranks.append(top.index(item) + 1 if item in top else np.inf)
-        twin.update(user, slate, item)
+        twin.update(user, slate, item, logged=True)
         events.append((user, item, slate))
     metrics = replay(events, VECTORS, k=5).metrics["pyrec"]
     assert 0 < metrics.hit_rate == np.isfinite(ranks).mean()
@@ -52,9 +52,10 @@ def test_with_a_clock_pyrecs_figures_are_those_of_a_plain_loop():
         new, clicks = [item for item in slate if not twin.has_item(item)], slate[: 1 + user % 2]
         twin.add_items(new, VECTORS[new], times=[now] * len(new))
         hits.append(np.isin(clicks, twin.recommend(user, 5, now=now)).mean())
-        chosen, ignored = np.split(twin.score(user, slate, now=now), [len(clicks)])
+        scores = dict(twin.rank(user, slate, now=now, with_scores=True))
+        chosen, ignored = np.split(np.array([scores[item] for item in slate]), [len(clicks)])
         aucs.append((np.sign(chosen[:, None] - ignored).mean() + 1) / 2)
-        twin.update(user, slate, clicks, now=now)
+        twin.update(user, slate, clicks, now=now, logged=True)
         events.append((user, clicks, slate))
     result = replay(events, VECTORS, k=5, event_times=60.0 * np.arange(90), histories={"old": [0, 1]})
     metrics = result.metrics["pyrec"]
@@ -71,6 +72,16 @@ def test_an_item_can_be_offered_only_once_it_exists(published, hit_rate):
     events = [("ann", item) for item in (1, 2, 3)]
     result = replay(events, VECTORS[:4], times=published, event_times=[10, 20, 30], histories={"ann": [0]})
     assert [result.metrics[name].hit_rate for name in ("pyrec", "mean of clicks")] == [hit_rate] * 2
+
+
+def test_ids_alone_teach_pyrec_what_follows():
+    events = [(user, f"n{2 * (user % 20) + second}") for user in range(400) for second in (0, 1)]
+    result = replay(events, item_ids=(f"n{row}" for row in range(40)), k=1)
+    assert list(result.metrics) == ["pyrec", "recent popularity", "co-reading"]
+    assert result.metrics["pyrec"].hit_rate > 0.4  # of the half that can be foreseen
+    assert result.recommender.similar("n6", 1) == ["n7"]
+    with pytest.raises(TypeError, match="vectors, item_ids or both"):
+        replay(events)
 
 
 def test_co_reading_finds_what_follows_where_popularity_cannot():
@@ -172,6 +183,24 @@ def test_the_command_reads_a_clock_histories_and_lists_of_clicks_and_draws(folde
     assert model.clock == 1_700_000_060
 
 
+@pytest.mark.parametrize(
+    ("log", "ids"),
+    [
+        ("user,item,time\nann,3,2\nann,5,1\n", {3, 5, 9}),
+        ("user,clicked,time,slate,history\nbob,3,1700000000,3 5,4\nbob,,1700000009,6 7,8\n", {3, 4, 5, 6, 7, 9}),
+        ("user,clicked,time,slate\nbob,3,1,3 x\n", {"3", "x", 9}),
+    ],
+)
+def test_the_command_needs_no_items(folder, capsys, log, ids):
+    (folder / "log.csv").write_text(log)
+    (folder / "users.jsonl").write_text('{"user": "old", "history": ["3", 9]}')
+    flags = "--users users.jsonl --model model --plot hits.png --timezone Asia/Tokyo --no-progress"
+    assert main(["replay", "log.csv", *flags.split()]) == 0
+    assert "by their clicks alone" in capsys.readouterr().out
+    model = Recommender.load("model")
+    assert (set(model.item_ids), model.dimension, list(model.metadata.values())) == (ids, 0, ["Asia/Tokyo"])
+
+
 def test_vectors_alone_are_a_catalogue(folder, capsys):
     assert main(["replay", "rows.csv", "--items", "vectors.npy", "--no-progress"]) == 0
     assert "40 items; 2 of 2 clicks scored" in capsys.readouterr().out
@@ -186,6 +215,8 @@ def test_vectors_alone_are_a_catalogue(folder, capsys):
         ("rows.csv --items vectors.npy --model rows.csv", "would overwrite"),
         ("rows.csv --items vectors.npy --model no/model", "no folder"),
         ("rows.csv --items vectors.npy --plot hits.txt", "must end in one of .png"),
+        ("rows.csv --vectors vectors.npy", "need --items"),
+        ("rows.csv --tag-column section", "need --items"),
         ("rows.csv --items vectors.npy --k 1001", "from 1 to 1000"),
         ("rows.csv --items vectors.npy --time-column item", "only one of"),
     ],
