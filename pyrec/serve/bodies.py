@@ -14,7 +14,7 @@ from pydantic import (
     ValidationInfo,
     with_config,
 )
-from pydantic_core import CoreSchema, PydanticCustomError
+from pydantic_core import CoreSchema, PydanticCustomError, to_json
 from pydantic_core import core_schema as core
 from typing_extensions import TypedDict
 
@@ -28,6 +28,7 @@ MAX_PAGED_ROWS = 1_000  # users in a batch with cursors, each of whom has exclus
 MAX_NEW_ITEMS = 1_000
 MAX_BATCH_ITEMS = 200_000  # users times k
 MAX_WEIGHT = 100
+MAX_CONTEXT_NAMES, MAX_CONTEXT_BYTES = 16, 1024  # a slate_id carries it
 
 _MILLISECONDS = re.compile(r"[0-9]{12,14}(\.[0-9]*)?")
 
@@ -77,6 +78,14 @@ def _tags_or_whole(given: Any) -> list[str]:
     return [*tags_in(given), *(tag for tag in (given if isinstance(given, list) else [given]) if isinstance(tag, str))]
 
 
+def _small_context(given: dict[str, str | None]) -> dict[str, str]:
+    context = {name: value for name, value in given.items() if value is not None}
+    if (size := len(to_json(context))) > MAX_CONTEXT_BYTES:
+        fault = f"it takes {size:,} bytes as JSON, and may take at most {MAX_CONTEXT_BYTES:,}"
+        raise PydanticCustomError("context", "{fault}", {"fault": fault})
+    return context
+
+
 _TEXT = core.str_schema(max_length=1024, strict=True)
 _ID = core.int_schema(ge=-(2**63), le=2**63 - 1, strict=True), _TEXT
 _ID_RULE = "an id must be a 64-bit integer or a string of at most 1,024 bytes"
@@ -114,6 +123,15 @@ _GivenTime = Annotated[
 ]
 Time = Annotated[_GivenTime, AfterValidator(_seconds)]
 ItemTime = Annotated[_GivenTime, AfterValidator(_item_seconds)]
+Context = Annotated[
+    dict[str, str | None],
+    Field(
+        max_length=MAX_CONTEXT_NAMES,
+        description=f"Such as a country or a device, in at most {MAX_CONTEXT_BYTES:,} bytes of JSON.",
+    ),
+    AfterValidator(_small_context),
+]
+Seen = Annotated[int, Field(ge=0, le=MAX_K, description="How many of the slate's places came on screen.")]
 
 
 class _ListOptions(TypedDict, total=False):
@@ -134,6 +152,7 @@ class _ListOptions(TypedDict, total=False):
     boost: dict[str, Annotated[float, Field(ge=0)]] | None
     pins: dict[_Position, Id] | None
     diversity: Annotated[float, Field(ge=0, le=1)] | None
+    context: Context | None
 
 
 class _OneList(_ListOptions, total=False):
@@ -152,6 +171,16 @@ class RecommendBatch(_ListOptions):
     user_ids: Ids
     cursors: NotRequired[Annotated[list[str | None], _list(MAX_ROWS)] | None]
     include: NotRequired[list[Literal["scores", "tags", "times", "slate_ids"]] | None]
+
+
+@_strict
+class Rank(_ListOptions):
+    """Without `k`, the reply has all the items that the user may be shown."""
+
+    user_id: Id
+    items: Ids
+    skip_unknown: NotRequired[bool]
+    include: NotRequired[list[Literal["scores", "tags", "times"]] | None]
 
 
 @_strict
@@ -177,6 +206,7 @@ class Explain(TypedDict):
     user_id: Id
     item_id: Id
     now: NotRequired[Time | None]
+    context: NotRequired[Context | None]
 
 
 class _Skipping(TypedDict, total=False):
@@ -185,7 +215,10 @@ class _Skipping(TypedDict, total=False):
 
 @_strict
 class Feedback(_Skipping):
-    """Leave out `slate` for a click from outside any slate. `now` is when it happened, by default the present."""
+    """Leave out `slate` for a click from outside any slate. `now` is when it happened, by default the present.
+
+    `logged` says that another system chose the slate.
+    """
 
     user_id: Id
     slate: NotRequired[SlateItems | None]
@@ -193,6 +226,9 @@ class Feedback(_Skipping):
     weight: NotRequired[Annotated[float, Field(ge=0, le=MAX_WEIGHT)]]
     now: NotRequired[Time | None]
     event_id: NotRequired[Id | None]
+    context: NotRequired[Context | None]
+    seen: NotRequired[Seen | None]
+    logged: NotRequired[bool]
 
 
 @_strict
@@ -202,15 +238,20 @@ class FeedbackBatch(_Skipping):
 
 @_strict
 class Event(TypedDict):
-    """A view needs `slate_id`. A click needs `item_id`, and `slate_id` or `user_id`. A read needs `seconds` too."""
+    """A view needs `slate_id`. The others need `item_id`, and `slate_id` or `user_id`. A read needs `seconds` too.
 
-    type: Literal["view", "click", "read"]
+    `seen` goes with a `slate_id`. A `slate_id` carries its request's `context`, which is used in place of the event's.
+    """
+
+    type: Literal["view", "click", "read", "dislike"]
     slate_id: NotRequired[str | None]
     user_id: NotRequired[Id | None]
     item_id: NotRequired[Id | None]
     seconds: NotRequired[Annotated[float, Field(ge=0)] | None]
     now: NotRequired[Time | None]
     event_id: NotRequired[Id | None]
+    context: NotRequired[Context | None]
+    seen: NotRequired[Seen | None]
 
 
 @_strict
@@ -257,7 +298,7 @@ class ItemLabels(TypedDict):
 
 @_strict
 class NewItem(ItemLabels):
-    """Give either `vector` or `text`."""
+    """Give either `vector` or `text`, or neither to a model that was made from ids alone."""
 
     vector: NotRequired[Vector]
     text: NotRequired[str]

@@ -44,7 +44,11 @@ def _apply(recommender: Recommender, change: Body) -> Body:
 
 def _add(recommender: Recommender, items: list[Body]) -> None:
     ids, tags, times = _labelled(recommender, items)
-    recommender._add_items(ids, as_vectors([item["vector"] for item in items]), tags, times)
+    if recommender.dimension:
+        vectors = as_vectors([item["vector"] for item in items])
+    else:
+        vectors = np.empty((len(ids), 0), np.float32)
+    recommender._add_items(ids, vectors, tags, times)
     recommender._set_fingerprints(ids, [item.get("fingerprint", 0) for item in items])
 
 

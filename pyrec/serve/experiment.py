@@ -7,7 +7,7 @@ from heapq import heappop, heappush
 from typing import Any
 
 from pyrec.recommender import Id
-from pyrec.serve.arms import ARMS, Sums, arm_of
+from pyrec.serve.arms import ARMS, FEED, Sums, arm_of
 from pyrec.serve.layout import user_hash
 from pyrec.serve.ledger import mark_of
 
@@ -47,12 +47,17 @@ class Experiment:
             self._counted_share, self._since = self.share, body["now"]
             self._readers, self._sums = {}, [[*Sums()] for _ in ARMS]
 
-    def count(self, user: Id, now: float, served: float | None, slates: int, clicks: int) -> None:
-        """A late click comes apart from its slate. What is dated or was served before the arms is in neither."""
+    def arm(self, user: Id, now: float, served: float | None) -> str | None:
+        """What is dated or was served before the arms is in neither."""
         is_in_arm = bool(self.share) and min(now, now if served is None else served) >= self._resumed
-        arm = ARMS.index(arm_of(user, self.share if is_in_arm else 0))
+        return arm_of(user, self.share) if is_in_arm else None
+
+    def count(self, user: Id, now: float, served: float | None, slates: int, clicks: int) -> None:
+        """A late click comes apart from its slate."""
+        name = self.arm(user, now, served)
+        arm = ARMS.index(name or FEED)
         self._count_minute(int(now // 60), arm, slates, clicks)
-        if is_in_arm:
+        if name:
             key = _key(user, arm)
             n, c = divmod(self._readers.get(key, 0), 1 << _HALF)
             if c + clicks > n + slates:  # a late click, on a slate from before the arms

@@ -40,9 +40,11 @@ class Feed:
 
         return [Served(*drawn, arm) for drawn, arm in zip(await self._router.for_each(users, ask), arms, strict=True)]
 
-    def issue(self, user: Id, served: Served, time: float, now: float, earlier: int | None) -> str:
-        """The slate's id. `time` is the server's, and `now` the request's."""
-        return self._router.tickets.issue(user, time, served.items, earlier, self.record(user, served, now))
+    def issue(self, user: Id, served: Served, time: float, options: Body, earlier: int | None) -> str:
+        """The slate's id. `time` is the server's, and `options` are the request's."""
+        number = self.record(user, served, options["now"])
+        ticket = tickets.Ticket(number, user, round(time, 3), served.items, earlier, options.get("context"))
+        return self._router.tickets.issue(ticket)
 
     def record(self, user: Id, served: Served, now: float) -> int:
         number = tickets.next_number()

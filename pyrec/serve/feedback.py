@@ -1,14 +1,29 @@
 """Events of feedback, as a recommender takes them. Those of a journal in format 1 have no time."""
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.ledger import Ledger, mark_of
 
 Event = dict[str, Any]
-Sighting = tuple[list[Id], list[float], list[float], float | None]  # items, their clicks and showings, and the time
+# Items, what an event added to their clicks, showings and expected clicks, and its time.
+Sighting = tuple[list[Id], list[float], list[float], list[float], float | None]
 _NOTHING: Event = {"user_id": 0, "slate": [], "clicked": None}
+
+
+class _Row(NamedTuple):
+    """One update of the recommender."""
+
+    kind: str  # "dislike", "click" from outside, or the list that showed the slate: "feed" or "trending"
+    user: Id
+    slate: list[Id]
+    clicked: list[Id]
+    now: float | None
+    weight: float
+    context: dict[str, str] | None
+    seen: int | None
+    logged: bool
 
 
 def clicks_of(event: Event) -> list[Id]:
@@ -22,9 +37,21 @@ def fault_of(event: Event) -> str | None:
     if len(set(clicks)) < len(clicks):
         return "clicked has an item twice"
     if _is_outside(event):
+        if event.get("seen") is not None:
+            return "seen counts the places of a slate, and there is no slate"
         return None if clicks else "there is neither a slate nor a click"
     strays = (item for item in clicks if item not in event["slate"])
     return next((f"the clicked item {item!r} is not in the slate" for item in strays), None)
+
+
+def is_served(event: Event) -> bool:
+    """Whether it is about a slate that this service chose."""
+    return not _is_outside(event) and not event.get("logged")
+
+
+def teaches(event: Event) -> bool:
+    """The closing of a clicked slate's window does not, as the slate was learned from at its click."""
+    return not _is_outside(event) or bool(clicks_of(event)) or "disliked" in event
 
 
 def items_of(event: Event) -> list[Id]:
@@ -47,15 +74,18 @@ def unknown_items(recommender: Recommender, events: list[Event]) -> list[Id]:
 
 def learn(recommender: Recommender, events: list[Event]) -> None:
     """Learns from checked events, in order."""
-    rows = [(_is_outside(event), event["user_id"], seen) for event in events for seen in _responses(event)]
-    for is_outside, run in groupby(rows, key=lambda row: row[0]):
-        users, slates, clicked, times, weights = zip(*((user, *seen) for _, user, seen in run), strict=True)
-        if is_outside:
-            recommender.click_many(users, [item for [item] in clicked], now=times, weight=weights, skip_unknown=True)
-        elif len(users) == 1:
-            recommender.update(users[0], slates[0], clicked[0], times[0], weights[0], skip_unknown=True)
+    for kind, run in groupby((row for event in events for row in _rows(event)), key=lambda row: row.kind):
+        _, users, slates, clicked, times, weights, contexts, seen, logged = zip(*run, strict=True)
+        options: Event = {"now": times, "weight": weights, "context": contexts, "skip_unknown": True}
+        if kind == "dislike":
+            for user, [item], now in zip(users, slates, times, strict=True):
+                if not recommender._unknown_items([item], False):
+                    recommender.dislike(user, item, now)
+        elif kind == "click":
+            recommender.click_many(users, [item for [item] in clicked], **options)
         else:
-            recommender.update_many(users, slates, clicked, now=times, weight=weights, skip_unknown=True)
+            options["_list"] = None if kind == "feed" else kind
+            recommender.update_many(users, slates, clicked, seen=seen, logged=logged, threads=1, **options)
 
 
 def unseen_part(event: Event, ledger: Ledger) -> Event | None:
@@ -63,7 +93,7 @@ def unseen_part(event: Event, ledger: Ledger) -> Event | None:
 
     Its "counts" are what it adds to the slates shown, and to those with a click.
     """
-    is_slate = not _is_outside(event)
+    is_slate = is_served(event)
     fresh = {**event, "counts": (int(is_slate), int(is_slate and bool(clicks_of(event))))}
     if event.get("event_id") is None:
         return fresh
@@ -79,21 +109,28 @@ def unseen_part(event: Event, ledger: Ledger) -> Event | None:
 
 
 def witness(recommender: Recommender, sightings: list[Sighting]) -> None:
-    recommender._witness(seen if isinstance(seen[2], list) else _of_format_2(*seen) for seen in sightings)
+    recommender._witness(seen if len(seen) == 5 else _of_earlier_format(*seen) for seen in sightings)
 
 
-def _of_format_2(*stored: Any) -> Sighting:
-    slate, clicked, now, weight = stored
-    return slate, [min(weight, 1) * (item in clicked) for item in slate], [1] * len(slate), now
+def _of_earlier_format(*stored: Any) -> Sighting:
+    """These knew nothing of attention, so their clicks count toward trends and judge no item's appeal."""
+    if isinstance(stored[2], list):
+        items, clicks, _, now = stored
+    else:
+        items, clicked, now, weight = stored
+        clicks = [min(weight, 1) * (item in clicked) for item in items]
+    return items, clicks, [0] * len(items), [0] * len(items), now
 
 
 def _is_outside(event: Event) -> bool:
     return event.get("slate") is None
 
 
-def _responses(event: Event) -> list[tuple[list[Id], list[Id], float | None, float]]:
-    """Slates, with their clicks, time and weight."""
-    clicks, now, weight = clicks_of(event), event.get("now"), event.get("weight", 1.0)
+def _rows(event: Event) -> list[_Row]:
+    user, clicks, logged = event["user_id"], clicks_of(event), event.get("logged", False)
+    rest = event.get("now"), event.get("weight", 1.0), event.get("context"), event.get("seen"), logged
+    if "disliked" in event:
+        return [_Row("dislike", user, [event["disliked"]], [], *rest)]
     if _is_outside(event):
-        return [([item], [item], now, weight) for item in clicks]
-    return [(event["slate"], clicks, now, weight)]
+        return [_Row("click", user, [item], [item], *rest) for item in clicks]
+    return [_Row(event["list"], user, event["slate"], clicks, *rest)]

@@ -2,6 +2,7 @@
 
 A slate is learned from once: at its first click, or as a miss when its view has waited long enough. Any other click
 on it counts as one from outside. Reading time adds to the weight of the reader's click on that article.
+A view may come again as the reader scrolls, and the most places that were reported by then count as seen.
 
 A slate is counted toward click rates only when its window closes, clicked or not. Were clicks counted at once, they
 would run ahead of the misses. So a clicked slate keeps its place among those that wait, as an event of type "clicked".
@@ -19,6 +20,7 @@ MOST_WAITING = 1_000_000  # items in the slates that wait; past it, the oldest a
 READING_STEPS = (30, 60, 120, 240)  # seconds
 STEP_WEIGHT = 0.5  # that each adds to a click's 1
 _OVERHEAD = 5  # of what waits, in items
+_ITEM_BYTES = 16  # of a context, that count as one item
 
 
 class Waiting(NamedTuple):
@@ -29,9 +31,10 @@ class Waiting(NamedTuple):
 
 
 class Joiner:
-    """An event has `type`, `user_id` and `now`, and as it needs them, `item_id`, `seconds`, `event_id` and `ticket`.
+    """An event has `type`, `user_id` and `now`, and as it needs them, `item_id`, `seconds`, `event_id`, `context`,
+    `seen` and `ticket`, which is a slate's number, time and items.
 
-    That is a slate's number, time and items. `life_of` tells a user from an erased one who had the same id.
+    `life_of` tells a user from an erased one who had the same id.
     """
 
     def __init__(self, ledger: Ledger, life_of: Callable[[Id], int], stored: list[Any]) -> None:
@@ -67,8 +70,9 @@ class Joiner:
         """The feedback that follows from an event, or None if it says nothing new."""
         match event["type"]:
             case "view":
-                mark = _slate_mark(event)
-                return None if mark in self._ledger else self._wait(mark, event, arrived)
+                return self._view(event, arrived)
+            case "dislike":
+                return self._dislike(event)
             case "click":
                 return self._click(event, arrived)
         return self._read(event, arrived)
@@ -84,6 +88,25 @@ class Joiner:
                 yield _feedback(event, None, []) | {"counts": (1, 1)}
             else:  # the click was lost on its way
                 yield from self._click({**event, "event_id": None}, first) or ()
+
+    def _view(self, event: Event, arrived: float) -> list[Event] | None:
+        if (mark := _slate_mark(event)) in self._ledger:
+            return None
+        if mark not in self._waiting:
+            return self._wait(mark, event, arrived)
+        opened, first = self._waiting[mark]
+        if event.get("seen", -1) <= first.get("seen", -1):
+            return None
+        self._waiting[mark] = Waiting(opened, {**first, "seen": event["seen"]})
+        return []
+
+    def _dislike(self, event: Event) -> list[Event] | None:
+        """A reader may take one back and give it again, so only an `event_id` makes it a repeat."""
+        if "event_id" in event and not self._ledger.add(
+            mark_of(self._article_mark(event), "dislike", event["event_id"])
+        ):
+            return None
+        return [_feedback(event, None, []) | {"disliked": event["item_id"]}]
 
     def _click(self, event: Event, arrived: float) -> list[Event] | None:
         item, article = event["item_id"], self._article_mark(event)
@@ -105,8 +128,10 @@ class Joiner:
         is_first, is_first_click = self._ledger.add(slate), self._ledger.add(slate ^ 1)
         if not is_first:  # it has had a click, or has been counted as a miss
             return [_feedback(event, None, [item], weight) | {"counts": (0, int(is_first_click))}]
+        reports = [event, self._waiting[slate].event] if slate in self._waiting else [event]
+        seen = max((report["seen"] for report in reports if "seen" in report), default=None)
         self._note_click(slate, event, arrived)
-        return [_feedback(event, event["ticket"][2], [item], weight)]
+        return [_feedback({**event, "seen": seen}, event["ticket"][2], [item], weight)]
 
     def _note_click(self, slate: int, event: Event, arrived: float) -> None:
         """The slate's window and date stay those of its first event."""
@@ -159,10 +184,12 @@ def _slate_mark(event: Event) -> int:
 
 
 def _size_of(event: Event) -> int:
-    return _OVERHEAD + (len(event["ticket"][2]) if event.get("ticket") else 0)
+    context = sum(1 + (len(name) + len(value)) // _ITEM_BYTES for name, value in event.get("context", {}).items())
+    return _OVERHEAD + context + (len(event["ticket"][2]) if event.get("ticket") else 0)
 
 
 def _feedback(event: Event, slate: list[Id] | None, clicked: list[Id], weight: float = 1.0) -> Event:
     served = event["ticket"][1] if event.get("ticket") else None
     joined = {"slate": slate, "clicked": clicked, "weight": weight, "served": served}
-    return {"user_id": event["user_id"], "now": event["now"], **joined}
+    given: Event = {name: event[name] for name in ("context", "seen") if name in event}
+    return {"user_id": event["user_id"], "now": event["now"], **joined, **given}

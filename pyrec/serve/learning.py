@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from pyrec.recommender import Id, Recommender
 from pyrec.serve import feedback, reads
+from pyrec.serve.arms import HELD_OUT
 from pyrec.serve.erasures import Erasures
 from pyrec.serve.exchange import Exchange, Parcel
 from pyrec.serve.experiment import Experiment
@@ -91,8 +92,10 @@ class Learning:
             if (slates or clicks) and "now" in event:
                 self.experiment.count(event["user_id"], event["now"], event.get("served"), slates, clicks)
                 self.closed = self.closed[0] + slates, self.closed[1] + clicks
-            if event.get("slate") is None and not feedback.clicks_of(event):  # it was learned from at its click
+            if not feedback.teaches(event):
                 continue
+            if "list" not in event:  # a visitor's event keeps it, though their user may be in the other arm
+                event["list"] = self._list_of(event)
             if (to := self.logins.forwarding_hash(event)) is None:
                 own.append(event)
             else:
@@ -108,6 +111,13 @@ class Learning:
         if self.has_peers:
             self.exchange.owe(self._recommender._take_shared_events())
         self.unfitted += len(own)
+
+    def _list_of(self, event: Event) -> str:
+        """The holdout's box is not the feed, and no other system features its items, so it has its own attention."""
+        if not feedback.is_served(event) or "now" not in event:
+            return "feed"
+        arm = self.experiment.arm(event["user_id"], event["now"], event.get("served"))
+        return "trending" if arm == HELD_OUT else "feed"
 
     def _tally(self, counted: int, dropped: int, events: list[Event]) -> Tally:
         unknown = feedback.unknown_items(self._recommender, events)

@@ -25,7 +25,7 @@ from pyrec.serve.upkeep import Upkeep
 _QUICK_K, _QUICK_BATCH = 32, 128  # up to these, handing over to a thread costs more than it frees
 _QUICK_BYTES, _QUICK_WRITES = 2**15, frozenset({"feedback", "events", "witness", "erase", "delivered"})
 _LETTERS_AT_ONCE = 256
-_PLAIN_OPTIONS = frozenset({"k", "exclude", "now"})
+_PLAIN_OPTIONS = frozenset({"k", "exclude", "now", "context"})
 _log = logging.getLogger("pyrec.serve")
 T = TypeVar("T")
 
@@ -66,9 +66,10 @@ class Part:
         return self._store.state.learning
 
     async def start(self) -> None:
-        self._spawn(self._repeat(self.snapshot, self._schedule.snapshot_every, self._upkeep.is_overdue))
-        self._spawn(self._repeat(self._upkeep.refit_if_new, self._schedule.refit_every, lambda: False))
-        self._spawn(self._repeat(self._settle, min(self._schedule.join_window / 4, 1) or 0.05, lambda: False))
+        schedule = self._schedule
+        self._spawn(self._repeat(self.snapshot, lambda: schedule.snapshot_every, self._upkeep.is_overdue))
+        self._spawn(self._keep_refitting())
+        self._spawn(self._repeat(self._settle, lambda: min(schedule.join_window / 4, 1) or 0.05))
 
     async def close(self) -> None:
         """Save, without waiting for a refit."""
@@ -210,11 +211,19 @@ class Part:
             **self._upkeep.status(),
         }
 
-    async def _repeat(self, job: Callable[[], Awaitable[None]], period: float, is_urgent: Callable[[], bool]) -> None:
+    async def _keep_refitting(self) -> None:
+        await self._repeat(self._upkeep.refit_if_new, lambda: self._schedule.refit_every * self._upkeep.refit_backoff)
+
+    async def _repeat(
+        self,
+        job: Callable[[], Awaitable[None]],
+        period: Callable[[], float],
+        is_urgent: Callable[[], bool] = lambda: False,
+    ) -> None:
         last = time.monotonic()
         while True:
-            await asyncio.sleep(min(period or 1, 1))
-            if 0 < period <= time.monotonic() - last or is_urgent():
+            await asyncio.sleep(min(period() or 1, 1))
+            if 0 < period() <= time.monotonic() - last or is_urgent():
                 try:
                     await job()
                 except Exception as error:  # slates must go on, and the next turn may succeed

@@ -120,5 +120,7 @@ def _unknown(user: Id) -> NotFound:
 
 
 def _exported(event: Body) -> Body:
-    facts: Body = {name: event[name] for name in ("type", "item_id", "seconds", "now") if name in event}
+    facts: Body = {
+        name: event[name] for name in ("type", "item_id", "seconds", "now", "seen", "context") if name in event
+    }
     return {**facts, "slate": event["ticket"][2]} if event.get("ticket") else facts

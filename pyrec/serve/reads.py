@@ -45,12 +45,12 @@ def mixed_slates(recommender: Recommender, users: list[tuple[Id, bool]], options
 
 
 def look_up(recommender: Recommender, kind: str, subject: list[Any], options: Body) -> list[tuple[Id, float]]:
-    """`kind` is similar, search or trending."""
+    """`kind` is rank, similar, search or trending."""
     return getattr(recommender, kind)(*subject, with_scores=True, **options)
 
 
 def details(
-    recommender: Recommender, users: list[Id], lists: list[list[Id]], wanted: list[str], now: float
+    recommender: Recommender, users: list[Id], lists: list[list[Id]], wanted: list[str], options: Body
 ) -> list[Body]:
     """For each list, the wanted ones of its items' scores, tags and times. What has just been removed has none."""
     found = []
@@ -60,19 +60,24 @@ def details(
         if "scores" in wanted:
             columns["scores"] = [None] * len(items)
             with suppress(ValueError):
-                columns["scores"] = list(map(_finite, recommender.score(user, items, now).tolist()))
+                scores = recommender.score(user, items, options["now"], context=options.get("context"))
+                columns["scores"] = list(map(_finite, scores.tolist()))
         found.append({name: column for name, column in columns.items() if name in wanted})
     return found
 
 
-def explanation(recommender: Recommender, user: Id, item: Id, now: float) -> Body:
-    terms = recommender.explain(user, item, now)
+def explanation(recommender: Recommender, user: Id, item: Id, options: Body) -> Body:
+    terms = recommender.explain(user, item, options["now"], context=options.get("context"))
     is_barred = terms.pop("barred", None) is not None
     return {"score": None if is_barred else sum(terms.values()), "terms": terms, "barred": is_barred}
 
 
+def unknown_items(recommender: Recommender, ids: list[Id]) -> list[Id]:
+    return recommender._unknown_items(ids, True)
+
+
 def items(recommender: Recommender, ids: list[Id], skip_unknown: bool, with_vectors: bool) -> Body:
-    unknown = recommender._unknown_items(ids, True) if skip_unknown else []
+    unknown = unknown_items(recommender, ids) if skip_unknown else []
     skipped = set(unknown)
     found = [recommender.get_item(item) for item in ids if item not in skipped]
     for item in () if with_vectors else found:

@@ -7,15 +7,22 @@ from typing_extensions import TypedDict
 Id = int | str
 
 
-class Listing(TypedDict):
-    """`cursor` asks for the next page, and is null after a short one."""
-
+class Ranking(TypedDict):
     items: list[Id]
-    cursor: str | None
     scores: NotRequired[list[float | None]]
     tags: NotRequired[list[list[str]]]
     times: NotRequired[list[float | None]]
     warning: NotRequired[str]
+
+
+class Ranked(Ranking):
+    unknown: NotRequired[list[Id]]
+
+
+class Listing(Ranking):
+    """`cursor` asks for the next page, and is null after a short one."""
+
+    cursor: str | None
 
 
 class Slate(Listing):

@@ -84,9 +84,9 @@ class Router:
             return await self._parts[0].recommend_many(users, options)
         return await self.for_each(users, lambda part, rows: part.recommend_many([users[r] for r in rows], options))
 
-    async def details(self, users: list[Id], lists: list[list[Id]], wanted: list[str], now: float) -> list[Body]:
+    async def details(self, users: list[Id], lists: list[list[Id]], wanted: list[str], options: Body) -> list[Body]:
         def ask(part: Part, rows: list[int]) -> Awaitable[list[Body]]:
-            return part.read(reads.details, [users[r] for r in rows], [lists[r] for r in rows], wanted, now)
+            return part.read(reads.details, [users[r] for r in rows], [lists[r] for r in rows], wanted, options)
 
         return await self.for_each(users, ask)
 

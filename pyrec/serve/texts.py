@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 def check_source(body: dict[str, Any], dimension: int, place: str) -> None:
     """Of an item or a query."""
+    if not dimension:
+        if "vector" in body or "text" in body:
+            raise Refusal(f"{place}: the model was made from ids alone, so its items take no vector or text")
+        return
     if ("vector" in body) == ("text" in body):
         raise Refusal(f"{place}: give either a vector or a text")
     if "text" in body and not body["text"].strip():

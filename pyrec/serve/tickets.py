@@ -30,14 +30,15 @@ class Ticket(NamedTuple):
     served: float
     items: list[Id]
     earlier: int | None  # the number of the page before
+    context: dict[str, str] | None = None
 
 
 class Tickets:
     def __init__(self, key: str) -> None:
         self._cipher = AESSIV(bytes.fromhex(key))
 
-    def issue(self, user: Id | None, served: float, items: list[Id], earlier: int | None, number: int) -> str:
-        content = to_json((number, user, round(served, 3), items, earlier))
+    def issue(self, ticket: Ticket) -> str:
+        content = to_json(tuple(ticket))
         padding = b" " * (-(len(content) + _TAG) % _STEP)
         return urlsafe_b64encode(self._cipher.encrypt(content + padding, None)).decode()
 

@@ -39,7 +39,7 @@ class Orders:
         from pyrec.fit import refit
 
         self._state.learning.unfitted = 0
-        return refit(self._state.recommender)
+        return bool(refit(self._state.recommender))
 
     def warm(self, users: list[Id]) -> None:
         """Opens these users' searches, which would otherwise all fall to the server at once."""

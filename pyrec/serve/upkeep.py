@@ -17,6 +17,7 @@ from pyrec.serve.store import Store
 
 LONG_JOURNAL = 32 * 2**20  # bytes, past which a snapshot does not wait for its time
 MOST_WARMED = 20_000  # users whose searches a refitted model has open when it takes over
+MOST_BACKOFF = 16  # times the usual wait between refits
 _BUSY_SPELL = 60  # seconds for which the machine is taken to have no idle core, once an understudy has starved
 _PAUSE = 0.001  # seconds between a refitted model's steps of catching up
 
@@ -26,6 +27,7 @@ class Upkeep:
 
     def __init__(self, store: Store, in_writer: Callable[..., Awaitable[Any]]) -> None:
         self._store, self._in_writer = store, in_writer
+        self.refit_backoff = 1  # a factor on the wait for a refit, which doubles with each that changes nothing
         self._turn = asyncio.Lock()
         self._thread = ThreadPoolExecutor(1, "pyrec-upkeep")
         self._understudy: Understudy | None = None
@@ -126,7 +128,9 @@ class Upkeep:
         if has_changed:
             await self._dismiss()  # so that there are never three models in memory
             await self._adopt(await self._aside(State, store.place))
-        self._n_refits += refits
+        if refits:
+            self._n_refits += 1
+            self.refit_backoff = 1 if has_changed else min(2 * self.refit_backoff, MOST_BACKOFF)
 
     async def _catch_up(self, understudy: Understudy, for_successor: bool = False) -> int:
         position = await self._in_writer(self._store.mark, for_successor)

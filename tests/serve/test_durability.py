@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 
-import numpy as np
 import pytest
 
 from pyrec import Recommender
@@ -22,24 +21,10 @@ from pyrec.serve.part import Part, Schedule
 
 KILLS = 4
 CLICK = {"user_id": "ann", "slate": [1, 2], "clicked": 1, "event_id": "first"}
-SHARED_LEARNING = (
-    "use_trend",
-    "use_freshness",
-    "use_co_reading",
-    "use_tag",
-    "use_featured",
-    "use_appeal",
-    "learn_taste_weight",
-)
 
 
 def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, start):
     """The oracle is a recommender that takes each write once, and is never killed."""
-    # With nothing learned that users share, the clients' order among themselves does not matter.
-    private = Recommender.load(model)
-    for name in SHARED_LEARNING:
-        private._set_setting(name, 0)
-    private.save(model)
     oracle, chance, in_snapshot = Recommender.load(model), random.Random(0), 0
     clicks = []
 
@@ -90,9 +75,12 @@ def test_kills_under_load_lose_no_acknowledged_write_and_repeat_none(model, star
     assert sorted(restored.user_ids) == sorted(oracle.user_ids)
 
     def agree(user):
-        return np.array_equal(restored.score(user), oracle.score(user))
+        """Scores depend on the clients' order among themselves, and a reader's own events do not."""
+        return restored.export_user(user)["events"] == oracle.export_user(user)["events"]
 
     assert all(map(agree, oracle.user_ids))
+    reads = [dict(rec.trending(10, now=60, with_scores=True)) for rec in (restored, oracle)]
+    assert reads[0] == pytest.approx(reads[1], rel=1e-3)
     longest = max(clicks, key=lambda event: event["clicked"])
     oracle.update(longest["user_id"], longest["slate"], longest["clicked"], now=60)
     assert not agree(longest["user_id"])  # a click counted twice would have shown

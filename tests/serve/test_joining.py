@@ -3,6 +3,7 @@
 import math
 import random
 from collections import Counter
+from itertools import permutations
 
 import pytest
 
@@ -50,6 +51,22 @@ def test_order_and_repeats_change_nothing(seed):
     slates = {one["slate"][0] // 10: one["clicked"] for one in feedback if one["slate"]}
     assert sum(bool(one["slate"]) for one in feedback) == len(slates) == 5
     assert {number for number, clicked in slates.items() if clicked} == {item // 10 for item in weights} - {9}
+
+
+@pytest.mark.parametrize("order", list(permutations([1, 2, None])))
+def test_the_most_places_that_a_view_reported_count_as_seen(order):
+    views = [event("view", 1, **({"seen": seen} if seen else {})) for seen in order]
+    assert [one["seen"] for one in learned(joiner(), views)] == [2]
+    for given, seen in ({}, 2), ({"seen": 1}, 2), ({"seen": 3}, 3):
+        assert learned(joiner(), [*views, event("click", 1, item_id=10, **given)])[0]["seen"] == seen
+
+
+def test_a_context_takes_room_among_what_waits(monkeypatch):
+    monkeypatch.setattr(joining, "MOST_WAITING", 80)
+    own = joiner()
+    for number in range(10):
+        own.take(event("view", number, context={"referrer": "x" * 1000}), number)
+    assert len(list(own.settle(-math.inf))) == 9
 
 
 def test_a_click_after_the_miss_still_counts():

@@ -68,6 +68,8 @@ def visits(client, oracle):
         yield "/events", {"events": [{"type": "view", "slate_id": page["slate_id"]}]}
         yield "/events", {"events": [{"type": "read", "user_id": visitor, "item_id": 6, "seconds": 60}]}
         yield "/events", {"events": [{"type": "click", "slate_id": page["slate_id"], "item_id": 6}]}
+        yield "/events", {"events": [{"type": "dislike", "user_id": visitor, "item_id": 10}]}
+        yield "/feedback", {"user_id": visitor, "slate": [11, 12, 13], "clicked": None, "seen": 2, "event_id": 2}
         yield "/users/block", {"user_id": visitor, "items": [7, 8], "tags": "final"}
         yield "/users/unblock", {"user_id": visitor, "items": [8]}
         yield "/users/merge", {"user_id": visitor, "into": member}
@@ -75,6 +77,8 @@ def visits(client, oracle):
         oracle.add_history(member, [1, 2])
         oracle.update(visitor, [3, 4], 3)
         oracle.update(visitor, [5, 6], 6, weight=2)
+        oracle.dislike(visitor, 10)
+        oracle.update(visitor, [11, 12, 13], None, seen=2)
         oracle.block(visitor, [7], "final")
         oracle.merge_users(visitor, into=member)
         oracle.click(member, 5)

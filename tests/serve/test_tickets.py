@@ -8,22 +8,27 @@ import pytest
 from pyrec.serve.backup import back_up
 from pyrec.serve.errors import Refusal
 from pyrec.serve.layout import arrange
-from pyrec.serve.tickets import Tickets
+from pyrec.serve.tickets import Ticket, Tickets
 from tests.serve.conftest import write_model
 
 TICKETS = Tickets("01" * 32)
 
 
 def test_a_ticket_hides_its_reader_and_no_change_to_it_passes():
-    text = TICKETS.issue("ann@example.org", 5.25, [1, "é"], 3, 4)
-    assert TICKETS.read(text, "id") == (4, "ann@example.org", 5.25, [1, "é"], 3)
+    ticket = Ticket(4, "ann@example.org", 5.25, [1, "é"], 3, {"referrer": "example.com"})
+    text = TICKETS.issue(ticket)
+    assert TICKETS.read(text, "id") == ticket
     assert b"example" not in urlsafe_b64decode(text)
-    assert len({len(TICKETS.issue("a" * size, 5.25, [1], None, 4)) for size in range(12)}) <= 2
+    assert len({len(TICKETS.issue(Ticket(4, "a" * size, 5.25, [1], None))) for size in range(12)}) <= 2
     changed = [text[:at] + ("B" if text[at] == "A" else "A") + text[at + 1 :] for at in range(len(text))]
     cut = [text[:size] for size in range(len(text))]
-    for other in *changed, *cut, text + "AAAA", text + "!", Tickets("02" * 32).issue("ann", 5, [1], None, 4):
+    for other in *changed, *cut, text + "AAAA", text + "!", Tickets("02" * 32).issue(ticket):
         with pytest.raises(Refusal, match="id: pyrec did not give this"):
             TICKETS.read(other, "id")
+
+
+def test_a_ticket_from_before_contexts_is_read():
+    assert TICKETS.read(TICKETS.issue((4, "ann", 5.25, [1], None)), "id").context is None
 
 
 def test_ids_are_good_after_a_kill_a_cut_a_backup_or_a_copy_and_on_no_other_model(model, start, tmp_path):

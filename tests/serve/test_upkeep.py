@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -137,6 +138,35 @@ def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monk
     restarted.unlock()
     for user in 1499, "reader 0", f"reader {n - 1}":
         assert np.array_equal(restarted._recommender.score(user), live.score(user))
+
+
+def test_refits_back_off_while_they_change_nothing(model, monkeypatch):
+    """The schedule runs on a clock that only its own sleeps move."""
+    state_folder(model).mkdir()
+    part = Part(arrange(model, 1)[0], Schedule(0, 10))
+    changes, times, clock = [False] * 6 + [True, True, False, False], [0], [0]
+    order, sleep = Understudy.order, asyncio.sleep
+
+    def scripted(self, name, *arguments):
+        if name != "refit":
+            return order(self, name, *arguments)
+        times.append(clock[0])
+        return changes[len(times) - 2]
+
+    async def tick(seconds):
+        if len(times) > len(changes):
+            raise asyncio.CancelledError
+        clock[0] += seconds
+        part._learning.unfitted = 1
+        await sleep(0)
+
+    monkeypatch.setattr(Understudy, "order", scripted)
+    monkeypatch.setattr("pyrec.serve.part.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("pyrec.serve.part.asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": tick}))
+    with suppress(asyncio.CancelledError):
+        asyncio.run(part._keep_refitting())
+    part.unlock()
+    assert np.diff(times).tolist() == [10, 20, 40, 80, 160, 160, 160, 10, 10, 20]
 
 
 def test_a_backup_of_a_busy_server_restores_every_write_acknowledged_before_it(model, start, tmp_path, capsys):

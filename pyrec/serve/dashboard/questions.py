@@ -32,7 +32,7 @@ def explained_slate(recommender: Recommender, user: Id, is_held_out: bool, now: 
     listed = []
     for item, tags in zip(items, _tags(recommender, items), strict=True):
         with suppress(ValueError):  # it has just been removed
-            terms = reads.explanation(recommender, user, item, now)["terms"]
+            terms = reads.explanation(recommender, user, item, options)["terms"]
             listed.append(Listed(item, tags, sum(terms.values()), terms))
     return listed
 

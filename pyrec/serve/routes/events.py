@@ -5,11 +5,13 @@ import time
 from pyrec.recommender import Id
 from pyrec.serve import bodies, replies
 from pyrec.serve.errors import Refusal
-from pyrec.serve.feedback import clicks_of, fault_of
+from pyrec.serve.feedback import clicks_of, fault_of, is_served
 from pyrec.serve.router import Router
 from pyrec.serve.routes.operation import DONE, Access, Body, Operation, dated
 from pyrec.serve.slate_log import SlateLog
 from pyrec.serve.tickets import Tickets
+
+_NEEDED = {"view": ["slate_id"], "click": ["item_id"], "read": ["item_id", "seconds"], "dislike": ["item_id"]}
 
 
 class EventRoutes:
@@ -39,7 +41,7 @@ class EventRoutes:
         return await self._learn("feedback", events, body)
 
     async def events(self, body: Body) -> Body:
-        """Take views, clicks and reading times, in any order, and join them. If one is bad, none counts."""
+        """Take views, clicks, reading times and dislikes, in any order, and join them. If one is bad, none counts."""
         arrived, tickets = time.time(), self._router.tickets
         events = [_resolved(event, tickets, arrived, f"events[{row}]") for row, event in enumerate(body["events"])]
         return await self._learn("events", events, body)
@@ -64,16 +66,15 @@ class EventRoutes:
 
 def _outcome(log: SlateLog, event: Body) -> tuple[int | None, list[Id]]:
     """The number of the slate that an event or feedback is about, and its clicks."""
-    if "ticket" in event:
+    if "ticket" in event and event["type"] != "dislike":
         return event["ticket"][0], [] if event["type"] == "view" else [event["item_id"]]
-    return (log.number_of(event["user_id"], event["slate"]), clicks_of(event)) if event.get("slate") else (None, [])
+    return (log.number_of(event["user_id"], event["slate"]), clicks_of(event)) if is_served(event) else (None, [])
 
 
 def _resolved(given: Body, tickets: Tickets, arrived: float, place: str) -> Body:
     """An event as the joiner takes it."""
     event = {"now": arrived, **{name: value for name, value in given.items() if value is not None}, "arrived": arrived}
-    needed = {"view": ["slate_id"], "click": ["item_id"], "read": ["item_id", "seconds"]}[event["type"]]
-    for name in needed:
+    for name in _NEEDED[event["type"]]:
         if name not in event:
             raise Refusal(f"{place}: a {event['type']} needs {name}")
     if "slate_id" not in event:
@@ -81,6 +82,8 @@ def _resolved(given: Body, tickets: Tickets, arrived: float, place: str) -> Body
             raise Refusal(f"{place}: give slate_id, or user_id for an item that was in no slate")
         if event["item_id"] == -1:
             raise Refusal(f"{place}: -1 is no item")
+        if "seen" in event:
+            raise Refusal(f"{place}: seen counts the places of a slate, so it needs slate_id")
         return event
     ticket = tickets.read(event.pop("slate_id"), f"{place}.slate_id")
     if ticket.user is None:
@@ -88,4 +91,6 @@ def _resolved(given: Body, tickets: Tickets, arrived: float, place: str) -> Body
     if event["type"] != "view" and (item := event["item_id"]) not in ticket.items:
         twins = [f", which has {other!r}" for other in ticket.items if str(other) == str(item)]
         raise Refusal(f"{place}: the item {item!r} is not in the slate{''.join(twins)}")
+    if ticket.context:
+        event["context"] = ticket.context
     return {**event, "user_id": ticket.user, "ticket": (ticket.number, ticket.served, ticket.items)}

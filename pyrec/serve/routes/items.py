@@ -28,10 +28,11 @@ class ItemRoutes:
         ]
 
     async def add_items(self, body: Body) -> Body:
-        """Add items as vectors or as text, or replace existing ones."""
+        """Add items as vectors, as text or by id alone, or replace existing ones."""
         for row, item in enumerate(body["items"]):
             check_source(item, self._router.dimension, f"items[{row}]")
-            item["fingerprint"] = fingerprint(item["text"] if "text" in item else item["vector"])
+            if content := item.get("text") or item.get("vector"):
+                item["fingerprint"] = fingerprint(content)
         held, unread = _held(body["items"]), None
         if written := [item for item in body["items"] if "text" in item]:
             vectors, unread = await self._texts.items([item.pop("text") for item in written])

@@ -31,6 +31,7 @@ class SlateRoutes:
             Operation(
                 "/recommend/batch", self.recommend_batch, bodies.RecommendBatch, replies.Slates, 64, access=Access.FEED
             ),
+            Operation("/rank", self.rank, bodies.Rank, replies.Ranked, 256, access=Access.FEED),
             Operation("/similar", self.similar, bodies.Similar, replies.Listing, 1024, access=Access.FEED),
             Operation("/search", self.search, bodies.Search, replies.Listing, 256, access=Access.FEED),
             Operation("/trending", self.trending, bodies.Trending, replies.Listing, 1024, access=Access.FEED),
@@ -43,10 +44,10 @@ class SlateRoutes:
         earlier = self._turn(body.pop("cursor", None), body)
         slate = await self._feed.slate(user, dated(body))
         self._metrics.slates += 1
-        items, ticket = slate.items, self._feed.issue(user, slate, served, body["now"], earlier)
+        items, ticket = slate.items, self._feed.issue(user, slate, served, body, earlier)
         reply = {"items": items, "slate_id": ticket, "cursor": ticket if self._is_full(items, body) else None}
         if wanted:
-            reply |= (await self._router.details([user], [items], wanted, body["now"]))[0]
+            reply |= (await self._router.details([user], [items], wanted, body))[0]
         return await self._warned(reply, items, body)
 
     async def recommend_batch(self, body: Body) -> Body:
@@ -64,14 +65,14 @@ class SlateRoutes:
         reply: Body = {"slates": slates}
         if cursors is not None or "slate_ids" in wanted:
             rows = zip(users, drawn, earlier, strict=True)
-            issued = [self._feed.issue(user, slate, served, now, before) for user, slate, before in rows]
+            issued = [self._feed.issue(user, slate, served, body, before) for user, slate, before in rows]
             pages = zip(issued, slates, strict=True)
             reply |= {"slate_ids": issued, "cursors": [t if self._is_full(items, body) else None for t, items in pages]}
         elif self._feed.log:
             for user, slate in zip(users, drawn, strict=True):
                 self._feed.record(user, slate, now)
         if names := [name for name in _DETAILS if name in wanted]:
-            details = await self._router.details(users, slates, names, body["now"])
+            details = await self._router.details(users, slates, names, body)
             reply |= {name: [row[name] for row in details] for name in names}
         return await self._warned(reply, slates[0], body) if slates else reply
 
@@ -84,12 +85,24 @@ class SlateRoutes:
         earlier = [self._turn(cursors[row], rows[row], f"cursors[{row}]") for row in range(len(users))]
         return await asyncio.gather(*map(self._feed.slate, users, rows)), earlier
 
+    async def rank(self, body: Body) -> Body:
+        """The caller's own candidates, by the chance of a click if they are shown."""
+        user, given, wanted = body.pop("user_id"), body.pop("items"), body.pop("include", None) or []
+        part = self._router.part_of(user)
+        found = await part.read(reads.look_up, "rank", [user, given], dated(body))
+        reply = await self._listed(user, found, wanted, body)
+        if body.get("skip_unknown"):
+            reply["unknown"] = await part.read(reads.unknown_items, given)
+        return reply
+
     async def similar(self, body: Body) -> Body:
         """The items most like one item."""
         return await self._look_up("similar", [body.pop("item_id")], body)
 
     async def search(self, body: Body) -> Body:
         """The items nearest to a vector or a text."""
+        if not self._router.dimension:
+            raise Refusal("the model was made from ids alone, so it has no text or vectors to search; /similar works")
         check_source(body, self._router.dimension, "the query")
         vector = body.pop("vector") if "vector" in body else await self._texts.query(body.pop("text"))
         return await self._look_up("search", [vector], body)
@@ -103,20 +116,23 @@ class SlateRoutes:
         earlier = self._turn(body.pop("cursor", None), body)
         body |= {"user": user, "k": LISTED if body.get("k") is None else body["k"]}
         found = await self._router.part_of(user).read(reads.look_up, kind, subject, dated(body))
+        reply = await self._listed(user, found, wanted, body)
+        page = tickets.Ticket(tickets.next_number(), None, round(time.time(), 3), reply["items"], earlier)
+        return reply | {"cursor": self._router.tickets.issue(page) if self._is_full(page.items, body) else None}
+
+    async def _listed(self, user: Any, found: list[tuple[Id, float]], wanted: list[str], options: Body) -> Body:
         items = [item for item, _ in found]
-        reply: Body = {"items": items, "cursor": None}
-        if self._is_full(items, body):
-            reply["cursor"] = self._router.tickets.issue(None, time.time(), items, earlier, tickets.next_number())
+        reply: Body = {"items": items}
         if "scores" in wanted:
             reply["scores"] = [score for _, score in found]
         if labels := [name for name in wanted if name != "scores"]:
-            reply |= (await self._router.details([user], [items], labels, body["now"]))[0]
-        return await self._warned(reply, items, body)
+            reply |= (await self._router.details([user], [items], labels, options))[0]
+        return await self._warned(reply, items, options)
 
     async def explain(self, body: Body) -> Body:
         """The terms of an item's score for a user, in logits."""
-        user = body["user_id"]
-        return await self._router.part_of(user).read(reads.explanation, user, body["item_id"], dated(body)["now"])
+        user, item = body["user_id"], body["item_id"]
+        return await self._router.part_of(user).read(reads.explanation, user, item, dated(body))
 
     def _turn(self, cursor: str | None, options: Body, place: str = "cursor") -> int | None:
         """Excludes the earlier pages, and returns the number of the last of them."""
