@@ -76,16 +76,19 @@ def learn(recommender: Recommender, events: list[Event]) -> None:
     """Learns from checked events, in order."""
     for kind, run in groupby((row for event in events for row in _rows(event)), key=lambda row: row.kind):
         _, users, slates, clicked, times, weights, contexts, seen, logged = zip(*run, strict=True)
-        options: Event = {"now": times, "weight": weights, "context": contexts, "skip_unknown": True}
+        columns: Event = {"now": times, "weight": weights, "context": contexts}
+        shared: Event = {"skip_unknown": True, "_list": None if kind == "feed" else kind}
         if kind == "dislike":
             for user, [item], now in zip(users, slates, times, strict=True):
                 if not recommender._unknown_items([item], False):
                     recommender.dislike(user, item, now)
         elif kind == "click":
-            recommender.click_many(users, [item for [item] in clicked], **options)
+            recommender.click_many(users, [item for [item] in clicked], skip_unknown=True, **columns)
+        elif len(users) == 1:  # a batch gives up the GIL, which is slow to come back
+            own = {name: column[0] for name, column in (columns | {"seen": seen, "logged": logged}).items()}
+            recommender.update(users[0], slates[0], clicked[0], **own, **shared)
         else:
-            options["_list"] = None if kind == "feed" else kind
-            recommender.update_many(users, slates, clicked, seen=seen, logged=logged, threads=1, **options)
+            recommender.update_many(users, slates, clicked, seen=seen, logged=logged, **columns, **shared)
 
 
 def unseen_part(event: Event, ledger: Ledger) -> Event | None:
