@@ -76,7 +76,7 @@ def test_the_feed_token_opens_slates_and_events_alone(model, start):
         (method.upper(), path) for path, [method] in server.send("GET", "/openapi.json", None, full)[1]["paths"].items()
     ]
     opened = {path for method, path in routes if server.send(method, path, {}, feed)[0] != 403}
-    slates = {"/recommend", "/recommend/batch", "/similar", "/search", "/trending"}
+    slates = {"/recommend", "/recommend/batch", "/rank", "/similar", "/search", "/trending"}
     assert opened == slates | {"/events", "/feedback", "/feedback/batch", "/ping", "/health"}
     assert server.send("POST", "/feedback", {"user_id": 1, "clicked": 1}, feed)[0] == 200
     assert server.send("POST", "/recommend", {"user_id": 1}, {"Authorization": "Bearer "})[0] == 401
