@@ -19,7 +19,7 @@ _Z = 1.959964
 # The corrections for place and company may be wrong by a share of their sizes. The model knows readers' tastes only
 # roughly, so it understates how much company matters: they may also fall short by a share of their sum.
 _NET_ERROR, _GROSS_ERROR = 1.0, 0.25
-_CROWDING = 1 / 3  # of a policy's gap to the logging policy
+_CROWDING = 1 / 2  # of a policy's gap to the logging policy
 
 
 class Interval(NamedTuple):
