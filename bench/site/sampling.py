@@ -8,6 +8,7 @@ from bench.command import number, table
 from bench.measure import Record, one_thread
 from bench.workload import Workload
 from pyrec import Recommender
+from pyrec.recommender import Context
 from pyrec.sim.news_play import play_news
 from pyrec.sim.news_policies import PyrecPolicy
 from pyrec.sim.news_world import NewsWorld
@@ -24,15 +25,21 @@ class _Timed(PyrecPolicy):
     def _draws(self, reader: int) -> bool:
         return reader % 2 < 2 * self._share
 
-    def recommend(self, reader: int, k: int, now: float) -> list[int]:
+    def recommend(self, reader: int, k: int, now: float, context: Context | None = None) -> list[int]:
         rec, draws, start = self.recommender, self._draws(reader), time.thread_time_ns()
-        slate = rec.sample(reader, k, now=now)[0] if draws else rec.recommend(reader, k, now=now)
+        slate = (
+            rec.sample(reader, k, now=now, context=context)[0]
+            if draws
+            else rec.recommend(reader, k, now=now, context=context)
+        )
         self._taken = time.thread_time_ns() - start
         return slate
 
-    def update(self, reader: int, slate: list[int], clicked: int | None, now: float) -> None:
+    def update(
+        self, reader: int, slate: list[int], clicked: int | None, now: float, context: Context | None = None
+    ) -> None:
         start = time.thread_time_ns()
-        self.recommender.update(reader, slate, clicked, now=now)
+        self.recommender.update(reader, slate, clicked, now=now, context=context)
         taken, kind = time.thread_time_ns() - start + self._taken, int(self._draws(reader))
         self.spent[kind] += taken
         self.steps[kind] += 1

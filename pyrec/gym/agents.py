@@ -127,15 +127,17 @@ class SiteAgent(Agent):
 
     def see(self, info: dict[str, Any]) -> None:
         self._reader, self._now = info["user_id"], info["now"]
+        self._known = {"context": info["context"]} if info["context"] else {}
         if info["new_articles"].ids:
             self._policy.publish(info["new_articles"])
 
     def act(self, observation: NDArray[np.float32]) -> list[int]:
-        slate = self._policy.recommend(self._reader, self._size, self._now)
+        slate = self._policy.recommend(self._reader, self._size, self._now, **self._known)
         return list(dict.fromkeys([*slate, *range(self._size)]))[: self._size]  # the environment takes only full slates
 
     def learn(self, slate: Any, reward: float, info: dict[str, Any]) -> None:
-        self._policy.update(self._reader, slate, info["clicked_item_id"] if info["is_click"] else None, self._now)
+        clicked = info["clicked_item_id"] if info["is_click"] else None
+        self._policy.update(self._reader, slate, clicked, self._now, **self._known)
 
 
 def _own_copy(action_space: SlateSpace, seed: int | None) -> SlateSpace:

@@ -62,12 +62,12 @@ class NewsSiteEnv(gymnasium.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, Info]:
         site = self._running()
         slate = checks.as_slate(action, self.action_space.n_items, self.slate_size)
-        reader, now = site.reader, site.now
+        reader, now, context = site.reader, site.now, site.context
         clicked = site.respond([article for article in slate if article < self._published])
         if clicked is not None:
             self._clicks.setdefault(reader, []).append(clicked)
         if site.finished:
-            observation, turn = self._turn(reader, now, NewArticles([], self.vectors[:0].copy(), [], []))
+            observation, turn = self._turn(reader, now, context, NewArticles([], self.vectors[:0].copy(), [], []))
         else:
             observation, turn = self._next_turn(site)
         outcome = {
@@ -91,9 +91,12 @@ class NewsSiteEnv(gymnasium.Env[Observation, Any]):
     def _next_turn(self, site: NewsSite) -> tuple[Observation, Info]:
         articles = site.new_articles()
         self._published += len(articles.ids)
-        return self._turn(site.reader, site.now, articles)
+        return self._turn(site.reader, site.now, site.context, articles)
 
-    def _turn(self, reader: int, now: float, articles: NewArticles) -> tuple[Observation, Info]:
+    def _turn(
+        self, reader: int, now: float, context: dict[str, str], articles: NewArticles
+    ) -> tuple[Observation, Info]:
         clicks = self._clicks.get(reader, [])
         observation = self.vectors[clicks].sum(axis=0) / np.float32(len(clicks) or 1)
-        return observation, {"user_id": reader, "now": now, "published": self._published, "new_articles": articles}
+        turn = {"user_id": reader, "now": now, "context": context}
+        return observation, turn | {"published": self._published, "new_articles": articles}

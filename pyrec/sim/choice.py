@@ -65,3 +65,18 @@ class Threshold:
         any_passes = 1 - math.prod([1 - chance for chance in passes])
         share = any_passes / sum(passes) if any_passes else 0.0
         return [share * chance for chance in passes]
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Nobody looks past the first `places` slots. Among those, `choice` decides."""
+
+    places: int
+    choice: ChoiceModel = Logit()
+
+    def __post_init__(self) -> None:
+        if self.places < 1:
+            raise ValueError(f"places must be at least 1, got {self.places}")
+
+    def probabilities(self, utilities: Sequence[float]) -> list[float]:
+        return self.choice.probabilities(utilities[: self.places]) + [0.0] * (len(utilities) - self.places)

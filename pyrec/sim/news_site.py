@@ -4,6 +4,7 @@ import heapq
 import random
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from pyrec.sim.news_world import Draw, NewsWorld, draw_world
 from pyrec.sim.warps import Matrix
 
 _READING_SECONDS, _GLANCE_SECONDS = 90.0, 15.0  # mean waits for a visit's next slate, after a click and after none
+_POLLED_VISITS = 2000
 
 
 class NewArticles(NamedTuple):
@@ -23,7 +25,7 @@ class NewArticles(NamedTuple):
 
 
 class NewsSite:
-    """A policy may use `reader`, `now`, `finished`, `new_articles` and `respond`. The `oracle_` methods are hidden."""
+    """A policy may use every public member but the `oracle_` methods, which tell what no real site knows."""
 
     def __init__(self, world: NewsWorld | None = None, seed: int = 0, *, draw: Draw | None = None) -> None:
         """Given the `draw` of articles, readers and visits, `seed` decides only who clicks and stays."""
@@ -37,6 +39,7 @@ class NewsSite:
         self._ignored: defaultdict[int, Counter[int]] = defaultdict(Counter)  # by reader and article
         self._read: defaultdict[int, set[int]] = defaultdict(set)
         self._announced = 0
+        self._past_chances: list[float] = []
 
     @property
     def finished(self) -> bool:
@@ -50,6 +53,12 @@ class NewsSite:
     @property
     def reader(self) -> int:
         return self._turn()[1]
+
+    @property
+    def context(self) -> dict[str, str]:
+        """What the site knows of the waiting reader: their region, in a world that has regions."""
+        reader, regions = self.reader, self._draw.regions
+        return {} if regions is None else {"region": str(regions[reader])}
 
     def new_articles(self) -> NewArticles:
         """Those published since the last call. Ids count from 0, in order of publication."""
@@ -66,7 +75,9 @@ class NewsSite:
                 clicked = article
                 break
         now, reader = heapq.heappop(self._waiting)
-        self._ignored[reader].update(article for article in slate if article != clicked)
+        self._past_chances.append(sum(chances))
+        if self.world.fatigue:
+            self._ignored[reader].update(article for article in slate if article != clicked)
         stay, wait = self.world.stay_after_miss, _GLANCE_SECONDS
         if clicked is not None:
             self._read[reader].add(clicked)
@@ -89,19 +100,38 @@ class NewsSite:
         """What each article published so far is worth to the waiting reader; -inf if they have read it."""
         return self._utilities(np.arange(self._n_published()))
 
+    def oracle_common_utilities(self) -> NDArray[np.float64]:
+        """What each article published so far is worth to an unknown visitor: the log of its mean odds over readers."""
+        articles = np.arange(self._n_published())
+        return self._worth(articles, self._common_match[articles])
+
+    def oracle_past_chances(self) -> NDArray[np.float64]:
+        """The true chance of a click on each slate shown so far. Its mean is a click rate with far less noise."""
+        return np.array(self._past_chances)
+
     def oracle_quality(self) -> NDArray[np.float64]:
         """The utility that each article has for everyone when it is new, by id."""
         return self._draw.quality.copy()
 
     def _utilities(self, articles: NDArray[np.int64]) -> NDArray[np.float64]:
-        draw, (now, reader) = self._draw, self._turn()
-        match = (draw.vectors[articles] - self._mean_vector) @ draw.tastes[reader]
-        staleness = (now - draw.published[articles]) / draw.life[articles]
-        utilities = draw.quality[articles] + match - staleness - self.world.bar
-        if reader in self._ignored:
+        draw, reader = self._draw, self.reader
+        utilities = self._worth(articles, (draw.vectors[articles] - self._mean_vector) @ draw.tastes[reader])
+        if reader in self._ignored or reader in self._read:
             ignored, read = self._ignored[reader], self._read[reader]
             utilities -= [np.inf if i in read else self.world.fatigue * ignored[i] for i in articles.tolist()]
         return utilities
+
+    def _worth(self, articles: NDArray[np.int64], match: NDArray[np.floating]) -> NDArray[np.float64]:
+        draw = self._draw
+        staleness = np.minimum((self.now - draw.published[articles]) / draw.life[articles], self.world.most_staleness)
+        return draw.quality[articles] + match - staleness - self.world.bar
+
+    @cached_property
+    def _common_match(self) -> NDArray[np.float64]:
+        draw = self._draw
+        tastes = draw.tastes[draw.visitors[:_POLLED_VISITS]]
+        blocks = np.array_split(draw.vectors - self._mean_vector, 1 + len(draw.vectors) // 1000)
+        return np.concatenate([np.logaddexp.reduce(tastes @ block.T) for block in blocks]) - np.log(len(tastes))
 
     def _n_published(self) -> int:
         return int(self._draw.published.searchsorted(self.now, "right"))
