@@ -121,12 +121,13 @@ class Bandit(_OneRanking):
 
     Clicks are taken to be Poisson, with the mean `site's rate * article's pull * youth * attention`. Youth halves in
     `half_life` seconds, down to a floor, and each place gets `attention` times that of the one above; neither is
-    learned. The pull has a gamma prior of mean 1, and is ranked `optimism` standard deviations above its mean.
+    learned. The pull has a gamma prior, and is ranked `optimism` standard deviations above its mean.
     """
 
-    _PRIOR_CLICKS, _PRIOR_RATE, _LEAST_YOUTH = 2.0, 0.01, 0.05
+    _PRIOR_CLICKS, _PRIOR_RATE, _LEAST_YOUTH = 3.0, 0.01, 0.05
+    _PRIOR_PULL = 0.85  # below 1, since the site's rate is mostly that of its best articles
 
-    def __init__(self, half_life: float = 24 * HOUR, attention: float = 0.75, optimism: float = 1.0) -> None:
+    def __init__(self, half_life: float = 24 * HOUR, attention: float = 0.75, optimism: float = 0.5) -> None:
         if not (half_life > 0 and 0 < attention <= 1 and optimism >= 0):
             raise ValueError(
                 "half_life must be positive, attention above 0 and at most 1, and optimism at least 0; "
@@ -153,7 +154,7 @@ class Bandit(_OneRanking):
 
     def _scores(self, now: float) -> NDArray[np.float64]:
         site_rate = (1 + self._clicks.sum()) / (1 / self._PRIOR_RATE + self._exposure.sum())
-        shape, rate = self._PRIOR_CLICKS + self._clicks, self._PRIOR_CLICKS + site_rate * self._exposure
+        shape, rate = self._PRIOR_CLICKS + self._clicks, self._PRIOR_CLICKS / self._PRIOR_PULL + site_rate * self._exposure
         return self._youth(now - self._published) * (shape + self.optimism * np.sqrt(shape)) / rate
 
     def _youth(self, ages: NDArray[np.float64]) -> NDArray[np.float64]:

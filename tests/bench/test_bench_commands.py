@@ -60,10 +60,21 @@ def test_the_window_turns_over_five_times(tmp_path):
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
-    [(["live", "missing.npy"], "missing.npy"), (["scale", "items", "--prepare"], "needs --cache")],
+    [
+        (["live", "missing.npy"], "missing.npy"),
+        (["feed", "mars"], "mars"),
+        (["scale", "items", "--prepare"], "needs --cache"),
+    ],
 )
 def test_a_mistake_is_named_without_a_traceback(tmp_path, arguments, cause):
     done = bench(*arguments, output=tmp_path)
     assert done.returncode == 1
     assert cause in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_the_feed_plays_the_scenarios_and_seeds_asked_for(tmp_path):
+    done = bench("feed", "box", "regions", "--seeds", 2, "--days", 0.1, output=tmp_path)
+    found = results(tmp_path / "feed.json", done)["scenarios"]
+    assert {name: len(each["shares"]["pyrec"]) for name, each in found.items()} == {"box": 2, "regions": 2}
+    assert "Simulated" in done.stdout

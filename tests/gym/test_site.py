@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,7 +7,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 from pyrec.gym import Agent, NewsSiteEnv, compare, run_episode
+from pyrec.gym.agents import SiteAgent
 from pyrec.sim import NewsWorld, generate_catalogue
+from pyrec.sim.news_policies import PyrecPolicy
 
 WORLD = NewsWorld(hours=1, visits_per_hour=200)
 
@@ -67,3 +71,12 @@ def test_agents_are_compared_on_the_site():
     rewards = compare(Newest, generate_catalogue(300, 16), world=WORLD, seeds=2).rewards
     assert list(rewards) == ["random", "most read", "pyrec", "greedy (oracle)", "Newest"]
     assert rewards["random"].mean() < rewards["pyrec"].mean() < rewards["greedy (oracle)"].mean()
+
+
+def test_a_readers_region_is_their_context():
+    env = NewsSiteEnv(world=NewsWorld(hours=1, visits_per_hour=200, regions=2))
+    assert env.reset(seed=0)[1]["context"]["region"] in ("0", "1")
+    policy = PyrecPolicy(env.slate_size)
+    with patch.object(policy, "update", wraps=policy.update) as update:
+        run_episode(env, SiteAgent(env.action_space, policy), seed=0)
+    assert {call.kwargs["context"]["region"] for call in update.call_args_list} == {"0", "1"}
