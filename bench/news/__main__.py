@@ -11,6 +11,7 @@ from bench.command import count_from, number, progress, table
 from bench.measure import Record, time_workload
 from bench.news import runs
 from bench.news.logs import read_prepared, simulated_log
+from bench.terms import add_ablations_option, chosen_ablations
 from bench.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from pyrec import Recommender
 from pyrec.sim import NewsWorld
@@ -21,7 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("logs", nargs="*", type=Path, metavar="FOLDER", help="prepared logs (default: a simulated one)")
     add("--refits", type=count_from(0), metavar="N", help="in a log (default: 8)")
-    add("--ablations", nargs="*", choices=runs.ABLATIONS, default=list(runs.ABLATIONS), help="default: all")
+    add_ablations_option(parser)
     add("--worlds", type=count_from(0), metavar="N", help="seeds of the simulated world (default: 3)")
     add("--vectors", type=Path, metavar="FILE", help="for the plain step, as in bench.speed (default: generated)")
     add("--items", type=count_from(FEWEST_ITEMS), metavar="N", help="for the plain step, as in bench.speed")
@@ -42,12 +43,12 @@ def _measure(arguments: argparse.Namespace) -> None:
     results["plain"] = {"source": command.source(arguments), "items": len(vectors)}
     for name, log in logs or [("simulated", simulated_log(world, arguments.seed))]:
         progress(name)
-        methods = runs.log_figures(log, arguments.refits, arguments.ablations)
+        methods = runs.log_figures(log, arguments.refits, chosen_ablations(arguments))
         # Back to back, since a machine's speed drifts.
         steps = {"step": runs.step_time(log), "plain_step": float(time_workload(plain.copy, workload).step.mean())}
         results["logs"].append({"name": name, "events": len(log.events), "methods": methods} | steps)
     if seeds := range(arguments.seed, arguments.seed + arguments.worlds):
-        results["world"] = runs.world_figures(world, seeds, arguments.ablations)
+        results["world"] = runs.world_figures(world, seeds, chosen_ablations(arguments))
     command.publish(arguments.output, "news", results, _sections(results))
 
 

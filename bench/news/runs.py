@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.command import progress
 from bench.measure import Record, one_thread
-from pyrec import Recommender
+from bench.terms import ABLATIONS, switch_off
 from pyrec.replay.baselines import best_counter, co_readers
 from pyrec.replay.clicks import Mask
 from pyrec.replay.metrics import Metrics
@@ -20,15 +20,6 @@ from pyrec.sim import NewestFirst, NewsWorld, play_most_read, play_news, play_py
 K = 10
 HALF_LIFE_HOURS = (0.25, 1, 4, 16)
 EVENTS_SCORED_IN_FULL = 100_000
-ABLATIONS = {
-    "use_trend": "no trend",
-    "use_freshness": "no freshness",
-    "use_co_reading": "no co-reading",
-    "use_tag": "no liking for tags",
-    "use_featured": "no featured term",
-    "use_appeal": "no appeal",
-    "learn_taste_weight": "a fixed weight for taste",
-}
 
 
 def scored_clicks(log: Timeline) -> Mask:
@@ -61,7 +52,7 @@ def _pyrec(log: Timeline, scored: Mask, refits: int, without: str | None = None)
     start, recommender = time.perf_counter(), opening_recommender(log)
     recommender.exploration = 0
     if without:
-        _switch_off(without, recommender)
+        switch_off(without, recommender)
     spacing = len(log.events) // (refits + 1) + 1
     outcomes = predict_and_learn(recommender, log, scored, K, range(spacing, len(log.events), spacing), progress=False)
     return _record(outcomes.metrics(log.clicks.events, scored)) | {"seconds": time.perf_counter() - start}
@@ -69,10 +60,6 @@ def _pyrec(log: Timeline, scored: Mask, refits: int, without: str | None = None)
 
 def _record(metrics: Metrics) -> Record:
     return {"hit_rate": metrics.hit_rate, "auc": metrics.auc, "tuning": metrics.tuning}
-
-
-def _switch_off(setting: str, recommender: Recommender) -> None:
-    recommender._set_setting(setting, 0)
 
 
 def step_time(log: Timeline) -> float:
@@ -90,7 +77,7 @@ def step_time(log: Timeline) -> float:
             publish(recommender, log, arriving.get(2 * number + 1))
             answered = clock()
             if slate:
-                update(user, slate, clicks, now)
+                update(user, slate, clicks, now, logged=True)
             else:
                 for item in clicks:
                     click(user, item, now)
@@ -107,5 +94,5 @@ def world_figures(world: NewsWorld, seeds: range, ablations: Iterable[str]) -> d
         "pyrec": play_pyrec,
     }
     for setting in ablations:
-        players[f"... with {ABLATIONS[setting]}"] = partial(play_pyrec, prepare=partial(_switch_off, setting))
+        players[f"... with {ABLATIONS[setting]}"] = partial(play_pyrec, prepare=partial(switch_off, setting))
     return {name: [play(world, seed).click_rate for seed in seeds] for name, play in players.items()}

@@ -35,6 +35,7 @@ ABLATIONS = {
     "metric": Variant("the learned metric", not_refitted=["metric"]),
     "appeal": Variant("item appeal", {"use_appeal": 0}),
     "corrections": Variant("item corrections", not_refitted=["corrections"]),
+    "ranker": Variant("the ranker", {"use_ranker": 0}),
 }
 
 REPORTED = ("memory", "gradient", "repeats", "refit")
