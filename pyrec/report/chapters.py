@@ -50,7 +50,9 @@ $$P(\text{click on } i) = \frac{e^{u_i + \ell}}{1 + \sum_j e^{u_j + \ell}}$$
 - **The memory of items** sets each article's clicks against those expected, so that what a user liked in one visit can
   open the next.
 - **Repeats** are learned from feedback: whether a clicked article is ever clicked again, and after how long.
-- **Refits** learn what users share (a metric over the vectors, and each article's appeal and correction), so that new
+- **A small ranker**, learned online, corrects the utility from features of the user, the article and what is read
+  along with it.
+- **Refits** learn what users share (such as a metric over the vectors, and each article's correction), so that new
   users can gain from the others' clicks.
 """.replace(" \\\n", " ")
 
