@@ -154,7 +154,8 @@ class Bandit(_OneRanking):
 
     def _scores(self, now: float) -> NDArray[np.float64]:
         site_rate = (1 + self._clicks.sum()) / (1 / self._PRIOR_RATE + self._exposure.sum())
-        shape, rate = self._PRIOR_CLICKS + self._clicks, self._PRIOR_CLICKS / self._PRIOR_PULL + site_rate * self._exposure
+        shape = self._PRIOR_CLICKS + self._clicks
+        rate = self._PRIOR_CLICKS / self._PRIOR_PULL + site_rate * self._exposure
         return self._youth(now - self._published) * (shape + self.optimism * np.sqrt(shape)) / rate
 
     def _youth(self, ages: NDArray[np.float64]) -> NDArray[np.float64]:
