@@ -2,6 +2,7 @@
 
 from _pyrec import simd_level
 
+from pyrec.fit.report import RefitReport
 from pyrec.recommender import Recommender
 
-__all__ = ["Recommender", "simd_level"]
+__all__ = ["Recommender", "RefitReport", "simd_level"]

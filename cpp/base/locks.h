@@ -49,22 +49,6 @@ class SpinLock {
   std::atomic<bool> held_{false};
 };
 
-// A value that may be read while it is written, and that orders nothing else.
-template <class T>
-class Relaxed {
- public:
-  Relaxed(T value) : value_(value) {}
-  Relaxed(const Relaxed& other) : value_(T(other)) {}
-  Relaxed& operator=(const Relaxed& other) {
-    value_.store(T(other), std::memory_order_relaxed);
-    return *this;
-  }
-  operator T() const { return value_.load(std::memory_order_relaxed); }
-
- private:
-  std::atomic<T> value_;
-};
-
 // Readers and writers take turns: a waiting writer stops new readers, and waiting readers go before the next writer.
 class FairSharedLock {
  public:

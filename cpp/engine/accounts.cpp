@@ -85,7 +85,7 @@ void Accounts::dislike(const Id& id, const Id& item, std::optional<double> now) 
   const Catalogue& catalogue = state_.model.catalogue;
   if (item == kNoItem) throw BadInput("-1 cannot be disliked: it stands for no item");
   change(id, [&](StoredUser& user) {
-    for (const Slot slot : slots_of(catalogue, {&item, 1}, false)) user.blocklist.dislike(catalogue.codes(), slot);
+    for (const Slot slot : slots_of(catalogue, {&item, 1}, false)) user.blocklist.dislike(catalogue, slot);
     note_removed(catalogue, {&item, 1}, user.blocklist.removed_blocks);
     user.last_active = std::max(user.last_active, now.value_or(Reading::kNever));
   });
@@ -96,8 +96,7 @@ void Accounts::unblock(const Id& id, std::span<const Id> items, Tags tags) {
   state_.with_user(id, [&](StoredUser& user) {
     for (const Id& item : items)
       if (catalogue.has_twin(item) && !catalogue.has_expired(item)) catalogue.slot_of(item);
-    user.blocklist.unblock(known_slots(catalogue.ids(), items), std::move(tags));
-    for (const Id& item : items) std::erase(user.blocklist.removed_blocks, item.hash());
+    user.blocklist.unblock(catalogue, items, std::move(tags));
     user.pools.clear();
   });
 }
@@ -181,7 +180,8 @@ UserFacts Accounts::facts(const Id& id) const {
     std::ranges::sort(clicked);
     std::ranges::sort(shown);
     std::vector<Slot> disliked;
-    std::ranges::remove_copy(user.blocklist.disliked, std::back_inserter(disliked), kNoSlot);
+    for (const uint64_t hash : user.blocklist.disliked)
+      if (const Slot slot = catalogue.ids().find_hash(hash); slot != IdMap::kMissing) disliked.push_back(slot);
     UserFacts facts{ids(user.history),
                     ids(clicked),
                     ids(shown),

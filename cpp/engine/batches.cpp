@@ -105,6 +105,7 @@ std::vector<SharedEvent> take_outbox(State& state) {
     SharedEvent& event = events.emplace_back();
     event.now = counted.now;
     for (const auto& [slot, clicks, showings, expected] : counted.items) {
+      if (state.model.catalogue.removals().since(slot, counted.catalogue_version)) continue;
       event.items.push_back(state.model.catalogue.ids()[slot]);
       event.clicks.push_back(clicks), event.showings.push_back(showings), event.expected.push_back(expected);
     }

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <utility>
-#include "engine/slates.h"
-#include "model/scorer.h"
 
+#include "engine/slates.h"
 #include "engine/steps.h"
+#include "model/learning.h"
+#include "model/scorer.h"
 
 namespace pyrec {
 
@@ -148,6 +149,7 @@ float Engine::setting(std::string_view name) const {
 void Engine::set_setting(std::string_view name, double value) {
   const ModelLock exclusive(state_);
   state_.model.settings.set(name, value);
+  if (state_.model.crowd.n_events()) refresh_lists(state_.model);
 }
 
 std::unique_ptr<Engine> Engine::copy() {

@@ -24,9 +24,11 @@ ScoredIds look_up(const State& state, const Request& request, const LastingScore
   const auto score_all = [&](std::span<Candidate> candidates, size_t) {
     for (Candidate& candidate : candidates)
       candidate.score = model.catalogue.codes().live(candidate.slot) ? logits(candidate.slot) : kBarred;
+    return kBarred;
   };
   const Order order{diversity_penalty(lasting, request.diversity)};
-  const Slate slate = run({subject, sources, kAssuredInLists, std::cref(score_all), order, scan, false}, resolved);
+  const Slate slate = run(
+      {subject, sources, kAssuredInLists, std::cref(score_all), order, sources.empty() ? given_items : scan}, resolved);
   ScoredIds answer{ids_of(model.catalogue.ids(), slate.slots), {}};
   std::ranges::transform(slate.slots, std::back_inserter(answer.scores), score);
   return answer;
@@ -86,8 +88,9 @@ ScoredIds nearest_items(const State& state, const Request& request, const User& 
       liking = std::max(liking, space.codes.cosine(lasting.query(taste), slot));
     return lasting.likeness() * (cosine(slot) + kTilt * liking);
   };
-  return look_up(state, request, lasting, {space.codes, probe.guide(), 1 / space.spread}, kSources, item, cosine,
-                 logits, read_with.slots());
+  const auto sources = probe.has_direction() ? kSources : std::span<Source* const>();
+  return look_up(state, request, lasting, {space.codes, probe.guide(), 1 / space.spread}, sources, item, cosine, logits,
+                 read_with.slots());
 }
 
 // The hot items hold the most read, but not those of a tag or of a long list.

@@ -1,6 +1,7 @@
 #include "engine/model_file.h"
 
 #include "model/earlier_formats.h"
+#include "model/lasting_score.h"
 #include "model/learning.h"
 #include "model/user/learner.h"
 
@@ -24,15 +25,34 @@ void transfer_parameters(Archive& archive, Parameters& parameters, Catalogue& ca
   archive(parameters.ranker);
 }
 
+// Calls action(record, logits), with how much more the click model expects of the item than it did in format 2, which
+// left out freshness and the taste's weight.
+template <class Action>
+void for_each_record(State& state, Action action) {
+  state.for_each_user([&](const Id&, User& user) {
+    const Moment moment(state.model, user);
+    const LastingScore lasting(moment);
+    for (ItemRecord& record : user.profile.memory.cells())
+      if (record.slot != kNoSlot && record.exposure > 0 && lasting.codes().live(record.slot))
+        action(record,
+               lasting.freshness(record.slot) + lasting.match(record.slot).utility * (1 - 1 / lasting.taste_weight()));
+  });
+}
+
 // Formats 1 and 2 have each user's whole level, and none that they share.
 void share_level(State& state) {
-  double sum = 0, n = 0;
+  double sum = 0, n = 0, added = 0, n_records = 0;
   state.for_each_user([&](const Id&, const User& user) {
     if (user.profile.level_variance > 0) sum += user.profile.level, ++n;
   });
   if (n == 0) return;
+  for_each_record(state, [&](const ItemRecord&, float logits) { added += logits, ++n_records; });
+  const auto usual = static_cast<float>(std::clamp(added / std::max(n_records, 1.0), -10.0, 10.0));
+  for_each_record(state, [&](ItemRecord& record, float logits) {
+    if (logits != usual) record.exposure = std::min(record.exposure * odds(usual - logits), 1e6f);
+  });
   const auto level = static_cast<float>(std::clamp(sum / n, -25.0, 10.0));
-  EarlierCrowd::set_level(state.model.crowd, level);
+  EarlierCrowd::set_level(state.model.crowd, level - usual);
   state.for_each_user([&](const Id&, User& user) {
     for (Preferences* preferences : {static_cast<Preferences*>(&user.profile), &user.profile.lasting})
       if (preferences->level_variance > 0) preferences->level -= level;

@@ -7,7 +7,7 @@ constexpr size_t kFewItems = 112;  // that pass a filter are scored as quickly a
 constexpr size_t kDeeper = 4;      // times as many candidates, when too few have survived
 
 // Offers the selection what the sources find under one filter. Returns whether that was every item that passes.
-bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size_t n, float most_bonus, bool exact,
+bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size_t n, bool exact,
                         Selection& selection) {
   const bool scans = exact || pipeline.sources.empty() || n > Search::kMostWanted ||
                      filter.most_fitting() <= std::max(kFewItems, 2 * n);
@@ -15,13 +15,12 @@ bool retrieve_and_score(const Pipeline& pipeline, const ItemFilter& filter, size
   Candidates found;
   found.reserve(std::min<size_t>(n, 64));
   const auto ask = [&](Source* source, bool is_assured) {
-    query.floor = pipeline.scores_are_objective ? selection.floor() - most_bonus : kBarred;
     query.offered = selection.offered();
     found.clear();
     source(query, found);
     if (!is_assured) selection.drop_offered(found);
     if (found.empty()) return;
-    pipeline.score(found, is_assured || scans ? SIZE_MAX : n);
+    query.floor = std::max(query.floor, pipeline.score(found, is_assured || scans ? SIZE_MAX : n));
     selection.offer(found, is_assured);
   };
   for (Source* source : scans ? std::span(&pipeline.everything, 1) : pipeline.sources) ask(source, false);
@@ -37,13 +36,13 @@ Slate run(const Pipeline& pipeline, const ResolvedRequest& request) {
   const std::vector<Boosts::Tier> tiers = request.controls.boosts.tiers(catalogue.labels());
   size_t n = request.exact ? catalogue.ids().size() : selection.n_wanted();
   for (Tags full_tags; request.controls.k > request.controls.pins.size();) {
-    const auto ask = [&](const ItemFilter& filter, float most_bonus) {
-      return retrieve_and_score(pipeline, filter, n, most_bonus, request.exact, selection);
+    const auto ask = [&](const ItemFilter& filter) {
+      return retrieve_and_score(pipeline, filter, n, request.exact, selection);
     };
     selection.begin_round(n);
-    const bool everything = full_tags.empty() ? ask(request.filter, 0) : ask(request.filter.narrowed({}, full_tags), 0);
+    const bool everything = full_tags.empty() ? ask(request.filter) : ask(request.filter.narrowed({}, full_tags));
     for (const Boosts::Tier& tier : everything ? std::span<const Boosts::Tier>() : tiers)
-      ask(request.filter.narrowed(tier.needed, tier.barred).narrowed({}, full_tags), tier.most_bonus);
+      ask(request.filter.narrowed(tier.needed, tier.barred).narrowed({}, full_tags));
     if (selection.end_round(everything) || everything) break;
 
     // Too few survived. The next round leaves out the tags that have reached their caps, or else looks deeper.

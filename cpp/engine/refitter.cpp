@@ -146,11 +146,15 @@ void rebuild_profile(const State& state, StoredUser& user) {
   user.pools.clear();
   if (user.log.complete() && !user.profile.memory.has_forgotten()) {
     user.profile = replay(model, model.settings, user.history, user.log, kIgnore, kIgnore);
+  } else if (user.profile.tastes.empty()) {  // their items may have had no vectors until now
+    Profile replayed = replay(model, model.settings, user.history, user.log, kIgnore, kIgnore);
+    user.profile.queries = std::move(replayed.queries), user.profile.tastes = std::move(replayed.tastes);
   } else {
     for (Array<int16_t>* queries : {&user.profile.queries, &user.profile.lasting.queries})
       carry_queries(state, *queries);
   }
   carry_queries(state, user.blocklist.dislikes);
+  user.blocklist.read_dislikes(model.catalogue);
   const Moment moment(model, user);
   Learner(moment, user).polish();
   Learner(moment, user).recall_editions();

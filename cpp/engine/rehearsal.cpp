@@ -45,7 +45,13 @@ void add_click(const Model& model, User& user, Slot slot) {
 
 }  // namespace
 
-Rehearsal::Rehearsal(State& state) : state_(state) {
+void Rehearsal::read_clicks(bool marks_counted) {
+  const State& state = state_;
+  sequences_ = {}, history_sizes_ = {}, n_uncounted_ = 0;
+  {
+    const std::shared_lock shared(state.lock), guard(state.model.lock);
+    n_new_clicks_ = state.model.crowd.n_new_clicks();
+  }
   size_t n_left = 0;
   state.for_each_user([&](const Id&, StoredUser& user) {
     const std::lock_guard guard(user.lock);
@@ -57,17 +63,20 @@ Rehearsal::Rehearsal(State& state) : state_(state) {
     n_left -= std::min(n_left, static_cast<size_t>(user.reading.n_clicks));
     const std::vector<Slot> clicks = is_heard ? clicks_of(state.model.catalogue.codes(), user) : std::vector<Slot>();
     n_uncounted_ += user.n_uncounted;
+    if (marks_counted) user.n_uncounted = 0;
     if (clicks.empty()) return;
     sequences_.add(clicks);
     history_sizes_.push_back(static_cast<uint16_t>(user.history.size()));
   });
+}
+
+Rehearsal::Rehearsal(State& state) : state_(state) {
+  read_clicks(false);
   hold_out(sequences_);
 
   const std::shared_lock shared(state.lock), guard(state.model.lock);
   const Crowd& crowd = state.model.crowd;
-  n_new_clicks_ = crowd.n_new_clicks();
-  is_lasting_ = (!crowd.clock().is_real() || crowd.glance().estimates->pace > kLastingPace ||
-                 n_uncounted_ > 4 * crowd.n_events()) &&
+  is_lasting_ = (!crowd.clock().is_real() || crowd.glance().estimates->pace > kLastingPace) &&
                 static_cast<double>(n_clicks()) >= kLeastCovered * crowd.neighbours().n_clicks();
 }
 
@@ -159,14 +168,17 @@ void Rehearsal::adopt() {
   const std::lock_guard changing(state_.changing);
   Model& model = state_.model;
   std::optional<Neighbours> counted;
-  if (is_lasting_) counted = sequences_.count(model.catalogue, true);
-  state_.for_each_user([&](const Id&, StoredUser& user) {
-    const UserLock locked(state_, user);
-    const size_t n = std::min<size_t>(std::exchange(user.n_uncounted, 0), user.history.size());
-    if (counted || n == 0) return;
-    const std::lock_guard guard(model.lock);
-    model.crowd.count_history(model.catalogue, user.history, user.history.size() - n);
-  });
+  if (is_lasting_) {
+    read_clicks(true);  // more have come meanwhile
+    counted = sequences_.count(model.catalogue, true);
+  } else {
+    state_.for_each_user([&](const Id&, StoredUser& user) {
+      const UserLock locked(state_, user);
+      const size_t n = std::min<size_t>(std::exchange(user.n_uncounted, 0), user.history.size());
+      const std::lock_guard guard(model.lock);
+      model.crowd.count_history(model.catalogue, user.history, user.history.size() - n);
+    });
+  }
   {
     const ModelLock exclusive(state_);
     const bool has_slates = model.crowd.glance().estimates->has_slates;

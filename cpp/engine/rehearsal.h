@@ -32,6 +32,8 @@ class Rehearsal {
   void adopt();
 
  private:
+  void read_clicks(bool marks_counted);
+
   State& state_;
   Sequences sequences_;
   std::vector<uint16_t> history_sizes_;

@@ -25,6 +25,15 @@ double present_of(const State& state, const Request& request) {
   return labels.latest_time() <= real ? real : std::max(real, state.clock().value_or(real));
 }
 
+std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
+  std::vector<Slot> slots;
+  slots.reserve(items.size());
+  ids.fetch_all(items);
+  for (const Id& item : items)
+    if (const uint32_t slot = ids.find(item); slot != IdMap::kMissing) slots.push_back(slot);
+  return slots;
+}
+
 std::vector<Slot> exclusions(const Catalogue& catalogue, const Request& request, Slot subject) {
   std::vector<Slot> slots = known_slots(catalogue.ids(), request.excluded);
   if (subject != kNoSlot) slots.push_back(subject);
@@ -59,15 +68,6 @@ Filter filter_for(const Request& request, const User& user, double present) {
 }
 
 }  // namespace
-
-std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items) {
-  std::vector<Slot> slots;
-  slots.reserve(items.size());
-  ids.fetch_all(items);
-  for (const Id& item : items)
-    if (const uint32_t slot = ids.find(item); slot != IdMap::kMissing) slots.push_back(slot);
-  return slots;
-}
 
 std::vector<Slot> slots_of(const Catalogue& catalogue, std::span<const Id> items, bool skips_unknown) {
   std::vector<Slot> slots = known_slots(catalogue.ids(), items);

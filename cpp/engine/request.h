@@ -7,8 +7,6 @@
 
 namespace pyrec {
 
-// The slots of those ids that the catalogue has.
-std::vector<Slot> known_slots(const IdMap& ids, std::span<const Id> items);
 // Items that were removed lately are passed over. Any other unknown one is an error, unless it is skipped too.
 std::vector<Slot> slots_of(const Catalogue& catalogue, std::span<const Id> items, bool skips_unknown);
 IdList ids_of(const IdMap& ids, std::span<const Slot> slots);

@@ -8,18 +8,20 @@
 namespace pyrec {
 namespace {
 
-constexpr Source* kSources[] = {hot_items, new_items, neighbours, graph, cells, random_items};
+constexpr Source* kSources[] = {PYREC_SLATE_SOURCES};
 constexpr Source* kAssured[] = {interests, newer_copies};
 // The most read have a chance, so that a log of sampled slates can tell how a "most read" box would have done.
 constexpr Source* kAssuredIfSampled[] = {interests, most_read, newer_copies};
 
-void score_with(const Scorer& scorer, const Model& model, std::span<Candidate> candidates, size_t n) {
+float score_with(const Scorer& scorer, const Model& model, std::span<Candidate> candidates, size_t n) {
   constexpr size_t kAtOnce = 4096;  // so that an update does not wait for a whole scan
+  float floor = kBarred;
   for (size_t at = 0; at < candidates.size(); at += kAtOnce) {
     std::shared_lock shared(model.lock, std::defer_lock);
     if (scorer.needs_lock()) shared.lock();
-    scorer.score(chunk_of(candidates, at, kAtOnce), n);
+    floor = std::max(floor, scorer.score(chunk_of(candidates, at, kAtOnce), n));
   }
+  return floor;
 }
 
 }  // namespace
@@ -37,8 +39,9 @@ Slate make_slate(const State& state, StoredUser& user, const Request& request, c
   std::optional<Interests> own_interests;
   if (request.diversity > 0) own_interests.emplace(lasting, resolved.controls.k);
   const auto score = [&](std::span<Candidate> candidates, size_t n) {
-    score_with(scorer, state.model, candidates, n);
+    const float floor = score_with(scorer, state.model, candidates, n);
     if (own_interests) own_interests->lift(candidates, request.diversity);
+    return floor;
   };
 
   const uint64_t own_seed = mix(user.random + user.profile.step);
@@ -63,7 +66,7 @@ ScoredIds rank_items(const State& state, const User& user, std::span<const Slot>
   const LastingScore lasting(moment);
   const Scorer scorer(lasting, false);
   const auto score = [&](std::span<Candidate> candidates, size_t) {
-    score_with(scorer, state.model, candidates, SIZE_MAX);
+    return score_with(scorer, state.model, candidates, SIZE_MAX);
   };
   Pools pools;
   const Subject subject{.moment = moment, .objective = lasting, .pools = pools, .given = items};

@@ -77,13 +77,14 @@ void start_session(const State& state, StoredUser& user) {
 }
 
 ResolvedResponse::ResolvedResponse(const State& state, const Response& response, bool strict)
-    : slots(response.slate.size()), clicks(response.clicked.items().size()) {
+    : slots(response.slate.size()), places(response.slate.size()), clicks(response.clicked.items().size()) {
   const Catalogue& catalogue = state.model.catalogue;
   const IdMap& ids = catalogue.ids();
   ids.fetch_all(response.slate);
   size_t n = 0, n_clicks = 0, seen = SIZE_MAX;
   for (const Id& item : response.slate) {
-    if (response.seen == static_cast<size_t>(&item - response.slate.data())) seen = n;
+    places[n] = static_cast<uint32_t>(&item - response.slate.data());
+    if (response.seen == places[n]) seen = n;
     const uint32_t slot = ids.find(item);
     if (slot == IdMap::kMissing &&
         (item == kNoItem || !strict || response.skips_unknown || catalogue.has_expired(item)))
@@ -114,7 +115,7 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
   const size_t n_seen = std::min(n, std::max<size_t>(seen, n_clicks ? clicks[n_clicks - 1] + 1 : 0));
   const Surface surface = response.seen && response.surface == Surface::kFeed ? Surface::kSeenFeed : response.surface;
   feedback = {slots.first(n_seen), clicks.first(n_clicks), response.from_outside, response.weight, surface,
-              response.context};
+              response.context,    places.first(n_seen)};
 }
 
 void fetch_ahead(StoredUser& user) {

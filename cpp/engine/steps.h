@@ -13,7 +13,7 @@ struct ResolvedResponse {
   ResolvedResponse(const State& state, const Response& response, bool strict);
 
   Scratch<Slot> slots;
-  Scratch<uint32_t> clicks;
+  Scratch<uint32_t> places, clicks;
   Feedback feedback;
   bool has_removed_clicks = false;
 };

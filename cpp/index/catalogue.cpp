@@ -38,6 +38,16 @@ void Space::drop_factors(std::span<float> vector) const {
     shrink_along({&factor_axes[at], vector.size()}, 1, vector);
 }
 
+void Space::keep_factors(Slot slot, std::span<float> text) const {
+  if (factor_axes.empty()) return;
+  std::vector<float> old(codes.code(slot), codes.code(slot) + codes.width());
+  normalise(old);
+  std::vector<float> old_text = old;
+  drop_factors(old_text);
+  for (size_t i = 0; i < text.size(); ++i) text[i] = text_length(slot) * text[i] + old[i] - old_text[i];
+  normalise(text);
+}
+
 void Catalogue::check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) {
   if (vectors.columns > kMaxDimension)
     throw BadInput("the vectors have " + std::to_string(vectors.columns) + " dimensions; the limits are 1 and " +
@@ -152,19 +162,20 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
   Slot slot = ids_.find(ids[row]);
   const bool is_new = slot == IdMap::kMissing;
   if (!is_new && !vectors.columns) return relabel(slot, labels, row), slot;
-  const std::vector<float> vector = vectors.columns ? placed(vectors[row]) : std::vector<float>(codes().width());
+  std::vector<float> vector = vectors.columns ? placed(vectors[row]) : std::vector<float>(codes().width());
   Standing standing;
   if (is_new) {
     slot = ids_.add(ids[row]);
     removals_.note_return(ids[row], version_ + 1);
     space_.codes.resize(ids_.extent());
+    if (slot < space_.text_lengths.size()) space_.text_lengths[slot] = 1;
   } else {
+    space_.keep_factors(slot, vector);
     standing = codes().standing(slot);
     erase_code(slot);
   }
   space_.codes.set(slot, vector);
   space_.codes.set_standing(slot, standing);
-  if (slot < space_.text_lengths.size()) space_.text_lengths[slot] = 1;
   space_.graph.insert(codes(), slot);
   space_.cells.insert(codes(), slot);
   stories_.insert(codes(), graph(), slot, is_new);

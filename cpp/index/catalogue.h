@@ -22,6 +22,8 @@ namespace pyrec {
 struct Space {
   // Leaves the part of a vector that is text.
   void drop_factors(std::span<float> vector) const;
+  // Turns the unit vector of an item's new text into the item's, with the factors that it has.
+  void keep_factors(Slot slot, std::span<float> text) const;
   float text_length(Slot slot) const { return slot < text_lengths.size() ? text_lengths[slot] : 1; }
 
   Codes codes;

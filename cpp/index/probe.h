@@ -14,6 +14,8 @@ class Probe {
 
   // Between the callers' own vectors; after a refit, in the space that it learned.
   float cosine(Slot slot) const;
+  // False for an item of which only the id is known.
+  bool has_direction() const { return std::ranges::any_of(query_, std::identity()); }
   // The unit query that a search goes by. It ranks items nearly as `cosine` does.
   const int16_t* guide() const { return guide_.data(); }
 

@@ -1,6 +1,6 @@
 // The neighbours of a user's latest clicks, summed for each item. A pair of items a and b counts
 //
-//   n(a, b) / sqrt((n(a) + 3) * (n(b) + 3))
+//   n(a, b) / sqrt((n(a) + 6) * (n(b) + 6))
 //
 // and the sums over the clicks fade at several rates, so that the ranker can choose how far back to look.
 #pragma once

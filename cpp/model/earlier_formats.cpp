@@ -103,6 +103,7 @@ void EarlierCrowd::read(Archive& archive, Model& model) {
   }
   std::ranges::sort(liked, std::greater{});
   for (size_t i = 0; i < std::min(liked.size(), Shortlists::kBest); ++i) crowd.lists_.note_hot(liked[i].second);
+  crowd.appeal_weight_.set(1);
   crowd.begin(model.catalogue);
   if (archive.version() == 2) read_terms(archive, model);
 

@@ -34,6 +34,7 @@ constexpr size_t kSurfaces = 7;
 struct Feedback {
   bool any_click() const { return !clicks.empty(); }
   bool was_clicked(size_t position) const { return std::ranges::binary_search(clicks, position); }
+  size_t place(size_t position) const { return places.empty() ? position : places[position]; }
   // No weight makes one user count for more than one.
   float shared_weight() const { return std::min(weight, 1.0f); }
   Slot last_click() const { return any_click() ? slate[clicks.back()] : kNoSlot; }
@@ -46,6 +47,7 @@ struct Feedback {
   float weight = 1;                  // the strength of each click
   Surface surface = Surface::kFeed;
   Context context = {};
+  std::span<const uint32_t> places = {};  // on the page, where it also held items that are not in `slate`
 };
 
 // What an event adds to an item's counts, which all users share.
@@ -60,6 +62,7 @@ struct Counted {
 struct CountedEvent {
   std::vector<Counted> items;
   std::optional<double> now;
+  uint64_t catalogue_version;
 };
 
 // One shown item as the click model saw it.

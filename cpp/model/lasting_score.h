@@ -19,7 +19,8 @@ struct Optimism {
 
 inline Optimism optimism_of(const Moment& moment) {
   const Settings& settings = moment.model.settings;
-  return {std::sqrt(10 * settings.exploration), settings.exploration * settings.optimism};
+  // An item's appeal is learned from everyone, so more than the usual optimism about it only wastes places.
+  return {std::sqrt(std::min(10 * settings.exploration, 1.0f)), settings.exploration * settings.optimism};
 }
 
 // A view, made for each call. An item that must not be shown scores kBarred.

@@ -17,22 +17,49 @@ bool has_turn(const Model& model, bool is_idle) {
   return model.settings.use_ranker && mix(model.crowd.n_events()) % period == 0;
 }
 
+// Weighs a part of the offsets anew, and then learns the weight from the choice. Returns the log-likelihood gained.
+template <class Part>
+float reweigh(Coefficient& weight, std::span<float> offsets, const float* targets, Part part_of) {
+  const float change = weight.value() - 1;
+  double before = 0, after = 0, sum = 0, squares = 0, chosen = 0;
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    const float part = part_of(i) - part_of(0);
+    before += std::exp(double{offsets[i]});
+    offsets[i] += std::clamp(change * part, -50.0f, 50.0f);
+    const double share = std::exp(double{offsets[i]});
+    after += share, sum += share * part, squares += share * part * part, chosen += targets[i] * part;
+  }
+  const double mean = sum / after;
+  weight.observe(static_cast<float>(chosen - mean), static_cast<float>(std::max(squares / after - mean * mean, 0.0)));
+  return static_cast<float>(change * chosen - std::log(after / before));
+}
+
 void learn_attraction(Model& model, const LastingScore& lasting, const Feedback& feedback,
                       std::span<const Impression> shown) {
   // What a user has read says nothing of what they could be shown.
+  Scratch<const Impression*, 64> items(shown.size());
   Scratch<Slot, 64> slots(shown.size());
   Scratch<float, 64> offsets(shown.size()), targets(shown.size());
   size_t n = 0;
   float clicks = 0;
   for (const Impression& item : shown) {
-    slots[n] = item.slot, offsets[n] = std::log(item.chance), targets[n] = item.clicked;
+    items[n] = &item, slots[n] = item.slot, offsets[n] = std::log(item.chance), targets[n] = item.clicked;
     if (item.voice > 0 || model.repeat == Repeat::kLearn) clicks += targets[n++];
   }
   if (clicks == 0 || clicks == static_cast<float>(n)) return;
   for (float& target : targets.first(n)) target /= clicks;
+
+  Ranker& ranker = model.ranker;
+  const auto gain_of = [&](Coefficient& weight, auto part) {
+    return reweigh(weight, offsets.first(n), targets.data(), part);
+  };
+  gain_of(ranker.attention_weight, [&](size_t i) { return std::log(items[i]->attention); });
   const Features features(lasting, slots.first(n));
-  model.ranker.note_gain(model.ranker.attraction.learn(features.inputs(), offsets.data(), targets.data(),
-                                                       kRate * feedback.shared_weight()));
+  float gain =
+      ranker.attraction.learn(features.inputs(), offsets.data(), targets.data(), kRate * feedback.shared_weight());
+  gain -= gain_of(ranker.taste_weight, [&](size_t i) { return lasting.taste_weight() * items[i]->utility; });
+  gain -= gain_of(ranker.appeal_weight, [&](size_t i) { return lasting.codes().standing(slots[i]).appeal; });
+  ranker.note_gain(gain);
 }
 
 // Until there are slates, clicks from outside are all that tells of attraction.
@@ -96,8 +123,9 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
   const Moment moment(model, user, now ? std::optional(crowd.clock().to_real(time)) : now, feedback.context);
   const Estimates& estimates = *moment.estimates;
   const LastingScore lasting(moment);
-  // In a simulation with no times, a taste is all that is needed, until the ranker shows otherwise.
-  const bool is_idle = !moment.is_timely && !estimates.is_ranking && !feedback.is_from_outside();
+  // In a simulation with vectors and no times, a taste is all that is needed, until the ranker shows otherwise.
+  const bool is_idle = !moment.is_timely && !estimates.is_ranking && !feedback.is_from_outside() &&
+                       model.catalogue.projection().dimension();
   const size_t n = feedback.slate.size();
   Learner learner(moment, user);
   if (!rivals.empty()) learn_featured(model, lasting, feedback, rivals);
@@ -105,6 +133,7 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
   Scratch<Counted, 64> counted(n);
   if (feedback.bare) {
     counted[0] = {feedback.slate[0], user.has_clicked(feedback.slate[0]) ? 0 : feedback.shared_weight(), 0, 0};
+    crowd.learn_bare_click(model.catalogue, feedback.context, counted[0]);
     learner.learn_bare_click(feedback);
   } else {
     Scratch<Impression, 64> shown(n);
@@ -126,7 +155,7 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
     user.reading.note_habits(log_one_plus(1 + moment.age(item.slot) / 60), popularity);
   }
   crowd.count(model.catalogue, counted, time, feedback.is_from_outside());
-  crowd.post(counted, now);
+  crowd.post(model.catalogue, counted, now);
   end_event(model);
 }
 
@@ -136,7 +165,6 @@ void witness_event(Model& model, std::span<const Counted> items, std::optional<d
 }
 
 void refresh_lists(Model& model) {
-  constexpr float kNotableAppeal = 0.5f;  // logits: a walk of the graph finds an item with less
   Crowd& crowd = model.crowd;
   const User nobody;
   const Moment moment(model, nobody);
@@ -157,7 +185,7 @@ void refresh_lists(Model& model) {
   Scorer(lasting).score(candidates);
   std::vector<float> scores(slots.size());
   std::ranges::transform(candidates, scores.begin(), &Candidate::score);
-  crowd.refresh_lists(slots, scores.data(), is_plain ? kNotableAppeal : kBarred);
+  crowd.refresh_lists(slots, scores.data(), is_plain ? 0 : kBarred);
 }
 
 }  // namespace pyrec

@@ -21,7 +21,8 @@ struct Match {
 // A view of the codes and the queries.
 class Objective {
  public:
-  static constexpr size_t kChunk = 128;  // items that are scored together
+  static constexpr size_t kChunk = 128;       // items that are scored together
+  static constexpr float kLikelySpreads = 5;  // the cosine that a taste seldom exceeds among a few hundred items
 
   // For a look-up, which has one unit query and no priors.
   Objective(const Codes& codes, const int16_t* query, float slope) : Objective(codes, query, 1, slope) {}
@@ -42,6 +43,12 @@ class Objective {
     if (!ages_) return appeal_weight_ * item.appeal + boldness_ * old_.boldness * item.doubt;
     const Estimates::Age& age = ages_[Ageing::step_of(Ageing::age(item.birth, present_))];
     return appeal_weight_ * item.appeal + age.freshness + boldness_ * (age.boldness * item.doubt + age.lead);
+  }
+  // The prior of an untried item of the same age.
+  float freshness(Slot slot) const {
+    if (!ages_) return 0;
+    const Estimates::Age& age = ages_[Ageing::step_of(Ageing::age(codes_.standing(slot).birth, present_))];
+    return age.freshness + boldness_ * age.lead;
   }
 
   // Many items at once are quicker than one at a time.

@@ -7,7 +7,6 @@ namespace pyrec {
 namespace {
 
 constexpr size_t kChunk = Features::kUsualRows;
-constexpr float kLikelySpreads = 5;  // the cosine that a taste seldom exceeds among a few hundred items
 
 }  // namespace
 
@@ -49,7 +48,8 @@ void Scorer::add_lasting(std::span<Candidate> candidates, const float* lifts, si
     score_if([&](size_t i) { return rough[i].score >= leading; });
     for (size_t i = 0; i < candidates.size(); ++i)
       whole[i].score = candidates[i].is_scored() ? candidates[i].score + lifts[i] : kBarred;
-    const float reach = lasting_.most_at(std::min(kLikelySpreads * moment_.model.catalogue.space().spread, 1.0f));
+    const float reach =
+        lasting_.most_at(std::min(Objective::kLikelySpreads * moment_.model.catalogue.space().spread, 1.0f));
     const float least = nth_best({whole, candidates.size()}, n) - reach;
     score_if([&](size_t i) { return rough[i].score > least; });
   } else {
@@ -59,44 +59,55 @@ void Scorer::add_lasting(std::span<Candidate> candidates, const float* lifts, si
     candidates[i].score = candidates[i].is_scored() ? candidates[i].score + lifts[i] : kBarred;
 }
 
-// Only the best n so far go on to the ranker.
-void Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
-  const float least = nth_best(candidates, n);
-  Slot slots[kChunk];
-  size_t count = 0;
-  for (Candidate& candidate : candidates) {
-    candidate.score = candidate.score >= least ? candidate.score : kBarred;
-    slots[count] = candidate.slot;
-    count += candidate.score != kBarred;
-  }
-  if (count == 0) return;
-  const Features features(lasting_, {slots, count});
-  const auto add = [&](const Network& network, float weight) {
-    if (weight == 0) return;
-    float outputs[kChunk];
-    network.predict(features.inputs(), outputs);
-    for (size_t row = 0; Candidate& candidate : candidates)
-      if (candidate.score != kBarred) candidate.score += weight * outputs[row++];
+// The leaders go first, and then those that would be among the best n if the ranker added as much to them as to any
+// leader. Returns the score that this takes.
+float Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
+  std::array<bool, kChunk> is_ranked{};
+  float most_added = kBarred;
+  const auto rank_if = [&](auto is_wanted) {
+    uint32_t indices[kChunk];
+    Slot slots[kChunk];
+    size_t count = 0;
+    for (uint32_t i = 0; i < candidates.size(); ++i) {
+      indices[count] = i, slots[count] = candidates[i].slot;
+      count += !is_ranked[i] && candidates[i].score != kBarred && is_wanted(i);
+    }
+    if (count == 0) return;
+    const Features features(lasting_, {slots, count});
+    float attraction[kChunk] = {}, featured[kChunk] = {};
+    if (is_ranking_) moment_.model.ranker.attraction.predict(features.inputs(), attraction);
+    if (featured_ > 0) moment_.model.ranker.featured.predict(features.inputs(), featured);
+    for (size_t row = 0; row < count; ++row) {
+      const float added = attraction[row] + featured_ * featured[row];
+      candidates[indices[row]].score += added, is_ranked[indices[row]] = true;
+      most_added = std::max(most_added, added);
+    }
   };
-  add(moment_.model.ranker.attraction, is_ranking_);
-  add(moment_.model.ranker.featured, featured_);
+  // The click model is no guide to what others feature, so the ranker then sees every candidate.
+  const float leading = moment_.estimates->outside_share > 0 ? kBarred : nth_best(candidates, n + 8);
+  rank_if([&](size_t i) { return i < n || candidates[i].score >= leading; });
+  Candidate ranked[kChunk];
+  for (size_t i = 0; i < candidates.size(); ++i) ranked[i].score = is_ranked[i] ? candidates[i].score : kBarred;
+  const float nth = nth_best({ranked, candidates.size()}, n), least = nth == kBarred ? nth : nth - most_added;
+  rank_if([&](size_t i) { return candidates[i].score > least; });
+  for (size_t i = 0; i < candidates.size(); ++i) candidates[i].score = is_ranked[i] ? candidates[i].score : kBarred;
+  return least;
 }
 
-void Scorer::score(std::span<Candidate> candidates, size_t n) const {
+float Scorer::score(std::span<Candidate> candidates, size_t n) const {
   const bool has_ranker = is_ranking_ || featured_ > 0;
-  // The click model is no guide to what others feature, so the ranker then sees every candidate.
-  if (moment_.estimates->outside_share > 0) n = SIZE_MAX;
   n = std::min(n, kChunk + 1);
-  if (has_ranker) n = n + n / 2 + 8;
+  float floor = kBarred;
   for (size_t at = 0; at < candidates.size(); at += kChunk) {
     const auto some = chunk_of(candidates, at, kChunk);
     float lifts[kChunk], likings[kChunk];
     Slot slots[kChunk];
     std::ranges::transform(some, slots, &Candidate::slot);
     has_lifts_ ? write_lifts({slots, some.size()}, lifts, likings) : void(std::fill_n(lifts, some.size(), 0));
-    add_lasting(some, lifts, n);
-    if (has_ranker) add_ranker(some, n);
+    add_lasting(some, lifts, has_ranker ? kChunk : n);
+    floor = std::max(floor, has_ranker ? add_ranker(some, n) : nth_best(some, n));
   }
+  return floor;
 }
 
 std::vector<std::pair<const char*, float>> Scorer::explain(Slot slot) const {

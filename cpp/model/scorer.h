@@ -18,8 +18,9 @@ class Scorer {
   // Whether the score has more than the lasting part.
   bool needs_lock() const { return has_lifts_ || is_ranking_ || featured_ > 0; }
   // Gives each candidate its whole score. One that a source has scored has its lasting part already. Those that are
-  // unlikely to be among the best n may be barred instead, which spares reading their vectors.
-  void score(std::span<Candidate> candidates, size_t n = SIZE_MAX) const;
+  // unlikely to be among the best n may be barred instead, which spares work, and the first n are taken to be likely.
+  // Returns the score, without the ranker, below which another item is unlikely to be among the best n.
+  float score(std::span<Candidate> candidates, size_t n = SIZE_MAX) const;
   // Each term's name and value. It always needs the lock.
   std::vector<std::pair<const char*, float>> explain(Slot slot) const;
   // Writes the lifts, and the user's likings for the items' tags, which are a part of them.
@@ -27,7 +28,7 @@ class Scorer {
 
  private:
   void add_lasting(std::span<Candidate> candidates, const float* lifts, size_t n) const;
-  void add_ranker(std::span<Candidate> candidates, size_t n) const;
+  float add_ranker(std::span<Candidate> candidates, size_t n) const;
 
   const LastingScore& lasting_;
   const Moment& moment_;

@@ -28,22 +28,17 @@ std::vector<Boosts::Tier> Boosts::tiers(const Labels& labels) const {
   if (!any()) return {};
   std::vector<std::pair<float, const std::string*>> raised;
   Tags lowered;
-  float most_bonus = 0;
-  for (const auto& [tag, logit] : logits_) {
-    logit > 0 ? void(raised.emplace_back(logit, &tag)) : lowered.push_back(tag);
-    most_bonus += std::max(logit, 0.0f);
-  }
+  for (const auto& [tag, logit] : logits_) logit > 0 ? void(raised.emplace_back(logit, &tag)) : lowered.push_back(tag);
   std::ranges::stable_sort(raised, std::greater{}, [](const auto& boost) { return boost.first; });
   std::vector<Tier> tiers;
   for (float top = 0; const auto& [logit, tag] : raised) {
     if (tiers.empty() || (logit < top - kTierWidth && tiers.size() < kMostRaised)) {
-      tiers.push_back({{Tags()}, {}, most_bonus});
+      tiers.push_back({{Tags()}, {}});
       top = logit;
     }
     tiers.back().needed[0].push_back(*tag);
-    most_bonus -= logit;
   }
-  if (!lowered.empty()) tiers.push_back({{}, std::move(lowered), 0});
+  if (!lowered.empty()) tiers.push_back({{}, std::move(lowered)});
   if (const auto both = overlap(labels)) tiers.insert(tiers.begin(), *both);
   return tiers;
 }
@@ -68,7 +63,7 @@ std::optional<Boosts::Tier> Boosts::overlap(const Labels& labels) const {
   if (!meets(others)) others.clear();
   if (!meets(lowered)) lowered.clear();
   if (others.empty() && lowered.empty()) return {};
-  Tier tier{{{first}}, lowered, INFINITY};
+  Tier tier{{{first}}, lowered};
   if (!others.empty()) tier.needed.push_back(others);
   return tier;
 }

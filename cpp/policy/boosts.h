@@ -16,7 +16,6 @@ class Boosts {
   struct Tier {
     std::vector<Tags> needed;  // an item has a tag from each of these lists
     Tags barred;
-    float most_bonus;
   };
 
   // The factor must be above 0.

@@ -39,7 +39,7 @@ void Selection::begin_round(size_t n_wanted) {
 }
 
 void Selection::drop_offered(Candidates& candidates) const {
-  if (offered_.empty() || candidates.empty()) return;
+  if (candidates.empty()) return;
   SlotSet known(offered_.size() + candidates.size());
   for (const Slot slot : offered_) known.add(slot);
   std::erase_if(candidates, [&](const Candidate& candidate) { return !known.add(candidate.slot); });

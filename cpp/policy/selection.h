@@ -51,10 +51,8 @@ class Selection {
   void begin_round(size_t n_wanted);
   // The sources may have missed better items than those below the floor, so only an `assured` one is picked from there.
   void offer(std::span<const Candidate> candidates, bool assured = false);
-  // Drops the candidates that this round has had, so that they are not scored again.
+  // Drops the candidates that this round has had, and repeats, so that each is scored once.
   void drop_offered(Candidates& candidates) const;
-  // The n-th best value in this round, or kBarred.
-  float floor() const { return floor_; }
   std::span<const Slot> offered() const { return offered_; }
   // With `everything`, nothing was missed. Returns whether the slate is full.
   bool end_round(bool everything);
@@ -91,7 +89,7 @@ class Selection {
   std::vector<Slot> offered_;
   std::vector<float> competing_;  // the values of the options that are not assured
   std::vector<uint8_t> assured_;
-  float floor_ = kBarred;
+  float floor_ = kBarred;  // the n-th best value in this round
 };
 
 }  // namespace pyrec

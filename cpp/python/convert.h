@@ -171,6 +171,12 @@ inline std::optional<double> to_moment(const Engine& engine, py::handle now) {
   return within_clock(to_time(engine, now));
 }
 
+inline std::optional<double> to_event_time(const Engine& engine, py::handle now) {
+  const std::optional<double> time = to_time(engine, now);
+  if (time && std::isinf(*time)) throw BadInput("now is infinite");
+  return within_clock(time);
+}
+
 inline Tags to_tags(py::handle values) {
   if (values.is_none()) return {};
   if (PyUnicode_Check(values.ptr())) return {std::string(to_text(values, "a tag"))};

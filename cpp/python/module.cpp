@@ -134,7 +134,7 @@ void bind_accounts(const EngineType& type) {
   type.def("_block", &change_blocks<&Accounts::block>);
   type.def("_dislike", [](Engine& engine, py::handle user, py::handle item, py::handle now) {
     const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
-    const std::optional<double> time = to_moment(engine, now);
+    const std::optional<double> time = to_event_time(engine, now);
     briefly([&] { engine.accounts().dislike(user_id, item_id, time); });
   });
   type.def("_unblock", &change_blocks<&Accounts::unblock>);

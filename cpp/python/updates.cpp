@@ -11,12 +11,6 @@
 namespace pyrec::python {
 namespace {
 
-std::optional<double> to_event_time(const Engine& engine, py::handle now) {
-  const std::optional<double> time = to_time(engine, now);
-  if (time && std::isinf(*time)) throw BadInput("now is infinite");
-  return within_clock(time);
-}
-
 float to_weight(py::handle weight) {
   return weight.is_none() ? 1 : static_cast<float>(to_number(weight, "weight", kMaxClickWeight));
 }
@@ -91,7 +85,7 @@ py::object click(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObj
 // Gives a field of each row its value, from one for all or one for each.
 template <class Field, class Convert>
 void set_column(std::span<Response> rows, py::handle given, const char* what, Field field, Convert convert) {
-  if (PyDict_Check(given.ptr()) || !is_several(given))
+  if (!is_several(given) || py::isinstance(given, py::module_::import("collections.abc").attr("Mapping")))
     return void(std::ranges::fill(rows | std::views::transform(field), convert(given)));
   const py::tuple values = to_tuple(given, what);
   if (values.size() != rows.size())

@@ -16,6 +16,9 @@ constexpr float kWalkableShare = 0.25f;  // of the catalogue: with fewer passing
 
 float share_passing(const Search& search) { return search.filter ? search.filter->share() : 1; }
 
+// Between unit vectors.
+float distance_at(float cosine) { return std::sqrt(2 - 2 * std::clamp(cosine, -1.0f, 1.0f)); }
+
 // One sweep for one query.
 class Sweep {
  public:
@@ -113,14 +116,14 @@ void Sweep::scan_passing() {
 
 void Sweep::scan_cell(const ScanQuery& query, const Cells::Prospect& prospect) {
   const auto members = search_.space.cells.members(prospect.cell);
-  const float least = std::max(objective_.cosine_for(query_, threshold_), -2.0f);
+  const float least = std::max(search_.cosine_for(query_, threshold_), -2.0f);
   for (size_t at = 0; at < members.size(); at += kBatch) {
     const size_t n = std::min(kBatch, members.size() - at);
     float cosines[kBatch], variances[kBatch];
     uint32_t places[kBatch + kSpare];
     search_.space.cells.estimate(query, prospect, at, {cosines, n}, variances);
     for (const uint32_t place : std::span(places, kernels().contenders(cosines, variances, n, bound_, least, places)))
-      note(members[at + place], objective_.value_at(query_, cosines[place] + bound_ * std::sqrt(variances[place])));
+      note(members[at + place], search_.value_at(query_, cosines[place] + bound_ * std::sqrt(variances[place])));
   }
 }
 
@@ -135,7 +138,7 @@ bool Sweep::scan_cells() {
 
   const ScanQuery query(objective_.query(query_), search_.space.codes.width());
   const float cosine =
-      threshold_ == kBarred ? search_.config.safe_spreads * spread : objective_.cosine_for(query_, threshold_);
+      threshold_ == kBarred ? search_.config.safe_spreads * spread : search_.cosine_for(query_, threshold_);
   const auto n_cells = static_cast<size_t>(std::min(1.2f * budget / per_cell, 1e6f)) + 1;
   auto prospects = cells.prospects(query, cosine, n_cells);
   if (filter_ && filter_->has_labels()) {
@@ -155,7 +158,7 @@ bool Sweep::scan_cells() {
   }
   const float hopeless = search_.config.max_shortfall * spread;
   for (size_t i = 0; i < prospects.size() && budget > 0; ++i) {
-    if (threshold_ != kBarred && prospects[i].shortfall + objective_.cosine_for(query_, threshold_) - cosine > hopeless)
+    if (threshold_ != kBarred && prospects[i].shortfall + search_.cosine_for(query_, threshold_) - cosine > hopeless)
       break;
     if (i + 1 < prospects.size()) cells.fetch(prospects[i + 1].cell);
     scan_cell(query, prospects[i]);
@@ -168,7 +171,7 @@ bool Sweep::scan_cells() {
 // From 0 to 1: how likely a walk is to miss items of this query that score above the threshold. It does in two cases.
 float miss_risk(const Search& search, size_t query, float threshold) {
   const Objective& objective = search.objective;
-  const float cosine = objective.cosine_for(query, threshold), spread = search.space.spread;
+  const float cosine = search.cosine_for(query, threshold), spread = search.space.spread;
   const float scale = static_cast<float>(search.space.codes.size()) / SearchConfig::kUsualItems;
   const float size = std::min(
       std::sqrt(log_one_plus(scale * SearchConfig::kUsualItems) / log_one_plus(SearchConfig::kUsualItems)), 1.0f);
@@ -181,7 +184,7 @@ float miss_risk(const Search& search, size_t query, float threshold) {
   const float remote = (safe - cosine / std::min(spread, 0.15f)) / 1.2f;
 
   // Signs cannot tell apart the items within half a spread of the threshold, and a usual pool holds only so many.
-  const float near = objective.value_at(query, cosine - spread / 2),
+  const float near = search.value_at(query, cosine - spread / 2),
               usual = search.config.pool_size / search.config.effort;
   const auto n_near =
       static_cast<float>(std::ranges::count_if(search.pool.scores, [=](float score) { return score > near; }));
@@ -201,7 +204,7 @@ void sweep(Search& search, size_t n, float threshold, uint32_t queries) {
   for (size_t query = 0; query < search.objective.n_queries(); ++query) {
     if (!(queries >> query & 1)) continue;
     threshold = Sweep(search, query, n, threshold).run();
-    search.pool.swept[query] = {true, 0, std::clamp(search.objective.cosine_for(query, threshold), -1.0f, 1.0f)};
+    search.pool.swept[query] = {true, 0, std::clamp(search.cosine_for(query, threshold), -1.0f, 1.0f)};
   }
 }
 
@@ -218,7 +221,8 @@ void cells(Query& query, Candidates& found) {
   bool is_paging = pool.n_excluded > query.n;
   for (size_t index = 0; index < search.objective.n_queries(); ++index) {
     const Swept& swept = pool.swept[index];
-    const float fall = swept.down_to - search.objective.cosine_for(index, std::max(threshold, query.floor));
+    const float fall =
+        distance_at(search.cosine_for(index, std::max(threshold, query.floor))) - distance_at(swept.down_to);
     const float drift = (swept.moved + 3 * std::max(fall, 0.0f)) / search.config.max_drift;
     const bool is_due =
         drift >= 1 && (everything || drift * miss_risk(search, index, std::max(threshold, query.floor)) >= 1);

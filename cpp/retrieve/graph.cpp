@@ -171,7 +171,7 @@ std::vector<Slot> members_of_nearest_cells(const Search& search) {
 bool is_out_of_reach(const Query& query) {
   if (!query.lasting || !query.moment.is_timely || query.floor == kBarred) return false;
   const float cosine = std::min(kHighestSpreads * query.model().catalogue.space().spread, 1.0f);
-  return query.floor > query.objective.most_at(cosine);
+  return query.floor > query.objective.most_at(cosine) + query.freshness;
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ namespace pyrec {
 void new_items(Query& query, Candidates& found) {
   constexpr size_t kMostPassedOver = 4096;
   const Moment& moment = query.moment;
-  if (!moment.is_timely && !moment.estimates->is_ranking && query.objective.n_queries()) return;
+  if (query.is_led_by_tastes()) return;
   // What suits a context may be far from the best for everyone.
   const size_t n = (query.floor == kBarred ? 2 * query.n : 0) + (moment.context.empty() ? 16 : 64);
   const auto offer_latest = [&](std::span<const Slot> slots) {

@@ -33,6 +33,10 @@ class Search {
   // Appends the best n by their exact scores, if asked, and returns the n-th score, or kBarred if there are fewer.
   float best(size_t n, Candidates* found = nullptr);
 
+  // The most that such an item is likely to score at this cosine to a query, and the reverse.
+  float value_at(size_t query, float cosine) const { return objective.value_at(query, cosine) + freshness; }
+  float cosine_for(size_t query, float value) const { return objective.cosine_for(query, value - freshness); }
+
   bool has_room() const;
   // What a newcomer must beat.
   float floor() const { return has_room() ? kBarred : pool.scores[pool.worst()]; }
@@ -43,6 +47,7 @@ class Search {
   Pool& pool;
   const SearchConfig config;
   const ItemFilter* filter = nullptr;
+  float freshness = 0;  // that an item which has not been scored may have
 
  private:
   void resize();

@@ -26,11 +26,14 @@ struct Query : Subject {
   // Resumes the search under this filter, when first called.
   Search& search();
 
+  // Whether tastes lead the score, as in a simulation with no times.
+  bool is_led_by_tastes() const { return !moment.is_timely && !moment.estimates->is_ranking && objective.n_queries(); }
   const Model& model() const { return moment.model; }
 
   const ItemFilter& filter;            // which every candidate must pass
   size_t n;                            // how many of the best are wanted
-  float floor = kBarred;               // the n-th best score so far, or kBarred
+  float floor = kBarred;               // what the best n so far reach, without the ranker, or kBarred
+  float freshness = 0;                 // of the newest item that no source has looked at
   std::span<const Slot> offered = {};  // by the sources so far
   std::optional<Search> resumed = {};
   float threshold = kBarred;  // the n-th best objective that the search has found
@@ -39,9 +42,9 @@ struct Query : Subject {
 // Every source has this signature. A candidate that it scores has the objective, exactly.
 using Source = void(Query& query, Candidates& found);
 
-// Each has a file of its own.
-Source hot_items, new_items, neighbours, graph, cells, random_items, scan, interests, most_read, newer_copies,
-    given_items;
+// Each has a file of its own. A slate asks the first ones, in this order.
+#define PYREC_SLATE_SOURCES hot_items, new_items, neighbours, recent_items, graph, cells, liked_items, random_items
+Source PYREC_SLATE_SOURCES, scan, interests, most_read, newer_copies, given_items;
 
 // Appends those of the slots that pass the filter.
 inline void offer(const Query& query, std::span<const Slot> slots, Candidates& found) {

@@ -14,6 +14,7 @@ from pyrec.fit.verdict import CLEAR, is_better
 MOST_FACTORS = 128
 SHARES = (0.3, 0.6, 0.9)  # of an item's squared length, that its factors may take from its text
 DRAFTED_LINKS = 32
+LEAST_LENGTH = 0.1  # of the factors in a unit vector: less is the rounding of its code
 
 
 def factors_of(pairs: csr_array, rank: int) -> Floats:
@@ -83,7 +84,11 @@ class Factoriser:
             return factors
         overlap = sum(factors[rows].T @ (unit(self._old[rows]) @ self._axes.T) for rows in chunks(len(factors)))
         left, _, right = np.linalg.svd(overlap)
-        return factors @ (left @ right)
+        factors = factors @ (left @ right)
+        unread = ~factors.any(axis=1)  # their readers may have been removed, so they keep what they had
+        old = unit(self._old[unread]) @ self._axes.T
+        factors[unread] = unit(old * (np.linalg.norm(old, axis=1, keepdims=True) > LEAST_LENGTH))
+        return factors
 
     def _best_layout(self, factors: Floats) -> Layout | None:
         """The one in which a held-out click is nearest to the click before it, among random rivals."""

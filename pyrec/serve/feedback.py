@@ -1,5 +1,6 @@
 """Events of feedback, as a recommender takes them. Those of a journal in format 1 have no time."""
 
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -80,7 +81,7 @@ def learn(recommender: Recommender, events: list[Event]) -> None:
         shared: Event = {"skip_unknown": True, "_list": None if kind == "feed" else kind}
         if kind == "dislike":
             for user, [item], now in zip(users, slates, times, strict=True):
-                if not recommender._unknown_items([item], False):
+                with suppress(ValueError):  # an unknown item, or a reader who can block no more, spoils no batch
                     recommender.dislike(user, item, now)
         elif kind == "click":
             recommender.click_many(users, [item for [item] in clicked], skip_unknown=True, **columns)

@@ -39,7 +39,7 @@ void Ageing::fade(float left) {
 
 Ageing::Curve Ageing::curve() const {
   static const Grid grid;
-  constexpr float kFirstLevel = -12, kPriorClicks = 0.5f;
+  constexpr float kPriorClicks = 0.5f;
   // The level is free, so each curve is judged by how it shares the clicks out over the ages.
   std::array<float, Grid::kSize> weights = grid.log_priors, totals{};
   float clicks = 0;
@@ -62,7 +62,7 @@ Ageing::Curve Ageing::curve() const {
   }
   const float scale = Grid::scale_of(0) * std::exp2(log_scale / sum * 2 / 3), floor = std::exp(log_floor / sum);
 
-  Curve curve{kFirstLevel, (std::numbers::sqrt2_v<float> - 1) * scale, {}};
+  Curve curve{Curve::kFirstLevel, (std::numbers::sqrt2_v<float> - 1) * scale, {}};
   for (size_t step = 0; step < kSteps; ++step)
     curve.freshness[step] = step + 1 < kSteps ? log_one_plus(Grid::rate(Grid::age_at(step), scale, floor) - 1) : 0;
   float total = 0;

@@ -33,8 +33,9 @@ class Ageing {
   }
 
   struct Curve {
-    float level;      // logits of a click on an old item in the first place
-    float half_life;  // seconds
+    static constexpr float kFirstLevel = -12;  // before any slate: so low that the first counts against no item
+    float level;                               // logits of a click on an old item in the first place
+    float half_life;                           // seconds
     std::array<float, kSteps> freshness;
   };
 

@@ -5,6 +5,7 @@
 // The prior continues from the place above. The curve is then made to fall, by isotonic regression.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -29,7 +30,7 @@ class Attention {
     expected_[bin_of(place)] += expected;
   }
   void fade(float left);
-  bool is_used() const { return expected_[0] > 0; }
+  bool is_used() const { return std::ranges::max(expected_) > 0; }
   // Its first place has about 1, unless this surface is clicked less than the others.
   Curve curve() const;
 

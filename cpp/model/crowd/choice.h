@@ -9,6 +9,7 @@ namespace pyrec {
 // `feature(i)` is that of the item at a position.
 template <class Feature>
 void observe_choice(Coefficient& weight, std::span<const Impression> shown, Feature feature) {
+  if (std::ranges::none_of(shown, &Impression::clicked)) return;
   float total = 1e-30f, sum = 0, squares = 0, chosen = 0, n_clicks = 0;
   for (size_t i = 0; i < shown.size(); ++i) {
     const float value = feature(i) - feature(0);
@@ -16,7 +17,7 @@ void observe_choice(Coefficient& weight, std::span<const Impression> shown, Feat
     if (shown[i].clicked) chosen += value, ++n_clicks;
   }
   const float mean = sum / total;
-  if (n_clicks && squares > 0) weight.observe(chosen / n_clicks - mean, std::max(squares / total - mean * mean, 0.0f));
+  if (squares > 0) weight.observe(chosen / n_clicks - mean, std::max(squares / total - mean * mean, 0.0f));
 }
 
 }  // namespace pyrec

@@ -9,13 +9,7 @@ namespace {
 
 constexpr float kMostClicks = 2000;  // of a tag; ten times as many of a value: past that, older ones fade
 constexpr float kTagPrior = 4, kSubjectPrior = 100;  // clicks, which shrink the lifts
-constexpr float kNegligibleWeight = 0.02f;                 // a weight
-
-void add_faded(float& clicks, float& expected, float more_clicks, float more_expected, float most) {
-  clicks += more_clicks, expected += more_expected;
-  if (const float evidence = std::max(clicks, expected); evidence > most)
-    clicks *= most / evidence, expected *= most / evidence;
-}
+constexpr float kNegligibleWeight = 0.02f;
 
 }  // namespace
 
@@ -38,7 +32,7 @@ Contexts::Value* Contexts::admit(ContextKey key, size_t width) {
   for (size_t way = 1; way < kWays; ++way)
     if (Value& other = values_[(key.value + way) % kValues]; other.uses < place->uses) place = &other;
   if (place->uses > 1) return --place->uses, nullptr;
-  *place = {key.value, 0, 0, 0, std::vector<Tag>(kTags), std::vector<float>(width), std::vector<int16_t>(width), 0};
+  *place = {{}, key.value, 0, std::vector<Tag>(kTags), std::vector<float>(width), std::vector<int16_t>(width), 0};
   return place;
 }
 
@@ -106,9 +100,9 @@ void Contexts::learn(const Catalogue& catalogue, ContextKey key, std::span<const
           tag.expected *= 1 - counted[i].clicks / tag.clicks, tag.clicks -= counted[i].clicks;
           continue;
         }
-        tag = {tag_key};
+        tag = {{}, tag_key};
       }
-      add_faded(tag.clicks, tag.expected, counted[i].clicks, readiness * plain, kMostClicks);
+      tag.add(counted[i].clicks, readiness * plain, kMostClicks);
       tag.lift = std::log((tag.clicks + kTagPrior) / (tag.expected + kTagPrior));
     }
     const float surprise =
@@ -118,13 +112,29 @@ void Contexts::learn(const Catalogue& catalogue, ContextKey key, std::span<const
     for (size_t j = 0, width = value->sum.size(); j < width; ++j) sum[j] += surprise * code[j];
   }
   const float before = value->clicks + clicks;
-  add_faded(value->clicks, value->expected, clicks, expected, 10 * kMostClicks);
+  value->add(clicks, expected, 10 * kMostClicks);
   if (clicks == 0) return;
   for (float& part : value->sum) part *= value->clicks / before;
   value->uses = std::min(value->uses + clicks, kMostClicks);
   value->aim();
   observe_choice(name.tags, shown, [&](size_t i) { return tags[i]; });
   observe_choice(name.subject, shown, [&](size_t i) { return subjects[i]; });
+}
+
+void Contexts::learn_click(const Catalogue& catalogue, Context context, Counted click, std::span<const Slot> others) {
+  if (context.empty() || click.clicks == 0 || others.empty()) return;
+  std::vector<Slot> slots{click.slot};
+  std::ranges::copy(others, std::back_inserter(slots));
+  std::vector<float> lifts(slots.size());
+  for (const ContextKey key : context) add_lifts(catalogue, key, slots, lifts.data());
+  float total = 0;
+  for (float& lift : lifts) total += lift = odds(lift);
+  std::vector<Impression> shown(slots.size());
+  std::vector<Counted> counted(slots.size());
+  for (size_t i = 0; i < slots.size(); ++i)
+    shown[i].slot = slots[i], shown[i].chance = click.clicks * lifts[i] / total, shown[i].voice = 1;
+  shown[0].clicked = true, counted[0] = click;
+  for (const ContextKey key : context) learn(catalogue, key, shown, counted);
 }
 
 void Contexts::carry(const std::function<void(std::span<float>)>& carry) {

@@ -10,6 +10,7 @@
 
 #include "index/catalogue.h"
 #include "model/crowd/coefficient.h"
+#include "model/crowd/counts.h"
 #include "model/feedback.h"
 
 namespace pyrec {
@@ -23,6 +24,9 @@ class Contexts {
   // `counted` has the clicks that were to be expected with those lifts.
   void learn(const Catalogue& catalogue, ContextKey key, std::span<const Impression> shown,
              std::span<const Counted> counted);
+  // For a click without a slate. Everyone's latest clicks stand in for what the user passed over, as in
+  // noise-contrastive estimation (Gutmann and Hyvärinen 2010).
+  void learn_click(const Catalogue& catalogue, Context context, Counted click, std::span<const Slot> others);
   // Takes what is known of subjects to a new space.
   void carry(const std::function<void(std::span<float>)>& carry);
 
@@ -31,17 +35,16 @@ class Contexts {
  private:
   static constexpr size_t kWays = 4, kNames = 64, kTags = 256;
 
-  struct Tag {
+  struct Tag : Counts {
     void transfer(Archive& archive) { archive(key, clicks, expected, lift); }
     TagKey key = 0;
-    float clicks = 0, expected = 0, lift = 0;
+    float lift = 0;
   };
-  struct Value {
+  struct Value : Counts {
     void aim();
 
     uint64_t key = 0;
-    float uses = 0;  // clicks, less those of the values that wanted its place
-    float clicks = 0, expected = 0;
+    float uses = 0;         // clicks, less those of the values that wanted its place
     std::vector<Tag> tags;  // by the hash of the tag
     std::vector<float> sum;
     std::vector<int16_t> direction;  // of the sum, as of its last click

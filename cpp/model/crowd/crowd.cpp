@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "base/slot_set.h"
 #include "model/crowd/appeal.h"
 #include "model/crowd/choice.h"
 
@@ -42,7 +43,8 @@ double Crowd::begin_event(Catalogue& catalogue, std::optional<double> now, std::
   // What came during a quiet spell is new at the end of it.
   if (!now || clock_.from_real(*now) <= clock_.time()) {
     for (const Slot slot : std::exchange(just_added_, {}))
-      catalogue.set_standing(slot, appeal::standing(activity_[slot], Ageing::birth_at(present())));
+      if (catalogue.codes().live(slot) && catalogue.codes().standing(slot).birth == Ageing::kJustAdded)
+        catalogue.set_standing(slot, appeal::standing(activity_[slot], Ageing::birth_at(present())));
   }
   return time;
 }
@@ -53,12 +55,13 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
   const Codes& codes = catalogue.codes();
   const uint32_t present = Ageing::birth_at(this->present());
   const bool is_timely = clock_.is_real();
-  float attention = 0, chance = 0, taste = 0, timely = 0, clicks = 0;
+  float attention = 0, chance = 0, taste = 0, timely = 0, clicks = 0, appeal_slope = 0, appeal_curvature = 0;
   for (const Impression& item : shown) attention += item.attention, chance += item.chance;
   for (size_t i = 0; i < shown.size(); ++i) {
     const Impression& item = shown[i];
     taste += item.chance / chance * item.utility, timely += item.attention / attention * timeliness[i];
-    attention_[static_cast<size_t>(feedback.surface)].count(i, item.clicked, item.chance / item.attention);
+    attention_[static_cast<size_t>(feedback.surface)].count(feedback.place(i), item.clicked,
+                                                            item.chance / item.attention);
     fatigue_.count(item.situation, item.clicked, item.unfatigued);
     counted[i] = {item.slot, 0, 0, 0};
     if (item.voice == 0) continue;
@@ -66,6 +69,8 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
     const Standing standing = codes.standing(item.slot);
     const float own_clicks = item.clicked ? feedback.shared_weight() : 0;
     clicks += own_clicks;
+    appeal_slope += (item.clicked - item.chance) * standing.appeal;
+    appeal_curvature += item.chance * (1 - item.chance) * standing.appeal * standing.appeal;
     counted[i] = {item.slot, own_clicks, item.voice * item.attention / attention * clicks_for_a_slate_,
                   item.chance * odds(-estimates.appeal_weight * standing.appeal)};
     const float age = Ageing::age(is_timely ? standing.birth : Ageing::kUndated, present);
@@ -81,14 +86,12 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
   horizon_ += 1;
   follow(usual_timeliness_, timely, n_slates_ - 1);
   follow(usual_taste_, taste, n_slates_ - 1);
-  if (feedback.any_click())
-    observe_choice(appeal_weight_, shown, [&](size_t i) { return codes.standing(shown[i].slot).appeal; });
-  // Without times a taste chooses the whole slate, whose items are then too alike to tell what it is worth.
-  if (!is_timely) return;
+  // The term that chooses a slate leaves its items too alike to tell what that term is worth. With times it is the
+  // appeal, and without them the taste.
+  if (!is_timely) return appeal_weight_.observe(appeal_slope, appeal_curvature);
   const float any = std::min(chance / std::max<float>(static_cast<float>(feedback.clicks.size()), 1), 1.0f),
               lead = taste - usual_taste_;
   if (std::fabs(lead) > 0.5f) taste_weight_.observe((feedback.any_click() - any) * lead, any * (1 - any) * lead * lead);
-  if (!feedback.any_click()) return;
   observe_choice(taste_weight_, shown, [&](size_t i) { return shown[i].utility; });
   observe_choice(tag_weight_, shown, [&](size_t i) { return likings[i]; });
 }
@@ -201,7 +204,8 @@ void Crowd::refresh_estimates(bool is_ranking) {
       value /= most_attention;
 
   next->taste_weight = std::max(taste_weight_.value(), 0.02f);
-  next->appeal_weight = std::max(appeal_weight_.value(), 1e-6f);  // a free slot's appeal must stay barred
+  // It is never 0, since a free slot's appeal must stay barred.
+  next->appeal_weight = clock_.is_real() ? 1 : std::max(appeal_weight_.value(), 1e-6f);
   next->tag_weight = tag_weight_.value();
   next->usual_timeliness = usual_timeliness_;
   next->outside_share = is_ranking && !has_slates_ ? 1 : std::clamp(4 * outside_share_ - 2, 0.0f, 1.0f);
@@ -260,11 +264,11 @@ void Crowd::add_item(Catalogue& catalogue, Slot slot) {
   if (!std::isnan(catalogue.labels().time(slot))) return;
   catalogue.set_standing(slot, appeal::standing(activity_[slot], Ageing::kJustAdded));
   just_added_.push_back(slot);
+  if (just_added_.size() > 2 * catalogue.codes().size()) drop_repeats(just_added_);
 }
 
 void Crowd::redate_item(Catalogue& catalogue, Slot slot) {
   const Labels& labels = catalogue.labels();
-  if (catalogue.codes().standing(slot).birth == Ageing::kJustAdded) std::erase(just_added_, slot);
   catalogue.set_standing(slot, appeal::standing(activity_[slot], Ageing::birth_at(labels.time(slot))));
   lists_.note_new(slot, labels, clock_.is_real() ? present() : Clock::kLatest);
   find_newest_time(labels);
@@ -275,7 +279,6 @@ void Crowd::remove_item(Slot slot) {
   lists_.remove(slot);
   neighbours_.remove(slot);
   if (slot < readerships_.size()) readerships_[slot] = {};
-  std::erase(just_added_, slot);
 }
 
 void Estimates::transfer(Archive& archive) {
@@ -304,6 +307,7 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   lists_.transfer(archive, extent);
   contexts_.transfer(archive, catalogue.codes().width());
   neighbours_.transfer(archive, extent);
+  drop_repeats(just_added_);
   archive.slots(just_added_, extent);
   archive(n_events_, refreshed_after_, refreshed_at_, newest_time_, has_slates_, readerships_, n_clicks_);
   for (float* number :

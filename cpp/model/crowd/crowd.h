@@ -45,6 +45,9 @@ class Crowd {
   // what the slate adds to the items' counts.
   void learn_slate(const Catalogue& catalogue, const Feedback& feedback, std::span<const Impression> shown,
                    const float* timeliness, const float* likings, std::span<Counted> counted);
+  void learn_bare_click(const Catalogue& catalogue, Context context, Counted click) {
+    contexts_.learn_click(catalogue, context, click, lists_.just_clicked());
+  }
   void count(Catalogue& catalogue, std::span<const Counted> items, double time, bool is_from_outside);
   // For a first click on an item. `reading` is the user's before it.
   void learn_click(const Catalogue& catalogue, const Reading& reading, Slot slot, float weight, double time,
@@ -72,8 +75,8 @@ class Crowd {
 
   // After the first call, what events add to the items' counts is kept for the other shards, until the next.
   std::vector<CountedEvent> take_outbox() { return outbox_ ? std::exchange(*outbox_, {}) : outbox_.emplace(); }
-  void post(std::span<const Counted> items, std::optional<double> now) {
-    if (outbox_) outbox_->push_back({{items.begin(), items.end()}, now});
+  void post(const Catalogue& catalogue, std::span<const Counted> items, std::optional<double> now) {
+    if (outbox_) outbox_->push_back({{items.begin(), items.end()}, now, catalogue.version()});
   }
   void close_outbox() { outbox_.reset(); }
 
@@ -98,7 +101,7 @@ class Crowd {
   Ageing ageing_;
   Fatigue fatigue_;
   std::array<Attention, kSurfaces> attention_;
-  Coefficient taste_weight_{1, 0.5f, 2}, appeal_weight_{1, 0.001f, 1.2f}, tag_weight_{0.3f, 0.3f, 2},
+  Coefficient taste_weight_{1, 0.5f, 2}, appeal_weight_{0.1f, 0.3f, 1.2f}, tag_weight_{0.3f, 0.3f, 2},
       inheritance_{0.3f, 0.4f, 1, 0.1f};
 
   uint64_t n_events_ = 0, refreshed_after_ = 0;

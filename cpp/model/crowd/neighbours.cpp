@@ -6,7 +6,7 @@ namespace pyrec {
 namespace {
 
 constexpr float kStale = 0.98f;        // the share left of a row's counts at which they are brought up to date
-constexpr float kFadedAway = 1e-6f;   // clicks
+constexpr float kFadedAway = 1e-6f;    // clicks
 constexpr float kRecentHalvings = 10;  // for e times as many clicks
 
 // Which neighbour is the first to go.

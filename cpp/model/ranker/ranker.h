@@ -6,6 +6,7 @@
 // from the clicks that others' slates and links bring, as choices out of the whole catalogue.
 #pragma once
 
+#include "model/crowd/coefficient.h"
 #include "model/ranker/network.h"
 
 namespace pyrec {
@@ -24,11 +25,15 @@ class Ranker {
   uint64_t n_steps() const { return n_steps_; }
 
   void transfer(Archive& archive) {
-    archive(attraction, featured, gain_, n_steps_);
+    archive(attraction, featured, attention_weight, taste_weight, appeal_weight, gain_, n_steps_);
     archive.require(moderate(gain_), "a gain is wrong");
   }
 
   Network attraction, featured;
+  // Weights on the click model's own parts, by which it would best predict choices. The ranker gets no credit for what
+  // these explain: it could only undo the taste that the search goes by, or mistake an item's usual place for its
+  // worth.
+  Coefficient attention_weight{1, 1, 5}, taste_weight{1, 0.5f, 2}, appeal_weight{1, 0.5f, 3};
 
  private:
   static constexpr float kLeastGain = 0.01f, kMostGain = 3;  // for one choice

@@ -26,22 +26,37 @@ void Blocklist::block(std::span<const Slot> more_items, std::span<const std::str
   items = std::move(all_items);
 }
 
-void Blocklist::unblock(std::vector<Slot> fewer_items, Tags fewer_tags) {
-  std::ranges::sort(fewer_items);
+void Blocklist::unblock(const Catalogue& catalogue, std::span<const Id> fewer_items, Tags fewer_tags) {
+  std::vector<uint64_t> hashes;
+  std::ranges::transform(fewer_items, std::back_inserter(hashes), &Id::hash);
+  std::ranges::sort(hashes);
   std::ranges::sort(fewer_tags);
-  std::erase_if(items, [&](Slot slot) { return std::ranges::binary_search(fewer_items, slot); });
+  const auto is_named = [&](uint64_t hash) { return std::ranges::binary_search(hashes, hash); };
+  std::erase_if(items, [&](Slot slot) { return is_named(catalogue.ids()[slot].hash()); });
+  std::erase_if(removed_blocks, is_named);
   for (size_t i = disliked.size(); i--;)
-    if (std::ranges::binary_search(fewer_items, disliked[i])) forget_dislike(*this, i);
+    if (is_named(disliked[i])) forget_dislike(*this, i);
   std::erase_if(tags, [&](const std::string& tag) { return std::ranges::binary_search(fewer_tags, tag); });
 }
 
-void Blocklist::dislike(const Codes& codes, Slot slot) {
+void Blocklist::dislike(const Catalogue& catalogue, Slot slot) {
   block({&slot, 1}, {});
-  if (std::ranges::count(disliked, slot)) return;
+  std::vector<int16_t> vector(catalogue.codes().width());
+  catalogue.codes().as_query(slot, vector.data());
+  note_dislike(catalogue.ids()[slot].hash(), vector);
+}
+
+void Blocklist::note_dislike(uint64_t hash, std::span<const int16_t> vector) {
+  if (std::ranges::count(disliked, hash)) return;
   if (disliked.size() == kDislikesKept) forget_dislike(*this, 0);
-  disliked.push_back(slot);
-  dislikes.resize(disliked.size() * codes.width());
-  codes.as_query(slot, &dislikes[dislikes.size() - codes.width()]);
+  disliked.push_back(hash);
+  dislikes.insert(dislikes.end(), vector.begin(), vector.end());
+}
+
+void Blocklist::read_dislikes(const Catalogue& catalogue) {
+  for (size_t i = 0; i < disliked.size(); ++i)
+    if (const Slot slot = catalogue.ids().find_hash(disliked[i]); slot != IdMap::kMissing)
+      catalogue.codes().as_query(slot, &dislikes[i * catalogue.codes().width()]);
 }
 
 void Blocklist::note_read(const Edition& edition) {
@@ -84,11 +99,9 @@ void Blocklist::transfer(Archive& archive, size_t extent, size_t width) {
     archive(stories);
     for (const Story story : stories) editions.push_back({story, 0, NAN});
   }
-  const auto is_slot_or_gone = [=](Slot slot) { return slot < extent || slot == kNoSlot; };
   archive.require(dislikes.size() == disliked.size() * width && disliked.size() <= kDislikesKept &&
-                      std::ranges::all_of(disliked, is_slot_or_gone) && std::ranges::is_sorted(items) &&
-                      std::ranges::is_sorted(tags) && std::ranges::is_sorted(editions, {}, &Edition::story) &&
-                      (items.empty() || items.back() < extent),
+                      std::ranges::is_sorted(items) && std::ranges::is_sorted(tags) &&
+                      std::ranges::is_sorted(editions, {}, &Edition::story) && (items.empty() || items.back() < extent),
                   "a user's blocks are wrong");
 }
 

@@ -13,9 +13,12 @@ struct Blocklist {
 
   // Both change nothing if they throw.
   void block(std::span<const Slot> more_items, std::span<const std::string> more_tags);
-  void unblock(std::vector<Slot> fewer_items, Tags fewer_tags);
+  void unblock(const Catalogue& catalogue, std::span<const Id> fewer_items, Tags fewer_tags);
   // Blocks the item too.
-  void dislike(const Codes& codes, Slot slot);
+  void dislike(const Catalogue& catalogue, Slot slot);
+  void note_dislike(uint64_t hash, std::span<const int16_t> vector);
+  // For a new space: reads the vectors of the disliked items that are still there.
+  void read_dislikes(const Catalogue& catalogue);
   void note_read(const Edition& edition);
 
   bool blocks_item(Slot slot) const { return !items.empty() && std::ranges::binary_search(items, slot); }
@@ -31,9 +34,9 @@ struct Blocklist {
 
   Array<Slot> items;
   Tags tags;
-  Array<int16_t> dislikes;  // the unit vectors of the latest items that they disliked, end to end
-  Array<Slot> disliked;     // those items, or kNoSlot once removed
-  Array<Edition> editions;  // by story
+  Array<int16_t> dislikes;   // the unit vectors of the latest items that they disliked, end to end
+  Array<uint64_t> disliked;  // the hashes of their ids, which outlast a removal
+  Array<Edition> editions;   // by story
   // Hashes of the ids of removed items, which are clicked or blocked again if they come back.
   Array<uint64_t> removed_clicks, removed_blocks;
 };

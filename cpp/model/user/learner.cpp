@@ -95,7 +95,7 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
     const float plain = odds(matches[i].utility + lasting.prior(slot) + lifts[i] + lasting.level());
     const float novelty = lasting.novelty(record.exposure * plain);
     const auto situation = static_cast<uint8_t>(known ? lasting.situation(record) : situation::kFresh);
-    const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, i) : 1;
+    const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, feedback.place(i)) : 1;
     factors[i] = situation == situation::kFresh ? 1 : std::exp(estimates.fatigue[situation]);
     const float own_odds =
         attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
@@ -141,8 +141,10 @@ void Learner::learn(const Feedback& feedback, std::span<Impression> shown) {
   float chances = 0;
   for (const Impression& item : shown) chances += item.chance;
   const float chance = std::min(chances / std::max(static_cast<float>(feedback.clicks.size()), 1.0f), 1.0f);
-  // Records are kept against the new level.
-  const float shrink = 1 / (1 - chance + chance * std::exp(step_level(feedback.any_click(), chance)));
+  // Records are kept against the new level. The first slate of all sets everyone's, which then expects what happened.
+  const float shrink = moment_.estimates->ageing.level == Ageing::Curve::kFirstLevel
+                           ? 1 / (1.5f + feedback.any_click())
+                           : 1 / (1 - chance + chance * std::exp(step_level(feedback.any_click(), chance)));
 
   uint32_t replaced = 0;
   for (Impression& item : shown) {

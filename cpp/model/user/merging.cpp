@@ -20,12 +20,9 @@ void add_record(ItemRecord& record, const ItemRecord& other, uint32_t step) {
 
 void Learner::absorb(const User& other) {
   user_.blocklist.block(other.blocklist.items, other.blocklist.tags);
-  for (size_t i = 0; i < other.blocklist.disliked.size() && user_.blocklist.disliked.size() < Blocklist::kDislikesKept;
-       ++i) {
-    const size_t width = model_.catalogue.codes().width();
-    user_.blocklist.disliked.push_back(other.blocklist.disliked[i]);
-    std::copy_n(&other.blocklist.dislikes[i * width], width, std::back_inserter(user_.blocklist.dislikes));
-  }
+  const size_t width = model_.catalogue.codes().width();
+  for (size_t i = 0; i < other.blocklist.disliked.size(); ++i)
+    user_.blocklist.note_dislike(other.blocklist.disliked[i], {&other.blocklist.dislikes[i * width], width});
   for (const Edition& edition : other.blocklist.editions) user_.blocklist.note_read(edition);
   std::ranges::copy(other.blocklist.removed_clicks, std::back_inserter(user_.blocklist.removed_clicks));
   std::ranges::copy(other.blocklist.removed_blocks, std::back_inserter(user_.blocklist.removed_blocks));

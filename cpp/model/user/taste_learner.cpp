@@ -8,7 +8,6 @@
 namespace pyrec {
 namespace {
 
-constexpr float kShortMemory = 4;      // clicks: below this, a taste reaches a new subject at once and needs no rival
 constexpr float kMassOfAClick = 0.5f;  // beside a history item's 1: clicks among like items say less
 constexpr float kHighestSplit = 0.5f;  // a cosine: with few dimensions a spread is wide, and every click would split
 constexpr float kSameTaste = 0.5f;     // a cosine
@@ -131,8 +130,7 @@ void TasteLearner::learn_bare_click(Slot slot, float click_weight, size_t best) 
   if (!codes_.has_vector(slot)) return;
   uint32_t replaced = 0;
   Array<Taste>& tastes = preferences_.tastes;
-  const bool follows = settings_.bare_mass < kShortMemory && !tastes.empty();
-  const size_t index = follows ? best : taste_for_click(slot, best, replaced), width = codes_.width();
+  const size_t index = taste_for_click(slot, best, replaced), width = codes_.width();
   if (replaced) return;
 
   Taste& taste = tastes[index];

@@ -62,7 +62,6 @@ struct User {
     std::erase_if(history, gone);
     std::erase_if(old_clicks, gone);
     std::erase_if(blocklist.items, gone);
-    std::ranges::replace_if(blocklist.disliked, gone, kNoSlot);
     std::erase_if(reading.clicks, [&](const Reading::Click& click) { return gone(click.slot); });
     std::ranges::replace_if(recent_clicks, [&](Slot slot) { return slot != kNoSlot && gone(slot); }, kNoSlot);
   }
