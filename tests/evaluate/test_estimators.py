@@ -101,7 +101,12 @@ def test_halved_chances_are_noticed():
 
 
 def test_intervals_hold_the_oracles_rates_in_the_news_world():
-    run = logged_run(NewsWorld(hours=2), seed=0)
-    for name, found in evaluate(run.records, **run.articles).estimates.items():
-        assert found.dr.low < run.oracle_rates[name] < found.dr.high
-        assert found.dr.value == pytest.approx(run.oracle_rates[name], rel=0.15)
+    ratios = {}
+    for seed in range(3):
+        run = logged_run(NewsWorld(hours=2), seed=seed)
+        for name, found in evaluate(run.records, **run.articles).estimates.items():
+            assert found.dr.low < run.oracle_rates[name] < found.dr.high
+            ratios.setdefault(name, []).append(found.dr.value / run.oracle_rates[name])
+    # The log says little of a policy far from its own, so that one's estimate is noisy in any one run.
+    assert np.mean(ratios.pop("most read")) == pytest.approx(1, rel=0.15)
+    np.testing.assert_allclose(list(ratios.values()), 1, rtol=0.05)

@@ -1,6 +1,7 @@
 """A refit must find what was planted in simulated clicks."""
 
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,7 +23,7 @@ def after_clicks(vectors, items, **settings):
     recommender = Recommender(vectors)
     for name, value in settings.items():
         recommender._set_setting(name, value)
-    recommender.update_many(np.repeat(np.arange(len(items)), items.shape[1]), items.reshape(-1, 1), items.ravel())
+    recommender.click_many(np.repeat(np.arange(len(items)), items.shape[1]), items.ravel())
     return recommender
 
 
@@ -74,29 +75,31 @@ def test_the_metric_finds_the_dimensions_that_matter_even_for_items_added_later(
     assert agreement(after, likeness, probes) > agreement(before, likeness, probes) + 0.2
 
 
-def test_corrections_find_groups_that_the_vectors_do_not_show(rng):
+def test_factors_find_groups_that_the_vectors_do_not_show(rng):
     groups = np.arange(ITEMS) % 5
     likeness = groups[:, None] == groups
     # Co-reading would find them without a refit.
-    recommender = after_clicks(rng.normal(size=(ITEMS, 32)), favourites(6.0 * likeness[:USERS], rng), use_co_reading=0)
+    vectors = rng.normal(size=(ITEMS, 32))
+    recommender = after_clicks(vectors, favourites(6.0 * likeness[:USERS], rng), use_co_reading=0)
     assert abs(agreement(recommender, likeness, range(20))) < 0.1
-    recommender.refit()
+    report = recommender.refit()
+    assert "factors" in report.changed
+    assert report.gain > 0
     assert agreement(recommender, likeness, range(20)) > 0.5
+    assert np.mean([groups[recommender.similar(item)] == groups[item] for item in range(20)]) > 0.9
+    recommender.add_user("fan", [5])
+    before = recommender.explain("fan", 0)["taste"]
+    recommender.add_items([0], vectors[:1])  # as when a headline is edited
+    assert recommender.explain("fan", 0)["taste"] == pytest.approx(before, abs=0.1)
 
 
-@pytest.mark.parametrize(("run", "short"), [(3, True), (24, False)])
-def test_the_memory_of_bare_clicks_follows_how_long_users_keep_to_a_topic(rng, run, short):
-    vectors = rng.normal(size=(16, 32))[np.arange(ITEMS) % 16] + rng.normal(size=(ITEMS, 32))
-    topics = np.repeat(rng.integers(16, size=(USERS, 24 // run)), run, axis=1)
-    recommender = after_clicks(vectors, topics + 16 * rng.permuted(np.tile(np.arange(24), (USERS, 1)), axis=1))
-    recommender.refit()
-    assert (recommender._setting("bare_mass") < 4) == short
-
-
-def test_a_refit_that_finds_nothing_changes_nothing(rng):
+def test_a_refit_keeps_the_space_if_it_finds_nothing_and_changes_nothing_if_nothing_is_new(rng):
     recommender = after_clicks(rng.normal(size=(ITEMS, 16)), favourites(np.zeros((USERS, ITEMS)), rng))
+    similar = recommender.similar(0, with_scores=True)
+    assert set(recommender.refit().changed) <= {"neighbours", "ranker"}
+    assert recommender.similar(0, with_scores=True) == similar
     before = pickle.dumps(recommender)
-    assert not refit(recommender)
+    assert not recommender.refit()
     assert pickle.dumps(recommender) == before
 
 
@@ -107,16 +110,18 @@ def test_a_refit_is_dropped_if_the_latest_users_disagree(rng):
     assert not refit(after_clicks(vectors, np.r_[early, late]), ["metric"])
 
 
-def test_refits_in_a_row_keep_what_was_found_and_add_no_codes(rng):
+def test_refits_in_a_row_keep_what_was_found_and_grow_no_faster_than_the_users(rng):
     vectors, likeness = hidden_traits(rng, ITEMS)
     recommender = after_clicks(vectors, favourites(5 * likeness[:USERS], rng))
-    size = len(pickle.dumps(recommender))
     assert refit(recommender)
+    size = len(pickle.dumps(recommender))
     first = agreement(recommender, likeness, range(20))
-    for _ in range(3):
-        refit(recommender)
+    for turn in range(3):
+        clicks = favourites(5 * likeness[:60], rng)
+        recommender.click_many(np.repeat(np.arange(60), 20) + 1000 * (turn + 1), clicks.ravel())
+        assert refit(recommender)
     assert agreement(recommender, likeness, range(20)) > first - 0.02
-    assert len(pickle.dumps(recommender)) - size < 2 * recommender._metric().nbytes + recommender._vectors().size / 2
+    assert len(pickle.dumps(recommender)) < size * (USERS + 3 * 60) / USERS
 
 
 def test_slates_of_one_item_teach_the_metric_as_well_as_longer_ones(rng):
@@ -126,6 +131,7 @@ def test_slates_of_one_item_teach_the_metric_as_well_as_longer_ones(rng):
     found = {}
     for length in (1, 5):
         recommender = Recommender(vectors)
+        recommender._set_setting("use_ranker", 0)  # it would find a part of the likeness before any refit
         for user in range(USERS):
             for slate, clicked in zip(shown[user].reshape(-1, length), liked[user].reshape(-1, length), strict=True):
                 recommender.update(user, slate, slate[clicked].tolist())
@@ -148,15 +154,17 @@ def test_slates_and_updates_go_on_during_a_refit_and_none_is_lost(rng):
         recommender.update(user, slate, slate[0])
         clicks.append((user, slate[0]))
 
-    class Meanwhile:
+    def meanwhile(frame, event, function):
         """Holds the refit before each of its calls to the engine, until another thread has served a slate."""
-
-        def __getattr__(self, name):
+        if event == "c_call" and function.__module__ == "_pyrec":
             pool.submit(serve).result(timeout=60)
-            return getattr(recommender, name)
 
-    with ThreadPoolExecutor(1) as pool, recommender._catalogue_lock:
-        refit(Meanwhile())
+    with ThreadPoolExecutor(1) as pool:
+        sys.setprofile(meanwhile)
+        try:
+            recommender.refit()
+        finally:
+            sys.setprofile(None)
     assert recommender._metric().size
     assert len(set(clicks)) == len(clicks) > 3
     assert all(recommender.score(user, [item])[0] == -np.inf for user, item in clicks)

@@ -62,8 +62,9 @@ def test_mistakes_are_named():
 def test_favourites_are_spread_out_unless_the_recommender_is_given(given, favourites):
     vectors = np.random.default_rng(0).standard_normal((200, 8))
     agent = RecommenderAgent(SlateSpace(200, 5), Recommender(vectors, repeat="learn") if given else vectors)
-    for item in [0, 1, 2] * 10:
+    for visit, item in enumerate([0, 1, 2] * 10):
         agent.start("ann")
+        agent.learn(list(range(10 + 5 * visit, 15 + 5 * visit)), 0, {"is_click": False, "clicked_item_id": None})
         agent.learn([item, 3, 4, 5, 6], 1, {"is_click": True, "clicked_item_id": item})
     agent.start("ann")
     slate = agent.act(None)

@@ -136,6 +136,7 @@ def test_duplicate_vectors_trap_no_search(copies, added_later):
     vectors[1200:] = vectors[np.arange(800) // copies]
     rec = Recommender(vectors[: 1200 if added_later else 2000])
     rec.add_items(range(rec.n_items, 2000), vectors[rec.n_items :])
+    rec._set_setting("use_appeal", 0)  # it would rank the copies by hundredths of a logit
     for user in range(10):
         rec.add_user(user, [1200 + 80 * user, 500 + user])
     assert recall(rec, range(10), steps=30) >= 0.9

@@ -38,7 +38,7 @@ def rec():
 def test_a_filtered_slate_is_full_of_the_best_that_pass(rec, options, passes, exact):
     missed = 0
     for user in [*rec.user_ids, "stranger"]:
-        scores = np.where(passes, rec.score(user), -np.inf)
+        scores = np.where(passes, rec.score(user, now=options.get("now")), -np.inf)
         slate = rec.recommend(user, exact=exact, **options)
         assert len(slate) == len(set(slate)) == min(5, np.isfinite(scores).sum())
         assert np.isfinite(scores[slate]).all()

@@ -45,7 +45,7 @@ def test_readers_with_long_pasts_keep_their_tastes_when_the_centre_moves():
 def test_a_learned_space_follows_the_catalogue_too():
     rec = Recommender(VECTORS[:5], hide_copies=True)
     identity = np.eye(DIMENSION, dtype=np.float32)
-    rec._adopt(identity, identity, rec._vectors(), 0, {})
+    rec._adopt(identity, identity, rec._vectors(), {})
     rec.add_items(range(5, N), VECTORS[5:])
     assert len(rec.recommend("stranger", N)) == N
     assert recall_of_similar(rec) > 0.7

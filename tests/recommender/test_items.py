@@ -140,7 +140,7 @@ def test_unknown_ids_can_be_skipped_and_are_listed(rec):
     assert rec.update_many(["bob", "ann"], [[5, 6, "z"], [7, 8]], [None, 7], skip_unknown=True) == ["z"]
     clean.add_user("bob", [1])
     clean.add_history("bob", [2])
-    clean.update("bob", [3, 4], 4)
+    clean.update("bob", [3, -1, 4], 4)  # a skipped item still took its place
     clean.update_many(["bob", "ann"], [[5, 6], [7, 8]], [None, 7])
     assert state(rec) == state(clean)
     assert rec.click_many(["bob", "bob"], ["x", 9], skip_unknown=True) == ["x"]

@@ -18,7 +18,8 @@ def site():
     likeness = unit(vectors[:, :4]) @ unit(vectors[:, :4]).T
     clicks = rng.permuted(np.argsort(8 * likeness[:240] + rng.gumbel(size=(240, N)))[:, -20:], axis=1)
     rec = Recommender(vectors[np.r_[:N, 0]], times=[NOON] * (N + 1), hide_copies=True)
-    rec.click_many(np.repeat(np.arange(240), 20), clicks.ravel())
+    slates = (clicks.reshape(-1, 1) + np.c_[np.zeros(4800, int), rng.integers(1, 99, (4800, 3)).cumsum(axis=1)]) % N
+    rec.update_many(np.repeat(np.arange(240), 20), rng.permuted(slates, axis=1), clicks.ravel())
     rec.session_gap = 600
     rec.update_items([1, 2], tags=["ad", None], times=[NOON, 5 * NOON])
     rec.update("visitor", [0, 9], 0, now=NOON)

@@ -138,7 +138,7 @@ def test_fatigue_is_not_held_against_an_item_in_the_next_visit():
     for _ in range(60):
         rec.start_session("u")
         for showing in range(7):
-            rec.update("u", slate, rng.choice(slate) if showing == 0 else None)
+            rec.update("u", rng.permutation(slate), rng.choice(slate) if showing == 0 else None)
     rec.start_session("u")
     rested = rec.score("u", slate)
     for showing in range(1, 4):

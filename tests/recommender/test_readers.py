@@ -154,6 +154,7 @@ def test_an_export_is_plain_data_that_holds_what_was_done(rec):
         "clicked": [1, 2, 4, 6],
         "shown": [3, 5],
         "blocked": {"items": [8], "tags": ["ad"]},
+        "disliked": [],
         "events": [
             {"type": "slate", "slate": [3, 4, 5], "clicked": [4], "weight": 0.5},
             {"type": "session"},

@@ -60,7 +60,7 @@ class Machine(RuleBasedStateMachine):
             getattr(self.rec, method)(*arguments)
 
     def barred(self, user):
-        return self.clicks.get(user, set()) if self.repeat == "never" else set()
+        return self.clicks.get(user, set()) & self.vectors.keys() if self.repeat == "never" else set()
 
     def check_slate(self, user, slate, k=5, exclude=(), exact=False, tags="abc", max_age=NOW, max_per_tag=300):
         eligible = [
@@ -69,13 +69,14 @@ class Machine(RuleBasedStateMachine):
             if self.tags[item] in tags and NOW - self.times[item] <= max_age
         ]
         best, counts = [], Counter()
-        for score, tag in sorted(zip(self.twin.score(user, eligible), map(self.tags.get, eligible), strict=True))[::-1]:
+        scores = self.twin.score(user, eligible, NOW)
+        for score, tag in sorted(zip(scores, map(self.tags.get, eligible), strict=True))[::-1]:
             counts[tag] += 1
             best += [score] * (counts[tag] <= max_per_tag)
         assert len(slate) == len(set(slate)) == min(k, len(best))
         assert set(slate) <= set(eligible)
         assert all(count <= max_per_tag for count in Counter(map(self.tags.get, slate)).values())
-        scores = self.rec.score(user, slate).tolist()
+        scores = self.rec.score(user, slate, NOW).tolist()
         assert not exact or scores == best[:k]
 
     def choose(self, user, slate):
@@ -133,8 +134,6 @@ class Machine(RuleBasedStateMachine):
         self.both("remove_items", ids)
         for item in ids:
             del self.vectors[item]
-        for clicks in self.clicks.values():
-            clicks.difference_update(ids)
 
     @rule(exploration=st.sampled_from([0, 0.1, 1]), effort=st.sampled_from([0.1, 1, 3]))
     def tune(self, exploration, effort):
@@ -158,7 +157,8 @@ class Machine(RuleBasedStateMachine):
         centred = unit(unit(np.array(list(self.vectors.values()))) - self.centre)
         probe = self.rec.copy()
         probe.add_user("probe", [first])
-        scores, cosines = probe.score("probe", others), centred[1:] @ centred[0]
+        scores = np.array([probe.explain("probe", item)["taste"] for item in others])
+        cosines = centred[1:] @ centred[0]
         np.testing.assert_allclose(np.polyval(np.polyfit(scores, cosines, 1), scores), cosines, atol=0.05)
 
     @rule(user=USERS)

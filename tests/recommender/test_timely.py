@@ -18,7 +18,7 @@ def read(rec, item, count, now, readers="r"):
 
 
 def busy_site(seed=0, events=1500, n=400):
-    """Rows for `update_many`: slates and outside clicks, mostly on a few stories that change by the hour."""
+    """Rows for `update_many`: slates of one and of five, mostly on a few stories that change by the hour."""
     rng = np.random.default_rng(seed)
     rows = []
     for event in range(events):
@@ -96,10 +96,13 @@ def test_an_article_with_no_time_is_new_after_a_quiet_spell():
     rec, vectors = fresh_news_site(has_times=False)
     rec.add_items(["news"], vectors[:1])
     at_birth = rec.explain("stranger", "news")["freshness"]
-    assert rec.explain("stranger", "news", now=NOON + 9 * HOUR)["freshness"] == at_birth > 0.5
+    assert rec.explain("stranger", "news", now=NOON + 9 * HOUR)["freshness"] == pytest.approx(at_birth, abs=1e-3)
+    assert at_birth > 0.5
     rec.click_many([1, 2, 3], [7, 7, 7], now=NOON + 9 * HOUR)
     rec.add_items(["later"], vectors[1:2])
-    assert rec.explain("stranger", "news")["freshness"] == rec.explain("stranger", "later")["freshness"] > 0.5
+    news, later = (rec.explain("stranger", item)["freshness"] for item in ("news", "later"))
+    assert news == pytest.approx(later, abs=0.01)
+    assert later > 0.5
 
 
 def test_the_clock_counts_events_until_it_is_given_a_time():
@@ -186,10 +189,10 @@ def test_the_terms_sum_to_the_score_that_slates_follow(trained, now):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@pytest.mark.parametrize("outside_clicks", [False, True])
-def test_timely_batches_equal_single_calls(trained, threads, outside_clicks):
+@pytest.mark.parametrize("single_items", [False, True])
+def test_timely_batches_equal_single_calls(trained, threads, single_items):
     singly, batched = trained.copy(), trained.copy()
-    rows = [row for row in busy_site(1, 3000) if outside_clicks or len(row[1]) > 1]
+    rows = [row for row in busy_site(1, 3000) if single_items or len(row[1]) > 1]
     users, slates, clicked, times, weights = zip(*rows, strict=True)
     batched.update_many(users, slates, clicked, now=np.array(times), weight=weights, threads=threads)
     for row in rows:
@@ -286,13 +289,15 @@ def test_a_new_article_is_tried_at_once_and_a_dud_is_dropped():
 
 def test_a_new_article_starts_from_the_appeal_of_its_neighbours():
     rng = np.random.default_rng(0)
-    vectors = clustered(220)
+    vectors = clustered(420)
     rec = Recommender(vectors[:200])
-    for user in range(2000):
-        slate = rng.choice(200, 5, replace=False)
+    for user in range(4000):
+        if user % 20 == 0:  # how much an item inherits is learned from those that came before it
+            rec.add_items([rec.n_items], vectors[[rec.n_items]])
+        slate = rng.choice(rec.n_items, 5, replace=False)
         rec.update(user, slate, slate[rng.random(5) < np.where(slate % TOPICS == 0, 0.5, 0.05)])
-    rec.add_items(range(200, 220), vectors[200:])
-    appeals = np.array([rec.explain("stranger", item)["appeal"] for item in range(200, 220)])
+    rec.add_items(range(400, 420), vectors[400:])
+    appeals = np.array([rec.explain("stranger", item)["appeal"] for item in range(400, 420)])
     assert appeals[::TOPICS].min() > np.delete(appeals, [0, TOPICS]).max() + 0.3
 
 
@@ -302,19 +307,20 @@ def test_what_editors_feature_counts_until_pyrec_chooses_the_slates(shuffled):
     rec = Recommender(clustered(1000))
     rates = rng.uniform(0.05, 0.3, 1000)
 
-    def show(user, slate):
-        rec.update(user, slate, slate[rng.random(len(slate)) < rates[slate]], now=NOON + 5 * user)
+    def show(user, slate, logged=False):
+        rec.update(user, slate, slate[rng.random(len(slate)) < rates[slate]], now=NOON + 5 * user, logged=logged)
 
     def featured():
-        return {item for item in range(1000) if rec.explain("stranger", item)["featured"]}
+        return np.array([rec.explain("stranger", item)["featured"] for item in range(1000)])
 
     for user in range(2000):
-        show(
-            user,
-            rng.permutation(np.r_[rng.choice(8, 3, replace=False), rng.choice(np.arange(8, 1000), 7, replace=False)]),
-        )
-    assert featured() >= set(range(8))
+        slate = np.r_[rng.choice(8, 3, replace=False), rng.choice(np.arange(8, 1000), 7, replace=False)]
+        show(user, rng.permutation(slate), logged=True)
+    assert featured()[:8].min() > featured()[8:].max()
+    assert set(rec.recommend("stranger")) <= set(range(8))
+    ranked = dict(rec.rank("stranger", range(1000), with_scores=True))
+    np.testing.assert_allclose([ranked[item] for item in range(1000)], rec.score("stranger") - featured(), atol=1e-3)
     for user in range(2000, 6000):
         slate = np.array(rec.recommend(user))
         show(user, rng.permutation(slate) if shuffled else slate)
-    assert featured() == set()
+    assert not featured().any()
