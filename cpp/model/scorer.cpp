@@ -60,10 +60,10 @@ void Scorer::add_lasting(std::span<Candidate> candidates, const float* lifts, si
 }
 
 // The leaders go first, and then those that would be among the best n if the ranker added as much to them as to any
-// leader. Returns the score that this takes.
+// leader. Returns the score that another item would need.
 float Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
   std::array<bool, kChunk> is_ranked{};
-  float most_added = kBarred;
+  float most_added = kBarred, least_added = INFINITY;
   const auto rank_if = [&](auto is_wanted) {
     uint32_t indices[kChunk];
     Slot slots[kChunk];
@@ -80,7 +80,7 @@ float Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
     for (size_t row = 0; row < count; ++row) {
       const float added = attraction[row] + featured_ * featured[row];
       candidates[indices[row]].score += added, is_ranked[indices[row]] = true;
-      most_added = std::max(most_added, added);
+      most_added = std::max(most_added, added), least_added = std::min(least_added, added);
     }
   };
   // The click model is no guide to what others feature, so the ranker then sees every candidate.
@@ -91,7 +91,8 @@ float Scorer::add_ranker(std::span<Candidate> candidates, size_t n) const {
   const float nth = nth_best({ranked, candidates.size()}, n), least = nth == kBarred ? nth : nth - most_added;
   rank_if([&](size_t i) { return candidates[i].score > least; });
   for (size_t i = 0; i < candidates.size(); ++i) candidates[i].score = is_ranked[i] ? candidates[i].score : kBarred;
-  return least;
+  // An item that no list holds is one that others have not featured.
+  return featured_ > 0 && nth != kBarred ? nth - least_added : least;
 }
 
 float Scorer::score(std::span<Candidate> candidates, size_t n) const {
