@@ -51,21 +51,19 @@ def constant(path, name):
 # For each row of the table, the constants behind its numbers, in order.
 KEPT = {
     "A user's tastes": [("cpp/base/basics.h", "kMaxTastes")],
-    "A user's history": [("cpp/model/user.h", "kMaxHistory")],
-    "A user's record": [("cpp/model/item_memory.h", "kMaxRecords")],
-    "A user's log": [("cpp/model/slate_log.h", "kMaxWords")],
-    "A user's reading": [("cpp/model/reading.h", "kClicks"), ("cpp/model/reading.h", "kTags")],
-    "A user's searches": [
-        ("cpp/search/pools.h", "kMostFiltered"),
-        ("cpp/search/pools.cpp", "kMostIdle"),
-        ("cpp/engine/sources.cpp", "kMostExcluded"),
-    ],
-    "Stories": [("cpp/model/bars.h", "kStoriesKept")],
+    "A user's history": [("cpp/model/user/user.h", "kMaxHistory")],
+    "A user's record": [("cpp/model/user/item_memory.h", "kMaxRecords")],
+    "A user's log": [("cpp/model/user/slate_log.h", "kMaxWords")],
+    "A user's reading": [("cpp/model/user/reading.h", "kClicks"), ("cpp/model/user/reading.h", "kTags")],
+    "A user's searches": [("cpp/retrieve/pools.h", "kMostPools"), ("cpp/retrieve/pools.cpp", "kMostIdle")],
+    "A user's dislikes": [("cpp/model/user/blocklist.h", "kDislikesKept")],
+    "Stories": [("cpp/model/user/blocklist.h", "kStoriesKept")],
     "An item's tags": [("cpp/index/labels.h", "array<TagKey")],
-    "Items read along": [("cpp/model/terms/followers.h", name) for name in ("kKept", "kRows", "kTrialRows")],
-    "New items": [("cpp/model/crowd.h", "kTrials")],
+    "Items read along": [("cpp/model/crowd/neighbours.h", "kKept")],
+    "Values of contexts": [("cpp/model/crowd/contexts.h", "kValues")],
     "Erasures": [("cpp/engine/erasures.h", "kKept")],
     "Events in one refit": [("pyrec/fit/space.py", "MOST_EVENTS")],
+    "Clicks that one refit": [("cpp/engine/rehearsal.cpp", "kMostClicks")],
     "Removed ids": [("cpp/index/removals.h", name) for name in ("kFewestKept", "kMostKept")],
 }
 
