@@ -146,3 +146,37 @@ def test_fatigue_is_not_held_against_an_item_in_the_next_visit():
         assert (rec.score("u", slate) < rested - 0.4 * showing).all()
     rec.start_session("u")
     np.testing.assert_allclose(rec.score("u", slate), rested, atol=0.3)
+
+
+def test_a_newcomers_first_miss_counts_however_near_the_neighbours_of_earlier_users_lay():
+    vectors = clustered(2000)
+    vectors[:1000] = unit(vectors[:10].repeat(100, axis=0) + 0.1 * vectors[1000:])
+
+    def fall_after_a_miss(earlier_items):
+        rec, falls = Recommender(vectors), []
+        for user, item in enumerate(earlier_items):
+            rec.add_user(user, [item])
+        play(rec, range(len(earlier_items)), 1)
+        for user in range(1000, 1020):
+            rec.add_user(user, [user])
+            before = rec.score(user, slate := rec.recommend(user))
+            (twin := rec.copy()).update(user, slate, None)
+            falls.append(np.mean(before - twin.score(user, slate)))
+        return np.mean(falls)
+
+    assert fall_after_a_miss(range(0, 1000, 5)) == pytest.approx(fall_after_a_miss(range(1800, 2000)), rel=0.3)
+
+
+def test_having_ignored_an_item_counts_for_less_as_slates_pass():
+    rec = Recommender(clustered(2000))
+    rec.add_user("u", [0, 10])
+    play(rec, ["u"], 10)
+    ignored = rec.recommend("u")
+    rec.update("u", ignored, None)
+    share = []
+    for _ in range(60):  # clicks without slates or weight move neither the taste nor the level
+        share.append(np.expm1(-rec.explain("u", ignored[0])["memory"]))
+        rec.click("u", 1, weight=0)
+    assert share[0] > 0.01
+    assert share[20] == pytest.approx(share[0] / 2, rel=0.05)
+    assert share[59] == pytest.approx(share[0] / 4, rel=0.05)

@@ -81,6 +81,7 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
 
   n_slates_ = std::min(n_slates_ + 1, 10 * kEventsRemembered);
   clicks_for_a_slate_ += (clicks - clicks_for_a_slate_) / n_slates_;
+  click_rate_ += (feedback.any_click() - click_rate_) / n_slates_;
   unfaded_clicks_ += clicks;
   has_slates_ |= feedback.clicks.size() < shown.size();
   horizon_ += 1;
@@ -208,6 +209,7 @@ void Crowd::refresh_estimates(bool is_ranking) {
   next->appeal_weight = clock_.is_real() ? 1 : std::max(appeal_weight_.value(), 1e-6f);
   next->tag_weight = tag_weight_.value();
   next->usual_timeliness = usual_timeliness_;
+  next->click_rate = click_rate_;
   next->outside_share = is_ranking && !has_slates_ ? 1 : std::clamp(4 * outside_share_ - 2, 0.0f, 1.0f);
   next->pace = kFirstPace * std::exp(log_pace_);
   next->has_slates = has_slates_;
@@ -282,16 +284,16 @@ void Crowd::remove_item(Slot slot) {
 }
 
 void Estimates::transfer(Archive& archive) {
-  archive(taste_weight, appeal_weight, tag_weight, usual_timeliness, outside_share, pace, has_slates, is_ranking,
-          fatigue, ageing.level, ageing.half_life, ageing.freshness, attention);
+  archive(taste_weight, appeal_weight, tag_weight, usual_timeliness, click_rate, outside_share, pace, has_slates,
+          is_ranking, fatigue, ageing.level, ageing.half_life, ageing.freshness, attention);
   for (Age& age : ages) {
     archive(age.freshness, age.boldness, age.lead);
     archive.require(moderate(age.freshness) && moderate(age.boldness) && moderate(age.lead), "the ageing is wrong");
   }
   const auto is_share = [](float value) { return value >= 1e-12f && value <= 2; };
   archive.require(is_share(taste_weight) && is_share(appeal_weight) && moderate(tag_weight) &&
-                      moderate(usual_timeliness) && outside_share >= 0 && outside_share <= 1 && pace >= 1 &&
-                      std::ranges::all_of(fatigue, moderate) && moderate(ageing.level) &&
+                      moderate(usual_timeliness) && is_count(click_rate) && outside_share >= 0 && outside_share <= 1 &&
+                      pace >= 1 && std::ranges::all_of(fatigue, moderate) && moderate(ageing.level) &&
                       std::ranges::all_of(ageing.freshness, moderate) &&
                       std::ranges::all_of(attention | std::views::join, is_share),
                   "the estimates are wrong");
@@ -310,8 +312,8 @@ void Crowd::transfer(Archive& archive, const Catalogue& catalogue) {
   drop_repeats(just_added_);
   archive.slots(just_added_, extent);
   archive(n_events_, refreshed_after_, refreshed_at_, newest_time_, has_slates_, readerships_, n_clicks_);
-  for (float* number :
-       {&n_slate_clicks_, &unfaded_clicks_, &outside_share_, &horizon_, &clicks_for_a_slate_, &n_slates_}) {
+  for (float* number : {&n_slate_clicks_, &unfaded_clicks_, &outside_share_, &horizon_, &clicks_for_a_slate_,
+                        &click_rate_, &n_slates_}) {
     archive(*number);
     archive.require(is_count(*number), "a running mean is wrong");
   }

@@ -114,7 +114,7 @@ class Crowd {
   float horizon_ = 0;      // slates, faded by the half-life of an item
   float n_slate_clicks_ = 0, unfaded_clicks_ = 0;
   // Running means.
-  float outside_share_ = 0, clicks_for_a_slate_ = 0.5f, n_slates_ = 1;
+  float outside_share_ = 0, clicks_for_a_slate_ = 0.5f, click_rate_ = 0.5f, n_slates_ = 1;
   float usual_taste_ = 0, usual_timeliness_ = 0, log_pace_ = 0;
 
   std::optional<std::vector<CountedEvent>> outbox_;

@@ -19,6 +19,7 @@ struct Estimates {
 
   float taste_weight = 1, appeal_weight = 1, tag_weight = 0;
   float usual_timeliness = 0;  // the logits that freshness and contexts add to a shown item, on average
+  float click_rate = 0.5f;     // the share of slates that get a click
   float outside_share = 0;     // from 0 to 1: how much of what users meet is chosen by others
   float pace = 0;              // seconds: the usual time from an item's first click to a later one
   uint8_t has_slates = false;  // some item has been shown and not clicked

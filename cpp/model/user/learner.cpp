@@ -1,5 +1,6 @@
 #include "model/user/learner.h"
 
+#include <numeric>
 #include <utility>
 
 #include "base/scratch.h"
@@ -9,6 +10,7 @@ namespace {
 
 constexpr float kFirstLevelVariance = 1.5f;  // squared logits: how much users differ in their readiness to click
 constexpr float kLongestLevelStep = 2;       // logits: a Kalman step overshoots where the chance is near 0 or 1
+constexpr float kMostLevelShift = 30;        // logits
 constexpr uint32_t kLastingSteps = 20;       // into a session: enough to learn from, and too few for much drift
 
 constexpr float kSeen = 0.3f;  // the attention at which an ignored item counts as ignored
@@ -79,27 +81,26 @@ void Learner::learn_bare_click(const Feedback& feedback) {
   note_click(slot);
 }
 
-void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown) const {
+void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown) {
   const Estimates& estimates = *moment_.estimates;
   const LastingScore lasting = score();
   const size_t n = shown.size();
   Scratch<Match> matches(n);
   Scratch<float> factors(n);
   lasting.match(feedback.slate, matches.data());
-  float total = 1;
   std::array<float, situation::kCount> situation_odds{};
   for (size_t i = 0; i < n; ++i) {
     const Slot slot = feedback.slate[i];
     const ItemRecord* known = profile_.memory.find(slot);
     const ItemRecord record = known ? *known : ItemRecord{};
     const float plain = odds(matches[i].utility + lasting.prior(slot) + lifts[i] + lasting.level());
-    const float novelty = lasting.novelty(record.exposure * plain);
+    const float novelty = lasting.novelty(lasting.exposure(record) * plain);
     const auto situation = static_cast<uint8_t>(known ? lasting.situation(record) : situation::kFresh);
     const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, feedback.place(i)) : 1;
     factors[i] = situation == situation::kFresh ? 1 : std::exp(estimates.fatigue[situation]);
     const float own_odds =
         attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
-    total += own_odds, situation_odds[situation] += own_odds;
+    situation_odds[situation] += own_odds;
     shown[i] = {.slot = slot,
                 .taste = matches[i].query,
                 .clicked = feedback.was_clicked(i),
@@ -114,6 +115,14 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
                              : 1 / ((1 + record.exposure) * (1 + record.exposure)),
                 .situation = situation,
                 .unfatigued = 0};
+  }
+  const float slate_odds = std::accumulate(situation_odds.begin(), situation_odds.end(), 0.0f), total = 1 + slate_odds;
+  // How near a history's neighbours lie says little about how readily its user clicks, so they start as usual.
+  if (profile_.level_variance == 0 && lasting.n_queries() && estimates.ageing.level != Ageing::Curve::kFirstLevel) {
+    const float usual = std::clamp(estimates.click_rate, 1e-4f, 0.8f);
+    profile_.level += std::clamp(std::log(usual / (1 - usual) / slate_odds), -kMostLevelShift, kMostLevelShift);
+    profile_.level_variance = kFirstLevelVariance;
+    return predict(feedback, lifts, shown);
   }
   // Several clicks are taken as so many choices from the slate.
   const float draws = std::max(static_cast<float>(feedback.clicks.size()), 1.0f);

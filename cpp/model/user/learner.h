@@ -34,7 +34,7 @@ class Learner {
   // Adds what is known of the same person under another id. Both must be up to date with the catalogue.
   void absorb(const User& other);
   // Writes how the click model sees a slate. `lifts` adds to each item's lasting score.
-  void predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown) const;
+  void predict(const Feedback& feedback, const float* lifts, std::span<Impression> shown);
   void learn(const Feedback& feedback, std::span<Impression> shown);
   void learn_bare_click(const Feedback& feedback);
   // Fits the tastes to the whole memory at once, which one pass over the slates only approximates.

@@ -51,7 +51,7 @@ void Learner::polish() {
         curvature = 1;
         for (Fitted& item : groups[index]) {
           const float utility = sharpness * item.cosine + first.prior(item.record->slot) + first.taste_weight() * bias;
-          const float expected = first.expected(*item.record, utility);
+          const float expected = item.record->exposure * odds(utility + first.level());
           const float clicks = static_cast<float>(item.record->clicks), share = first.novelty(expected);
           slope += item.slope = (clicks - expected) * share;
           curvature += item.curvature = (trust + clicks) * share * (1 - share);
