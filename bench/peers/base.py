@@ -1,6 +1,7 @@
 """What the peers share: one lean NumPy user model, on top of each library's search."""
 
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
@@ -106,9 +107,15 @@ class Peer:
     def recommend(self, user: int) -> list[int]:
         raise NotImplementedError
 
-    def candidates(self, user: int) -> list[int]:
-        """What recall is measured on."""
-        return self.recommend(user)
+    def n_wanted(self, state: User, breadth: int) -> int:
+        """For a library with no filter: results enough to leave a slate. Under a filter that is all that it finds."""
+        return min(max(SLATE + len(state.seen), breadth if self.passes else 0), len(self.vectors))
+
+    def first_allowed(self, state: User, found: list[int]) -> list[int]:
+        seen, passes = state.seen, self.passes
+        if passes:
+            return list(islice((item for item in found if passes[item] and item not in seen and item >= 0), SLATE))
+        return [item for item in found if item not in seen and item >= 0][:SLATE]  # -1 pads a short result
 
     def add_user(self, user: int, history: list[int]) -> None:
         self.restore_user(user, self.vectors.take(history, 0).sum(0, keepdims=True), set(history))

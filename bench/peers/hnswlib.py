@@ -1,11 +1,10 @@
 """hnswlib, on float32 vectors."""
 
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from bench.measure import Record
-from bench.peers.base import Peer, Setting, User
+from bench.peers.base import Peer, Setting
 from bench.workload import SLATE, Vectors
 
 
@@ -38,18 +37,9 @@ class Hnswlib(Peer):
 
     def recommend(self, user: int) -> list[int]:
         state = self.users[user]
+        if not self.filters:
+            found = self.index.knn_query(state.query, self.n_wanted(state, self.index.ef), 1)
+            return self.first_allowed(state, found[0][0].tolist())
         seen, passes = state.seen, self.passes
-        if passes:
-            return self._filtered(state, passes)
-        if self.filters:
-            return self.index.knn_query(state.query, SLATE, 1, lambda item: item not in seen)[0][0].tolist()
-        found = self.index.knn_query(state.query, SLATE + len(seen), 1)[0][0].tolist()
-        return [item for item in found if item not in seen][:SLATE]
-
-    def _filtered(self, state: User, passes: bytes) -> list[int]:
-        seen = state.seen
-        if self.filters:
-            found = self.index.knn_query(state.query, SLATE, 1, lambda item: passes[item] and item not in seen)
-        else:
-            found = self.index.knn_query(state.query, min(max(self.index.ef, SLATE + len(seen)), len(passes)), 1)
-        return list(islice((item for item in found[0][0].tolist() if passes[item] and item not in seen), SLATE))
+        allows = (lambda item: passes[item] and item not in seen) if passes else (lambda item: item not in seen)
+        return self.index.knn_query(state.query, SLATE, 1, allows)[0][0].tolist()

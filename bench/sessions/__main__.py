@@ -19,7 +19,6 @@ from bench.workload import Vectors
 from pyrec import Recommender
 from pyrec.base.extras import require
 
-_PEERS = [name for name in PEERS if name != "vw"]  # it ranks hnswlib's candidates, so it is never the fastest
 _FEWEST_ITEMS = 4000  # so that a rare tag outlasts a session
 _ROUNDS = 3
 _LEAST_RECALL = 0.85  # of a quick run, whose few checks are good to about 0.03
@@ -30,7 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("vectors", nargs="?", type=Path, help=".npy, or .npz with `vectors`, oldest first (default: generated)")
     add("--sessions", nargs="*", choices=TITLES, default=list(TITLES), help="beside `easy` (default: all)")
-    add("--peers", nargs="*", choices=_PEERS, help="default: all")
+    add("--peers", nargs="*", choices=PEERS, help="default: all")
     add("--efforts", nargs="*", type=float, metavar="X", help="pyrec's, beside its default (default: 0.5 and 2)")
     add("--items", type=count_from(_FEWEST_ITEMS), metavar="N", help="use only the first N vectors, or generate N")
     add("--users", type=count_from(10), metavar="N", help="default: 1,000")
@@ -84,7 +83,7 @@ def _measure(arguments: argparse.Namespace) -> None:
     if arguments.efforts is None:
         arguments.efforts = [2] if arguments.quick else [0.5, 2]
     if arguments.peers is None:
-        arguments.peers = ["faiss-hnsw", "numpy"] if arguments.quick else _PEERS
+        arguments.peers = ["symqg", "numpy"] if arguments.quick else list(PEERS)
     for effort in arguments.efforts:
         Recommender([[1.0]]).effort = effort  # refuse a bad one before the long work
     peers = [PEERS[name] for name in arguments.peers]

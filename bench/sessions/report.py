@@ -62,7 +62,7 @@ def write_plot(path: Path, results: Record) -> None:
 
     from bench.speed.plot import COLOURS, MARKERS, OWN_COLOUR
 
-    styles = {peer.name: style for peer, *style in zip(PEERS.values(), COLOURS, MARKERS, strict=True)}
+    styles = {peer.name: style for peer, *style in zip(PEERS.values(), COLOURS, MARKERS, strict=False)}
     figure = Figure(figsize=(11, 6), dpi=110, layout="constrained")
     panels = figure.subplots(2, 4, sharex=True, sharey=True).ravel()
     for axes, (name, case) in zip(panels, results["cases"].items(), strict=False):

@@ -11,7 +11,7 @@ from bench.cache import code_of
 from bench.command import progress
 from bench.machine import in_fresh_process
 from bench.measure import Record, Timing, time_once, time_workload
-from bench.peers import OVERFETCH, Exact, Hnswlib, Peer, Setting, VowpalWabbit
+from bench.peers import Exact, Peer, Setting
 from bench.speed import footprint, tuning
 from bench.speed.store import Store
 from bench.speed.study import TARGETS, Study, phase_figures
@@ -38,7 +38,7 @@ class PeerRuns:
         return sorted(rows, key=lambda row: row["recall"])
 
     def footprints(self, peer: type[Peer]) -> list[Record]:
-        if peer in (Exact, VowpalWabbit):
+        if peer is Exact:
             return []
         rows = []
         for recipe in peer.recipes(*self.store.vectors.shape):
@@ -51,11 +51,6 @@ class PeerRuns:
         """The settings to time, with their recalls. Given the indexes, these do not change from run to run."""
         if peer is Exact:
             return self.store.remembered(peer, self._key, lambda: [self._untuned(peer, Setting({}, {}, 0), 20)])
-        if peer is VowpalWabbit:
-            base = min(self.plan(Hnswlib), key=lambda point: min(point["targets"], default=1))
-            setting = Setting(base["recipe"], {"clicked": OVERFETCH}, base["breadth"])
-            key = self._key, setting
-            return self.store.remembered(peer, key, lambda: [self._untuned(peer, setting, self.study.n_checks // 4)])
         return self.store.remembered(peer, self._key, partial(self._tune, peer))
 
     def _tune(self, peer: type[Peer]) -> list[Record]:

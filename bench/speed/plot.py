@@ -15,8 +15,8 @@ from bench.speed.verdict import default_row, fastest, matched
 
 OWN_COLOUR = "#d55e00"
 # Okabe and Ito's, safe for colour blindness.
-COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#e69f00", "#555555")
-MARKERS = "s^vDP*"
+COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#cc79a7", "#555555")
+MARKERS = "s^v*D"
 _LEAST_RECALL = 0.75
 
 
@@ -24,7 +24,7 @@ def write_plot(path: Path, results: Record) -> None:
     figure = Figure(figsize=(8.5, 5), dpi=150, layout="constrained")
     axes = figure.subplots()
     _curve(axes, results["pyrec"], label="pyrec", color=OWN_COLOUR, marker="o", linewidth=2.5)
-    for peer, colour, marker in zip(PEERS.values(), COLOURS, MARKERS, strict=True):
+    for peer, colour, marker in zip(PEERS.values(), COLOURS, MARKERS, strict=False):
         if rows := [row for row in results["peers"] if row["system"] == peer.name]:
             style = {"linewidth": 1.5} if len(rows) > 1 else {"linestyle": "none", "markersize": 9}
             _curve(axes, rows, label=peer.name, color=colour, marker=marker, **style)

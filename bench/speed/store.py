@@ -9,7 +9,7 @@ from typing import Any
 
 from bench.cache import Cache
 from bench.measure import Record
-from bench.peers import PLAIN, Exact, Hnswlib, Peer, Rules, Setting, VowpalWabbit
+from bench.peers import PLAIN, Exact, Peer, Rules, Setting
 from bench.speed.footprint import timed_build
 from bench.workload import Vectors
 from pyrec.base.files import replacing
@@ -45,10 +45,9 @@ class Store:
         """A peer with no users yet. It shares its index, so it is good only until the next call."""
         if peer is Exact:
             return Exact(None, self.vectors, setting, rules)
-        owner = Hnswlib if peer is VowpalWabbit else peer
-        path, _ = self.built(owner, setting.recipe)
+        path, _ = self.built(peer, setting.recipe)
         if path not in self._loaded:
-            self._loaded[path] = owner.load(path, self.vectors.shape[1])
+            self._loaded[path] = peer.load(path, self.vectors.shape[1])
         return peer(self._loaded[path], self.vectors, setting, rules)
 
     def unload(self) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from bench.command import mean_median_p99, number, table
 from bench.measure import Record
-from bench.peers import VowpalWabbit
 from bench.speed.study import PHASES
 from bench.speed.verdict import default_row
 
@@ -93,8 +92,6 @@ def _steps(results: Record) -> str:
     notes = ["pyrec is timed with its default exploration, and its recall is that of greedy slates."]
     if any(row["users_timed"] < n_users for row in results["peers"]):
         notes.append(f"A row with fewer than {n_users:,} users was timed on that sample, which warms its cache.")
-    if any(row["system"] == VowpalWabbit.name for row in results["peers"]):
-        notes.append("Vowpal Wabbit's recall is that of the ten candidates which it ranks.")
     return table("All steps", ["System", "Recall", *_TIMES, "Steps a second", "Users timed", "Setting"], rows, *notes)
 
 

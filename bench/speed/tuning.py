@@ -34,7 +34,7 @@ def take_probes(peer: Peer, workload: Workload, checked: Mask) -> list[Probe]:
     needed = workload.leading_to(checked)  # a peer's user is searched for apart from all others
     with one_thread():
         states = [
-            (peer.users[user].query.copy(), set(peer.users[user].seen), peer.candidates(user))
+            (peer.users[user].query.copy(), set(peer.users[user].seen), peer.recommend(user))
             for user, _ in replay(peer, workload.only(needed), checked[needed])
         ]
     queries = np.concatenate([query / np.linalg.norm(query) for query, _, _ in states])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bench.measure import Record, time_at
-from bench.peers import Exact, Hnswlib, VowpalWabbit
+from bench.peers import Exact, Hnswlib
 from bench.speed.study import TARGETS
 
 
@@ -73,7 +73,7 @@ def faults(results: Record, check_recall: bool) -> Iterator[str]:
         if not row["same_slates"]:
             yield f"batch calls on {row['threads']} thread(s) give other slates than single calls"
     if check_recall:
-        rows = [default_row(results), *(row for row in results["peers"] if row["system"] != VowpalWabbit.name)]
+        rows = [default_row(results), *results["peers"]]
         for system in sorted({row["system"] for row in rows}):
             if (best := max(row["recall"] for row in rows if row["system"] == system)) < TARGETS[0]:
                 yield f"{system} reaches only recall {best:.3f}"

@@ -12,7 +12,7 @@ from bench.workload import Workload, draw_histories
 from pyrec import Recommender
 from pyrec.sim import generate_catalogue
 
-VECTORS = generate_catalogue(600, 32)
+VECTORS = generate_catalogue(600, 64)
 WORKLOAD = Workload.draw(draw_histories(VECTORS, 6, "near", np.random.default_rng(0)), 25, np.random.default_rng(0))
 EVERY_STEP = np.ones(len(WORKLOAD.users), bool)
 
@@ -25,7 +25,7 @@ def test_every_way_of_searching_finds_the_best_when_wide(tmp_path, name):
         assert peer_recall(store.system(peer, Setting(recipe, options, 200)), WORKLOAD, EVERY_STEP) > 0.9
 
 
-@pytest.mark.parametrize("name", [name for name in PEERS if name != "vw"])
+@pytest.mark.parametrize("name", PEERS)
 @pytest.mark.parametrize("paged", [False, True])
 def test_every_peer_keeps_to_a_filter_and_to_pages(tmp_path, name, paged):
     peer, store = PEERS[name], Store(Cache(tmp_path), VECTORS, threads=1)
