@@ -28,8 +28,21 @@ static inline Real halved(Real x) {
   return rest * __builtin_bit_cast(Real, (127 - whole) << 23);
 }
 
-// The limits keep sums and products of odds finite.
-static inline float odds(float logit) { return __builtin_expf(logit < -30 ? -30 : logit > 20 ? 20 : logit); }
+// e^logit, to about 1e-5 of itself. It is exactly 1 at 0. The limits keep sums and products of odds finite.
+static inline float odds(float logit) {
+  constexpr float kShift = 12582912.0f;  // adding it rounds to a whole number, which is left in the low bits
+  logit = logit > -30 ? logit : -30;
+  const float twos = 1.44269504f * (logit < 20 ? logit : 20), shifted = twos + kShift, part = twos - (shifted - kShift);
+  const float rest = 1 + part * (0.6931242f + part * (0.2402410f + part * (0.0559064f + part * 0.0095829f)));
+  return __builtin_bit_cast(float, __builtin_bit_cast(uint32_t, rest) + (__builtin_bit_cast(uint32_t, shifted) << 23));
+}
+
+// log(x) for a normal x > 0, to about 1e-5. It is exactly 0 at 1.
+static inline float log_of(float x) {
+  const int32_t bits = __builtin_bit_cast(int32_t, x), twos = (bits - 0x3f3504f3) >> 23;  // leaves about 0.7 to 1.4
+  const float rest = __builtin_bit_cast(float, bits - twos * (1 << 23)), ratio = (rest - 1) / (rest + 1);
+  return static_cast<float>(twos) * 0.6931472f + ratio * (1.9998880f + 0.6817342f * ratio * ratio);
+}
 
 // log(1 + x) for x >= 0, to about 1e-3. It is exactly 0 at 0.
 template <class Real = float, class Whole = int32_t>

@@ -34,8 +34,8 @@ void for_each_record(State& state, Action action) {
     const LastingScore lasting(moment);
     for (ItemRecord& record : user.profile.memory.cells())
       if (record.slot != kNoSlot && record.exposure > 0 && lasting.codes().live(record.slot))
-        action(record,
-               lasting.freshness(record.slot) + lasting.match(record.slot).utility * (1 - 1 / lasting.taste_weight()));
+        action(record, lasting.prior.freshness(record.slot) +
+                           lasting.match(record.slot).utility * (1 - 1 / lasting.taste_weight()));
   });
 }
 

@@ -19,10 +19,14 @@ thread_local const StoredUser* last_fetched = nullptr;
 
 void fetch(StoredUser& user) {
   last_fetched = &user;
-  for (Pool& pool : user.pools.all()) pool.fetch();
+  prefetch(user.pools.all().data(), user.pools.all().size_bytes());
   prefetch(user.profile.queries.data(), user.profile.queries.size() * sizeof(int16_t));
   prefetch(user.profile.tastes.data());
   user.profile.memory.fetch_if_small();
+  // The update that follows a slate writes to these.
+  prefetch(user.reading.clicks.data(), user.reading.clicks.size() * sizeof(Reading::Click));
+  user.log.fetch();
+  for (Pool& pool : user.pools.all()) pool.fetch();
 }
 
 void end_idle_session(const State& state, StoredUser& user, std::optional<double> now) {
@@ -121,7 +125,6 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
 void fetch_ahead(StoredUser& user) {
   const std::lock_guard guard(user.lock);
   fetch(user);
-  user.log.fetch();
 }
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {
@@ -147,9 +150,10 @@ void update_step(State& state, StoredUser& user, const Response& response, const
   const Feedback& feedback = resolved.feedback;
   Model& model = state.model;
   for (const Slot slot : feedback.slate) model.crowd.activity().fetch(slot);
+  for (const uint32_t position : feedback.clicks) model.catalogue.labels().fetch_keys(feedback.slate[position]);
   if (&user != last_fetched) {
     prefetch(&user, sizeof user);
-    for (const Slot slot : feedback.slate) model.catalogue.codes().fetch(slot);
+    model.catalogue.codes().fetch(feedback.slate);
   }
   const UserLock locked(state, user);
   if (resolved.has_removed_clicks)

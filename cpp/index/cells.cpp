@@ -210,18 +210,27 @@ void Cells::remove(const Codes& codes, Slot slot) {
   for (const Slot stray : strays) insert(codes, stray);
 }
 
-std::vector<Cells::Prospect> Cells::prospects(const ScanQuery& query, float cosine, size_t n) const {
-  n = std::min(n, size());
-  if (n == 0) return {};
+std::vector<Cells::Prospect> Cells::prospects(const ScanQuery& query, float cosine, size_t n, Parts parts) const {
   const auto shortfall = [&](size_t cell, float to_centre) {
     return (cosine - lengths_[cell] * to_centre) * closeness_[cell];
   };
   Scratch<float, kMostCells> values(size());
-  centre_signs_.estimate(query, 0, values);
-  for (size_t cell = 0; cell < values.size(); ++cell)
-    values[cell] = shortfall(cell, values[cell]) + (lengths_[cell] > 0 ? 0 : kHopeless);
-  Scratch<uint32_t, kMostCells + kSpare> likely(size() + kSpare);
-  n = kernels().trailing(values.data(), size(), n, std::min(n + n / 4, size()), likely.data());
+  Scratch<uint32_t, kMostCells> cells(size());
+  size_t count = 0;
+  for (size_t first = 0; first < size(); first += kScanned) {
+    if ((first / kScanned - parts.first) % Parts::kAll >= parts.count) continue;
+    const size_t end = std::min(first + kScanned, size());
+    centre_signs_.estimate(query, first, values.subspan(count, end - first));
+    for (size_t cell = first; cell < end; ++cell, ++count) {
+      cells[count] = static_cast<uint32_t>(cell);
+      values[count] = shortfall(cell, values[count]) + (lengths_[cell] > 0 ? 0 : kHopeless);
+    }
+  }
+  n = std::min(n, count);
+  if (n == 0) return {};
+  Scratch<uint32_t, kMostCells + kSpare> likely(count + kSpare);
+  n = kernels().trailing(values.data(), count, n, std::min(n + n / 4, count), likely.data());
+  for (uint32_t& index : likely.first(n)) index = cells[index];
   for (const uint32_t cell : likely.first(n)) centres_.fetch(cell), prefetch(&cells_[cell], 2 * 64);
   std::vector<Prospect> result(n);
   for (size_t i = 0; i < n; ++i) {
@@ -238,20 +247,17 @@ void Cells::fetch(size_t index) const {
   const Cell& cell = cells_[index];
   cell.residuals.fetch();
   prefetch(cell.along.data(), cell.along.size() * sizeof(float));
+  prefetch(cell.members.data(), cell.members.size() * sizeof(Slot));
 }
 
-void Cells::estimate(const ScanQuery& query, const Prospect& prospect, size_t first, std::span<float> cosines,
-                     float* __restrict variances) const {
+size_t Cells::bound(const ScanQuery& query, const Prospect& prospect, size_t first, size_t n, float deviations,
+                    float least, float* cosines, uint32_t* places) const {
   const Cell& cell = cells_[prospect.cell];
-  prefetch(&cell.members[first], cosines.size() * sizeof(Slot));
-  cell.residuals.estimate(query, first, cosines);
-  const float* __restrict along = &cell.along[first];
-  const float to_centre = prospect.to_centre, variance = query.variance();
-  for (size_t i = 0; i < cosines.size(); ++i) {
-    const float square = 1 + kLeastResidual - along[i] * along[i];
-    cosines[i] = along[i] * to_centre + std::sqrt(square) * cosines[i];
-    variances[i] = square * variance;
-  }
+  int32_t sums[kMaxRanked];
+  cell.residuals.scan(query, first, n, sums);
+  const float offset = query.offset() + deviations * std::sqrt(query.variance());
+  return kernels().above(sums, &cell.along[first], n, {prospect.to_centre, 1 + kLeastResidual, query.slope(), offset},
+                         least, cosines, places);
 }
 
 void Cells::transfer(Archive& archive, const Codes& codes) {

@@ -25,11 +25,18 @@ class Cells {
     float to_centre;  // the query's cosine
     uint32_t cell;
   };
+  // The cells are dealt into parts, so that a scan of them can be spread over several calls. These may wrap around.
+  struct Parts {
+    static constexpr size_t kAll = 8;
+    float share() const { return static_cast<float>(count) / kAll; }
+    size_t first, count;
+  };
   // About n cells, by their chance of holding an item with this cosine to the query, the likeliest first.
-  std::vector<Prospect> prospects(const ScanQuery& query, float cosine, size_t n) const;
-  // As SignBlocks::estimate, for a cell's members, with the variances of the errors.
-  void estimate(const ScanQuery& query, const Prospect& prospect, size_t first, std::span<float> cosines,
-                float* variances) const;
+  std::vector<Prospect> prospects(const ScanQuery& query, float cosine, size_t n, Parts parts = {0, Parts::kAll}) const;
+  // For n of a cell's members from `first` on, writes the cosine that lies so many deviations above its estimate. Lists
+  // those for which that exceeds `least`, and returns how many. Both lists need kSpare more places.
+  size_t bound(const ScanQuery& query, const Prospect& prospect, size_t first, size_t n, float deviations, float least,
+               float* cosines, uint32_t* places) const;
   void fetch(size_t cell) const;
 
   // For an item whose code was just set, or just erased. Cells split and dissolve as they grow and shrink.

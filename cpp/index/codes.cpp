@@ -77,9 +77,9 @@ float Codes::spread() const {
 Array<uint8_t> Codes::copy_heads() const {
   Array<uint8_t> heads(heads_.size());
   for (Slot slot = 0; slot < size(); ++slot) {
-    std::memcpy(&heads[slot * head_bytes_], &heads_[slot * head_bytes_], place_of(0, kAppeal));
+    std::memcpy(&heads[slot * head_bytes_], &heads_[slot * head_bytes_], width_ / 8 + sizeof(float));
     const Standing value = standing(slot);
-    std::memcpy(&heads[place_of(slot, kAppeal)], &value, sizeof value);
+    std::memcpy(&heads[slot * head_bytes_ + width_ / 8 + sizeof(float)], &value, sizeof value);
   }
   return heads;
 }

@@ -34,10 +34,32 @@ struct Standing {
   uint32_t birth = 0;  // see `Ageing`
 };
 
+// The numbers that lie after each item's signs. A loop keeps this view in registers, where it would otherwise reload
+// the table's address after every atomic read.
+class Numbers {
+ public:
+  enum Which : size_t { kScale, kAppeal, kDoubt, kBirth, kCount };
+  using Word = uint32_t __attribute__((may_alias));
+
+  Numbers(const uint8_t* first, size_t stride) : first_(first), stride_(stride) {}
+
+  const Word* place(Slot slot, Which which) const {
+    return reinterpret_cast<const Word*>(first_ + slot * stride_) + which;
+  }
+  float get(Slot slot, Which which) const {
+    return std::bit_cast<float>(__atomic_load_n(place(slot, which), __ATOMIC_RELAXED));
+  }
+  void fetch(Slot slot) const { prefetch(place(slot, kScale)); }
+
+ private:
+  const uint8_t* first_;
+  size_t stride_;
+};
+
 class Codes {
  public:
   explicit Codes(size_t width = kBlock)
-      : width_(width), head_bytes_((width / 8 + kNumbers * sizeof(float) + 63) / 64 * 64) {}
+      : width_(width), head_bytes_((width / 8 + kCount * sizeof(float) + 63) / 64 * 64) {}
 
   // Appeals may change during a copy.
   Codes(const Codes& other)
@@ -58,6 +80,7 @@ class Codes {
   void set(Slot slot, std::span<const float> unit_vector);
   void erase(Slot slot);
 
+  Numbers numbers() const { return {heads_.data() + width_ / 8, head_bytes_}; }
   // It may be set while others read it.
   Standing standing(Slot slot) const {
     return {number(slot, kAppeal), number(slot, kDoubt), std::bit_cast<uint32_t>(number(slot, kBirth))};
@@ -89,10 +112,18 @@ class Codes {
   }
 
   void fetch_head(Slot slot) const { prefetch(&heads_[slot * head_bytes_], head_bytes_); }
-  void fetch(Slot slot) const {
-    prefetch(&heads_[slot * head_bytes_ + width_ / 8]);
-    for (const int8_t *block = code(slot), *end = block + width_; block < end; block += kBlock) prefetch(block, kBlock);
+  void fetch_heads(std::span<const Slot> slots) const {
+    for (size_t at = 0, stride = head_bytes_; at < stride; at += 64)
+      for (const uint8_t* line = heads_.data() + at; const Slot slot : slots) prefetch(line + slot * stride);
   }
+  void fetch(std::span<const Slot> slots) const {
+    for (const Numbers all = numbers(); const Slot slot : slots) all.fetch(slot);
+    const int8_t* codes = codes_.data();
+    for (const size_t width = width_; const Slot slot : slots)
+      for (const int8_t *block = codes + slot * width, *end = block + width; block < end; block += kBlock)
+        prefetch(block), prefetch(block + 64);
+  }
+  void fetch(Slot slot) const { fetch({&slot, 1}); }
 
   // The standard deviation of the cosine between two items drawn at random.
   float spread() const;
@@ -100,17 +131,11 @@ class Codes {
   void transfer(Archive& archive);
 
  private:
-  // Each is a float in the head, after the signs.
-  enum Number : size_t { kScale, kAppeal, kDoubt, kBirth, kNumbers };
+  using enum Numbers::Which;
 
-  size_t place_of(Slot slot, Number which) const { return slot * head_bytes_ + width_ / 8 + which * sizeof(float); }
-  using Word = uint32_t __attribute__((may_alias));
-  float number(Slot slot, Number which) const {
-    return std::bit_cast<float>(
-        __atomic_load_n(reinterpret_cast<const Word*>(&heads_[place_of(slot, which)]), __ATOMIC_RELAXED));
-  }
-  void set_number(Slot slot, Number which, float value) {
-    __atomic_store_n(reinterpret_cast<Word*>(&heads_[place_of(slot, which)]), std::bit_cast<uint32_t>(value),
+  float number(Slot slot, Numbers::Which which) const { return numbers().get(slot, which); }
+  void set_number(Slot slot, Numbers::Which which, float value) {
+    __atomic_store_n(const_cast<Numbers::Word*>(numbers().place(slot, which)), std::bit_cast<uint32_t>(value),
                      __ATOMIC_RELAXED);
   }
   Array<uint8_t> copy_heads() const;

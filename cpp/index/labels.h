@@ -62,6 +62,9 @@ class Labels {
   }
   bool has_tags() const { return !tagged_.empty(); }
   TagKeys keys(Slot slot) const { return slot < keys_.size() ? keys_[slot] : TagKeys{}; }
+  void fetch_keys(Slot slot) const {
+    if (slot < keys_.size()) prefetch(&keys_[slot]);
+  }
   double time(Slot slot) const { return slot < times_.size() ? times_[slot] : NAN; }
 
   // A bit for each tag's hash, which rules out most items without reading their tags.

@@ -37,7 +37,7 @@ void SignBlocks::set(size_t index, std::span<const uint8_t> signs) {
 
 void SignBlocks::estimate(const ScanQuery& query, size_t first, std::span<float> cosines) const {
   int32_t sums[kMaxRanked];
-  kernels().scan(query.tables(), {bytes_.data() + first * width_ / 8, cosines.size(), width_}, sums);
+  scan(query, first, cosines.size(), sums);
   const float slope = query.slope(), offset = query.offset();
   for (size_t i = 0; i < cosines.size(); ++i) cosines[i] = slope * static_cast<float>(sums[i]) + offset;
 }

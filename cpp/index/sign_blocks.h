@@ -26,7 +26,11 @@ class SignBlocks {
   void resize(size_t n, size_t width);
   void set(size_t index, std::span<const uint8_t> signs);
 
-  // Estimates the cosines of the rows from `first` on, a multiple of kScanned. There are at most kMaxRanked.
+  // The sign sums of n rows from `first` on, a multiple of kScanned. It rounds n up to one.
+  void scan(const ScanQuery& query, size_t first, size_t n, int32_t* sums) const {
+    kernels().scan(query.tables(), {bytes_.data() + first * width_ / 8, n, width_}, sums);
+  }
+  // The same as cosines, for at most kMaxRanked rows.
   void estimate(const ScanQuery& query, size_t first, std::span<float> cosines) const;
   void fetch() const { prefetch(bytes_.data(), std::min(bytes_.size(), kBytesAhead)); }
 

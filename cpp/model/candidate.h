@@ -41,6 +41,16 @@ class Mark {
 };
 
 struct Candidate {
+  Candidate() = default;
+  Candidate(Slot slot, float score, float variance, Mark mark)
+      : slot(slot), score(score), variance(variance), mark(mark) {}
+  // Field by field. A wider load of fields that were just written stalls until they reach the cache.
+  Candidate(const Candidate& other) : Candidate(other.slot, other.score, other.variance, other.mark) {}
+  Candidate& operator=(const Candidate& other) {
+    slot = other.slot, score = other.score, variance = other.variance, mark = other.mark;
+    return *this;
+  }
+
   // For a source that knows nothing of the item's score.
   static Candidate unscored(Slot slot) { return {slot, 0, INFINITY, Mark(0)}; }
   bool is_scored() const { return variance < INFINITY; }
@@ -56,6 +66,11 @@ using Candidates = std::vector<Candidate>;
 // The n-th highest score, counting from 1, or kBarred if there are fewer.
 inline float nth_best(std::span<const Candidate> candidates, size_t n) {
   if (n > candidates.size()) return kBarred;
+  if (n == candidates.size()) {
+    float least = INFINITY;
+    for (const Candidate& candidate : candidates) least = std::min(least, candidate.score);
+    return least;
+  }
   Scratch<float, 256> scores(candidates.size());
   std::ranges::transform(candidates, scores.begin(), &Candidate::score);
   if (scores.size() > kMaxRanked) {

@@ -21,11 +21,11 @@ LastingScore::LastingScore(const Moment& moment, const Settings& settings, Optim
       trust_(settings.item_trust) {
   for (size_t taste = 0; taste < n_queries(); ++taste)
     biases_[taste] = taste_weight_ * moment.user.profile.tastes[taste].bias;
-  if (settings.use_appeal) appeal_weight_ = moment.estimates->appeal_weight;
-  boldness_ = optimism.about_items * appeal_weight_;
-  if (moment.is_timely && settings.use_freshness) ages_ = moment.estimates->ages.data();
-  old_ = moment.estimates->ages.back();
-  present_ = moment.present;
+  if (settings.use_appeal) prior.appeal_weight = moment.estimates->appeal_weight;
+  prior.boldness = optimism.about_items * prior.appeal_weight;
+  prior.for_doubt = prior.boldness * moment.estimates->ages.back().boldness;
+  if (moment.is_timely && settings.use_freshness) prior.ages = moment.estimates->ages.data();
+  prior.present = moment.present;
 }
 
 float LastingScore::dislike(Slot slot) const {
@@ -45,25 +45,11 @@ bool LastingScore::is_barred(Slot slot, const ItemRecord* record) const {
   return user.blocklist.has_read_copy_of(moment.model.catalogue, slot);
 }
 
-void LastingScore::add_record(Candidate& candidate) const {
-  const ItemRecord* record = moment.user.profile.memory.find(candidate.slot);
-  if (is_barred(candidate.slot, record)) {
-    candidate.score = kBarred;
-  } else if (record) {
-    const float clicks = static_cast<float>(record->clicks);
-    const float expected =
-        this->expected(*record, candidate.score - boldness_ * old_.boldness * codes().standing(candidate.slot).doubt);
-    candidate.score += memory(*record, expected) + moment.estimates->fatigue[situation(*record)];
-    // Optimism about the untried is a penalty on the rest, so that most items' scores need no change.
-    candidate.score -= optimism.about_user * (1 - novelty(kFamiliarity * (clicks + expected)));
-    const auto share = static_cast<int>(Mark::kWhole * (1 - novelty(expected)) + 0.5f);
-    candidate.mark.set_familiarity(std::clamp(share, 1, Mark::kWhole - 1));
-  }
-}
-
 // Few items have a record, so they are listed first, without a branch.
 void LastingScore::adjust(std::span<Candidate> candidates) const {
   const User& user = moment.user;
+  const ItemMemory& records = user.profile.memory;
+  const Stories& stories = moment.model.catalogue.stories();
   const bool has_lists = !user.old_clicks.empty() || !user.blocklist.items.empty();
   const bool has_editions = !user.blocklist.editions.empty();
   Scratch<uint32_t, 512> known(candidates.size());
@@ -71,11 +57,27 @@ void LastingScore::adjust(std::span<Candidate> candidates) const {
   for (uint32_t i = 0; i < candidates.size(); ++i) {
     const Slot slot = candidates[i].slot;
     known[n] = i;
-    n += user.profile.memory.may_hold(slot) | has_lists |
-         (has_editions && moment.model.catalogue.stories().is_shared(slot));
+    n += records.may_hold(slot) | has_lists | (has_editions && stories.is_shared(slot));
   }
-  for (const uint32_t i : known.first(n)) user.profile.memory.fetch(candidates[i].slot);
-  for (const uint32_t i : known.first(n)) add_record(candidates[i]);
+  if (!records.is_small())
+    for (const uint32_t i : known.first(n)) records.fetch(candidates[i].slot);
+
+  const Fatigue::Logits& fatigue = moment.estimates->fatigue;
+  for (const uint32_t i : known.first(n)) {
+    Candidate& candidate = candidates[i];
+    const ItemRecord* record = records.find(candidate.slot);
+    if ((has_lists || has_editions || (record && record->ever_clicked)) && is_barred(candidate.slot, record)) {
+      candidate.score = kBarred;
+    } else if (record) {
+      const float hope = prior.for_doubt * prior.numbers.get(candidate.slot, Numbers::kDoubt);
+      const float expected = this->expected(*record, candidate.score - hope);
+      // Optimism about the untried is a penalty on the rest, so that most items' scores need no change.
+      const float familiar = 1 - novelty(kFamiliarity * (static_cast<float>(record->clicks) + expected));
+      candidate.score += memory(*record, expected) + fatigue[situation(*record)] - optimism.about_user * familiar;
+      const auto share = static_cast<int>(Mark::kWhole * (1 - novelty(expected)) + 0.5f);
+      candidate.mark.set_familiarity(std::clamp(share, 1, Mark::kWhole - 1));
+    }
+  }
   if (user.blocklist.dislikes.empty()) return;
   for (const Candidate& candidate : candidates) codes().fetch(candidate.slot);
   for (Candidate& candidate : candidates) candidate.score += dislike(candidate.slot);

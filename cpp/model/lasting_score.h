@@ -45,7 +45,7 @@ class LastingScore final : public Objective {
   // The clicks that the showings in a record were to bring, for an item whose taste and prior come to this utility.
   float expected(const ItemRecord& record, float utility) const { return exposure(record) * odds(utility + level()); }
   float memory(const ItemRecord& record, float expected) const {
-    return std::log((trust_ + static_cast<float>(record.clicks)) / (trust_ + expected));
+    return log_of((trust_ + static_cast<float>(record.clicks)) / (trust_ + expected));
   }
   // The share of a surprise, or of a change in the other terms, that the record does not absorb.
   float novelty(float expected) const { return trust_ / (trust_ + expected); }
@@ -55,7 +55,7 @@ class LastingScore final : public Objective {
   float dislike(Slot slot) const;
 
   float taste_weight() const { return taste_weight_; }
-  float appeal_weight() const { return appeal_weight_; }
+  float appeal_weight() const { return prior.appeal_weight; }
   // What a cosine of 1 is worth. Likeness counts for something even where tastes say little.
   float likeness() const { return slope() * std::max(0.5f / taste_weight_, 1.0f); }
 
@@ -64,7 +64,6 @@ class LastingScore final : public Objective {
 
  private:
   bool is_barred(Slot slot, const ItemRecord* record) const;
-  void add_record(Candidate& candidate) const;
 
   float taste_weight_, trust_;
 };

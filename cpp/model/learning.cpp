@@ -13,7 +13,7 @@ constexpr float kRate = 0.055f;  // of the ranker's learning
 // One event in so many teaches the ranker, by the steps that it has had.
 bool has_turn(const Model& model, bool is_idle) {
   const uint64_t steps = model.ranker.n_steps();
-  const uint64_t period = is_idle && steps > 500 ? 16 : std::min<uint64_t>(1 + steps / 30000, 8);
+  const uint64_t period = is_idle && steps > 500 ? 64 : std::min<uint64_t>(1 + steps / 30000, 8);
   return model.settings.use_ranker && mix(model.crowd.n_events()) % period == 0;
 }
 

@@ -18,6 +18,29 @@ struct Match {
   uint8_t query;
 };
 
+// What an item has for everyone: its appeal, optimism about that, and its freshness. kBarred for a free slot.
+struct Prior {
+  float operator()(Slot slot) const {
+    const float appeal = appeal_weight * numbers.get(slot, Numbers::kAppeal),
+                doubt = numbers.get(slot, Numbers::kDoubt);
+    if (!ages) return appeal + for_doubt * doubt;
+    const Estimates::Age& age = age_of(slot);
+    return appeal + age.freshness + boldness * (age.boldness * doubt + age.lead);
+  }
+  // That of an untried item of the same age.
+  float freshness(Slot slot) const { return ages ? age_of(slot).freshness + boldness * age_of(slot).lead : 0; }
+  const Estimates::Age& age_of(Slot slot) const {
+    return ages[Ageing::step_of(Ageing::age(std::bit_cast<uint32_t>(numbers.get(slot, Numbers::kBirth)), present))];
+  }
+
+  Numbers numbers;
+  float appeal_weight = 1e-30f;  // never 0, so that a free slot stays barred
+  float boldness = 0;
+  float for_doubt = 0;  // in an old item
+  const Estimates::Age* ages = nullptr;
+  uint32_t present = 0;
+};
+
 // A view of the codes and the queries.
 class Objective {
  public:
@@ -37,20 +60,6 @@ class Objective {
   float cosine_for(size_t index, float value) const { return (value - biases_[index]) / slope_; }
   // The highest value of an ordinary item at this cosine.
   float most_at(float cosine) const;
-  // What the item has for everyone: its appeal, optimism about that, and its freshness. kBarred for a free slot.
-  float prior(Slot slot) const {
-    const Standing item = codes_.standing(slot);
-    if (!ages_) return appeal_weight_ * item.appeal + boldness_ * old_.boldness * item.doubt;
-    const Estimates::Age& age = ages_[Ageing::step_of(Ageing::age(item.birth, present_))];
-    return appeal_weight_ * item.appeal + age.freshness + boldness_ * (age.boldness * item.doubt + age.lead);
-  }
-  // The prior of an untried item of the same age.
-  float freshness(Slot slot) const {
-    if (!ages_) return 0;
-    const Estimates::Age& age = ages_[Ageing::step_of(Ageing::age(codes_.standing(slot).birth, present_))];
-    return age.freshness + boldness_ * age.lead;
-  }
-
   // Many items at once are quicker than one at a time.
   void match(std::span<const Slot> slots, Match* matches) const;
   Match match(Slot slot) const {
@@ -62,19 +71,17 @@ class Objective {
   // Adds what is known of single items, such as that the user has read them. It serves estimates too.
   virtual void adjust(std::span<Candidate>) const {}
 
+  Prior prior;
+
  protected:
   Objective(const Codes& codes, const int16_t* queries, size_t n_queries, float slope)
-      : codes_(codes), queries_(queries), n_queries_(n_queries), slope_(slope) {}
+      : prior{codes.numbers()}, codes_(codes), queries_(queries), n_queries_(n_queries), slope_(slope) {}
 
   std::array<float, kMaxTastes> biases_{};
-  float appeal_weight_ = 1e-30f;  // never 0, so that a free slot stays barred
-  float boldness_ = 0;
-  const Estimates::Age* ages_ = nullptr;
-  Estimates::Age old_{};
-  uint32_t present_ = 0;
 
  private:
-  void match_chunk(std::span<const Slot> slots, Match* matches) const;
+  template <class Write>
+  void each_match(std::span<const Slot> slots, Write write) const;
 
   const Codes& codes_;
   const int16_t* queries_;

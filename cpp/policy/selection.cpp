@@ -32,10 +32,8 @@ size_t Selection::n_wanted() const {
 
 void Selection::begin_round(size_t n_wanted) {
   n_wanted_ = n_wanted;
-  floor_ = kBarred;
-  options_.clear(), offered_.clear(), competing_.clear(), assured_.clear();
-  options_.reserve(2 * n_wanted), offered_.reserve(2 * n_wanted), competing_.reserve(2 * n_wanted),
-      assured_.reserve(2 * n_wanted);
+  options_.clear(), offered_.clear();
+  options_.reserve(2 * n_wanted), offered_.reserve(2 * n_wanted);
 }
 
 void Selection::drop_offered(Candidates& candidates) const {
@@ -54,20 +52,24 @@ void Selection::offer(std::span<const Candidate> candidates, bool assured) {
     if (!known.add(slot)) {
       if (const size_t index = assured ? kernels().find(offered_.data(), offered_.size(), slot) : SIZE_MAX;
           index < offered_.size())
-        assured_[index] = true;
+        options_[index].is_assured = true;
       continue;
     }
     float value = score + controls_.boosts.bonus(catalogue_.labels(), slot);
     if (order_.noise > 0) value += order_.noise * normal(order_.seed + slot);
-    options_.push_back({value, value, slot, 0});
+    options_.push_back({value, value, slot, 0, assured, !assured});
     offered_.push_back(slot);
-    assured_.push_back(assured);
-    if (!assured) competing_.push_back(value);
   }
-  if (assured || competing_.size() < n_wanted_) return;
-  std::ranges::nth_element(competing_, competing_.begin() + static_cast<ptrdiff_t>(n_wanted_ - 1), std::greater{});
-  competing_.resize(n_wanted_);
-  floor_ = competing_.back();
+}
+
+// The n-th best value in this round.
+float Selection::floor() const {
+  Scratch<float, 256> values(options_.size());
+  size_t n = 0;
+  for (const Option& option : options_) values[n] = option.value, n += option.competes;
+  if (n <= n_wanted_) return n < n_wanted_ || n == 0 ? kBarred : std::ranges::min(values.first(n));
+  std::ranges::nth_element(values.first(n), values.begin() + static_cast<ptrdiff_t>(n_wanted_ - 1), std::greater{});
+  return values[n_wanted_ - 1];
 }
 
 // The newest copy of a story may correct the others, so it takes the place that the best of them has earned.
@@ -88,10 +90,11 @@ void Selection::prefer_newest_copies() {
 }
 
 bool Selection::end_round(bool everything) {
+  const float least = floor();
   if (catalogue_.stories().is_on()) prefer_newest_copies();
   size_t n_trusted = 0;
   for (size_t i = 0; i < options_.size(); ++i)
-    if (options_[i].score >= floor_ || (assured_[i] && (order_.sampling || order_.penalty > 0)))
+    if (options_[i].score >= least || (options_[i].is_assured && (order_.sampling || order_.penalty > 0)))
       std::swap(options_[i], options_[n_trusted++]);
   for (const auto options :
        {std::span(options_).first(n_trusted), std::span(options_).subspan(everything ? n_trusted : options_.size())})

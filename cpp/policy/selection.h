@@ -68,10 +68,12 @@ class Selection {
 
     float value, score;
     Slot slot;
-    uint32_t n_compared;  // the picks that its value allows for
+    uint16_t n_compared;  // the picks that its value allows for
+    bool is_assured, competes;
   };
 
   bool is_full() const { return slate_.slots.size() == n_places_; }
+  float floor() const;
   void prefer_newest_copies();
   void compare_with_picks(Option& option) const;
   void pick_best(std::span<Option> options);
@@ -87,9 +89,6 @@ class Selection {
   std::vector<int16_t> picked_vectors_;  // end to end, if there is a penalty
   std::vector<Option> options_;
   std::vector<Slot> offered_;
-  std::vector<float> competing_;  // the values of the options that are not assured
-  std::vector<uint8_t> assured_;
-  float floor_ = kBarred;  // the n-th best value in this round
 };
 
 }  // namespace pyrec

@@ -2,8 +2,10 @@
 // those of all the items that a narrow filter passes.
 //
 // A walk cannot leave a neighbourhood that the user has used up, and never admits an item whose signs underrate it. A
-// sweep finds such items, but costs several steps, so it runs only when a walk is likely to have missed some.
+// sweep finds such items, but costs ten steps. So it runs only as a walk is likely to have missed some, and a part at a
+// time, which keeps every slate quick.
 #include "retrieve/source.h"
+#include "retrieve/visited.h"
 
 namespace pyrec {
 namespace {
@@ -11,10 +13,13 @@ namespace {
 constexpr size_t kBatch = Search::kMostOffered;
 static_assert(kBatch % kScanned == 0);
 constexpr size_t kUsualSlate = 10;
-constexpr float kItemsForDepth = 35;     // each so many items beyond a usual slate add a usual sweep's work
+constexpr float kItemsForDepth = 70;     // each so many items beyond a usual slate add a usual sweep's work
+constexpr float kNarrowRisk = 0.5f;      // of missing items, where a sweep scans all that pass the filter
 constexpr float kWalkableShare = 0.25f;  // of the catalogue: with fewer passing, too few of an item's links do
 
 float share_passing(const Search& search) { return search.filter ? search.filter->share() : 1; }
+
+float depth_of(size_t n) { return 1 + static_cast<float>(std::max(n, kUsualSlate) - kUsualSlate) / kItemsForDepth; }
 
 // Between unit vectors.
 float distance_at(float cosine) { return std::sqrt(2 - 2 * std::clamp(cosine, -1.0f, 1.0f)); }
@@ -22,19 +27,16 @@ float distance_at(float cosine) { return std::sqrt(2 - 2 * std::clamp(cosine, -1
 // One sweep for one query.
 class Sweep {
  public:
-  Sweep(Search& search, size_t query, size_t n, float threshold)
+  Sweep(Search& search, size_t query, size_t n, float threshold, Cells::Parts parts)
       : search_(search),
         objective_(search.objective),
         filter_(search.filter),
         query_(query),
         n_(n),
         threshold_(threshold),
-        depth_(1 + static_cast<float>(std::max(n, kUsualSlate) - kUsualSlate) / kItemsForDepth),
-        bound_(search.config.sweep_error_bound),
-        pooled_(search.pool.size()) {
-    for (size_t i = 0; i < search.pool.size(); ++i)
-      if (search.pool.marks[i].query() == query) pooled_.add(search.pool.slots[i]);
-  }
+        parts_(parts),
+        depth_(depth_of(n)),
+        bound_(search.config.sweep_error_bound) {}
 
   // Returns the n-th best score afterwards.
   float run() {
@@ -48,8 +50,7 @@ class Sweep {
   void scan_cell(const ScanQuery& query, const Cells::Prospect& prospect);
   void scan_passing();
   void note(Slot slot, float bound) {
-    if (!pooled_.contains(slot) && !(filter_ && !filter_->allows(slot)))
-      bounds_.push_back({slot, bound, 0, Mark(query_)});
+    if (!(filter_ && !filter_->allows(slot))) bounds_.push_back({slot, bound, 0, Mark(query_)});
   }
   void settle();
   void admit(std::span<const Candidate> items);
@@ -59,9 +60,9 @@ class Sweep {
   const ItemFilter* filter_;
   size_t query_, n_;
   float threshold_;
-  float depth_;  // 1 for a slate of usual length
-  float bound_;  // deviations by which an estimate may fall short
-  SlotSet pooled_;
+  Cells::Parts parts_;
+  float depth_;        // 1 for a slate of usual length
+  float bound_;        // deviations by which an estimate may fall short
   Candidates bounds_;  // items that may pass the threshold, each with a score that it is unlikely to exceed
 };
 
@@ -87,6 +88,12 @@ void Sweep::admit(std::span<const Candidate> items) {
 
 // Scores the items that were noted. The likeliest go first, since they may raise the threshold for the rest.
 void Sweep::settle() {
+  if (bounds_.empty()) return;
+  const Pool& pool = search_.pool;
+  Visited pooled;
+  pooled.reset(search_.capacity(), std::bit_cast<uint32_t>(bounds_[0].score));
+  pooled.add(pool.slots, [&](size_t i) { return pool.marks[i].query(); });
+  std::erase_if(bounds_, [&](const Candidate& item) { return pooled.tastes(item.slot) >> query_ & 1; });
   const auto most = static_cast<size_t>(search_.config.max_swept * std::sqrt(depth_)) + 2 * n_;
   for (const size_t count : {2 * n_ + 8, most}) {
     std::erase_if(bounds_, [this](const Candidate& item) { return item.score < threshold_; });
@@ -103,13 +110,14 @@ void Sweep::settle() {
 void Sweep::scan_passing() {
   const Estimator estimator(objective_, query_);
   const float slack = bound_ * std::sqrt(estimator.variance());
-  const std::vector<Slot> slots = filter_->fitting();
+  std::vector<Slot> slots = filter_->fitting();
+  if (parts_.count < Cells::Parts::kAll)
+    std::erase_if(slots, [this](Slot slot) { return (slot - parts_.first) % Cells::Parts::kAll >= parts_.count; });
   for (size_t at = 0; at < slots.size(); at += kBatch) {
     Candidate passed[kBatch];
     for (const Candidate& item :
          std::span(passed, estimator(chunk_of(std::span(slots), at, kBatch), threshold_ - slack, passed)))
-      if (!pooled_.contains(item.slot) && !filter_->excludes(item.slot))
-        bounds_.push_back({item.slot, item.score + slack, 0, item.mark});
+      if (!filter_->excludes(item.slot)) bounds_.push_back({item.slot, item.score + slack, 0, item.mark});
     if (threshold_ == kBarred && bounds_.size() > kMaxRanked) settle();
   }
 }
@@ -119,11 +127,11 @@ void Sweep::scan_cell(const ScanQuery& query, const Cells::Prospect& prospect) {
   const float least = std::max(search_.cosine_for(query_, threshold_), -2.0f);
   for (size_t at = 0; at < members.size(); at += kBatch) {
     const size_t n = std::min(kBatch, members.size() - at);
-    float cosines[kBatch], variances[kBatch];
+    float cosines[kBatch + kSpare];
     uint32_t places[kBatch + kSpare];
-    search_.space.cells.estimate(query, prospect, at, {cosines, n}, variances);
-    for (const uint32_t place : std::span(places, kernels().contenders(cosines, variances, n, bound_, least, places)))
-      note(members[at + place], search_.value_at(query_, cosines[place] + bound_ * std::sqrt(variances[place])));
+    for (const uint32_t place :
+         std::span(places, search_.space.cells.bound(query, prospect, at, n, bound_, least, cosines, places)))
+      note(members[at + place], search_.value_at(query_, cosines[place]));
   }
 }
 
@@ -135,12 +143,13 @@ bool Sweep::scan_cells() {
   float budget = search_.config.n_scanned * depth_ / std::sqrt(share);
   // Gathering an item's signs takes five times as long as scanning them in a cell.
   if (share < kWalkableShare && 5 * static_cast<float>(filter_->most_fitting()) < budget) return false;
+  budget *= parts_.share();
 
   const ScanQuery query(objective_.query(query_), search_.space.codes.width());
   const float cosine =
       threshold_ == kBarred ? search_.config.safe_spreads * spread : search_.cosine_for(query_, threshold_);
   const auto n_cells = static_cast<size_t>(std::min(1.2f * budget / per_cell, 1e6f)) + 1;
-  auto prospects = cells.prospects(query, cosine, n_cells);
+  auto prospects = cells.prospects(query, cosine, n_cells, parts_);
   if (filter_ && filter_->has_labels()) {
     // A tag often stands for a subject, whose items may all lie far from this query.
     const auto lacks_passing = [&](const Cells::Prospect& prospect) {
@@ -152,7 +161,7 @@ bool Sweep::scan_cells() {
     if (const auto first = chunk_of(std::span(prospects), 0, 16);
         2 * std::ranges::count_if(first, lacks_passing) > std::ssize(first)) {
       if (share < kWalkableShare) return false;
-      prospects = cells.prospects(query, cosine, 3 * n_cells);
+      prospects = cells.prospects(query, cosine, 3 * n_cells, parts_);
       std::erase_if(prospects, lacks_passing);
     }
   }
@@ -180,7 +189,7 @@ float miss_risk(const Search& search, size_t query, float threshold) {
   // filter each thin the links out. With few dimensions a spread is wide, and counts for no more than 0.15.
   const float safe = search.config.safe_spreads * size + log_one_plus(std::max(scale - 1, 0.0f)) +
                      0.45f * log_one_plus(static_cast<float>(objective.n_queries() - 1)) +
-                     1.5f * (1 - share_passing(search));
+                     1.8f * (1 - share_passing(search));
   const float remote = (safe - cosine / std::min(spread, 0.15f)) / 1.2f;
 
   // Signs cannot tell apart the items within half a spread of the threshold, and a usual pool holds only so many.
@@ -188,8 +197,14 @@ float miss_risk(const Search& search, size_t query, float threshold) {
               usual = search.config.pool_size / search.config.effort;
   const auto n_near =
       static_cast<float>(std::ranges::count_if(search.pool.scores, [=](float score) { return score > near; }));
-  const float crowded = (n_near - usual * size) / (0.8f * usual);
+  const float crowded = (n_near - usual * size) / (0.65f * usual);
   return std::clamp(std::max(remote, crowded), 0.0f, 1.0f);
+}
+
+// A larger pool makes every slate slower, and it is swept in as much larger a piece.
+size_t parts_for_a_slate(const Search& search) {
+  const float pools = static_cast<float>(search.capacity()) / search.config.pool_size * search.config.effort;
+  return std::clamp<size_t>(static_cast<size_t>(pools / share_passing(search)), 1, Cells::Parts::kAll / 2);
 }
 
 }  // namespace
@@ -203,41 +218,57 @@ bool sweeps_everything(const Search& search) {
 void sweep(Search& search, size_t n, float threshold, uint32_t queries) {
   for (size_t query = 0; query < search.objective.n_queries(); ++query) {
     if (!(queries >> query & 1)) continue;
-    threshold = Sweep(search, query, n, threshold).run();
-    search.pool.swept[query] = {true, 0, std::clamp(search.cosine_for(query, threshold), -1.0f, 1.0f)};
+    threshold = Sweep(search, query, n, threshold, {0, Cells::Parts::kAll}).run();
+    search.pool.swept[query] = {true, 0, 0, 0, std::clamp(search.cosine_for(query, threshold), -1.0f, 1.0f)};
   }
 }
 
 void cells(Query& query, Candidates& found) {
   if (!query.resumed) return;
   Search& search = *query.resumed;
-  const Pool& pool = search.pool;
+  Pool& pool = search.pool;
   if (search.space.codes.size() <= search.capacity() && !search.filter) return;
   const bool everything = sweeps_everything(search);
-  const float threshold = query.threshold;
-
-  // A query has drifted by as much as it has moved since its last sweep, and more if the threshold has fallen.
-  uint32_t drifted = 0, used_up = 0;
-  bool is_paging = pool.n_excluded > query.n;
-  for (size_t index = 0; index < search.objective.n_queries(); ++index) {
-    const Swept& swept = pool.swept[index];
-    const float fall =
-        distance_at(search.cosine_for(index, std::max(threshold, query.floor))) - distance_at(swept.down_to);
-    const float drift = (swept.moved + 3 * std::max(fall, 0.0f)) / search.config.max_drift;
-    const bool is_due =
-        drift >= 1 && (everything || drift * miss_risk(search, index, std::max(threshold, query.floor)) >= 1);
-    drifted |= uint32_t{threshold == kBarred || is_due} << index;
-    used_up |= uint32_t{!swept.ever || fall > 0} << index;
-    is_paging &= !swept.ever || swept.moved == 0;
+  const std::span sweeps = std::span(pool.swept).first(search.objective.n_queries());
+  const bool is_paging = pool.n_excluded > query.n && std::ranges::all_of(sweeps, [](const Swept& swept) {
+                           return !swept.ever || swept.moved == 0;
+                         });
+  float threshold = query.threshold;
+  // A move changes a smaller share of a longer slate.
+  const float max_drift = search.config.max_drift * depth_of(query.n) * depth_of(query.n);
+  uint32_t due = 0;
+  bool has_swept = false;
+  for (size_t index = 0; index < sweeps.size(); ++index) {
+    Swept& swept = sweeps[index];
+    const float least = std::max(threshold, query.floor);
+    const float cosine = std::clamp(search.cosine_for(index, least), -1.0f, 1.0f);
+    if (threshold == kBarred || is_paging) {
+      due |= uint32_t{threshold == kBarred || !swept.ever || cosine < swept.down_to} << index;
+      continue;
+    }
+    // A query drifts as it moves, and as the threshold falls. It owes sweeps in proportion, if a walk may miss items.
+    const float fall = distance_at(cosine) - distance_at(std::exchange(swept.down_to, cosine));
+    const float moved = std::exchange(swept.moved, 0);
+    const float drift = (moved < Swept::kFarthest ? moved + 3 * fall : moved) / max_drift;
+    if (drift != 0)
+      swept.owed = std::clamp(swept.owed + drift * (everything ? kNarrowRisk : miss_risk(search, index, least)), 0.0f,
+                              Swept::kMostOwed);
+    if (everything) {
+      due |= uint32_t{swept.owed >= 1} << index;
+    } else if (const Cells::Parts parts{swept.next_part, parts_for_a_slate(search)}; swept.owed >= parts.share()) {
+      threshold = Sweep(search, index, query.n, threshold, parts).run();
+      swept.next_part = static_cast<uint8_t>((parts.first + parts.count) % Cells::Parts::kAll);
+      swept.owed -= parts.share();
+      has_swept = true;
+    }
   }
-  const uint32_t due = drifted | (is_paging ? used_up : 0);
-  if (!due) return;
-
-  // An item that one page misses is missed by every later one, so pages look ahead. So does a search with no walk.
-  const size_t ahead = is_paging || everything ? kUsualSlate + pool.n_excluded * 2 / 3 : 0;
-  const size_t n = std::max(query.n, std::min(query.n + ahead, search.capacity() * 2 / 3));
-  sweep(search, n, ahead ? search.best(n) : threshold, due);
-  search.best(query.n, &found);
+  if (due) {
+    // An item that one page misses is missed by every later one, so pages look ahead. So does a search with no walk.
+    const size_t ahead = is_paging || everything ? kUsualSlate + pool.n_excluded * 2 / 3 : 0;
+    const size_t n = std::max(query.n, std::min(query.n + ahead, search.capacity() * 2 / 3));
+    sweep(search, n, ahead ? search.best(n) : threshold, due);
+  }
+  if (due || (has_swept && threshold > query.threshold)) search.best(query.n, &found);
 }
 
 }  // namespace pyrec

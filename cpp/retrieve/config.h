@@ -30,7 +30,7 @@ struct SearchConfig {
   float max_shortfall = 5 * std::sqrt(std::sqrt(effort));  // spreads by which such a cell may trail the threshold
   float max_swept = 600 * std::sqrt(effort);               // items that it scores exactly, at most
   float sweep_error_bound = 1.1f * error_bound;
-  float safe_spreads = 4.5f;  // the cosine above which a walk alone finds a query's best items
+  float safe_spreads = 4.3f;  // the cosine above which a walk alone finds a query's best items
   float max_drift = 0.19f;    // of a query between two sweeps, where a walk is sure to miss items
 };
 

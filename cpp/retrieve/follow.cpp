@@ -13,7 +13,6 @@ float estimate_gains(const LastingScore& lasting, const int16_t* difference, flo
                      std::span<const Slot> slots, float* __restrict gains) {
   if (length == 0) return std::fill_n(gains, slots.size(), bias), 0;
   const Codes& codes = lasting.codes();
-  for (const Slot slot : slots) codes.fetch_head(slot);
   const CoarseQuery move(difference, codes.width(), length);
   Scratch<int32_t, 512> sums(slots.size());
   codes.sign_sums(move, slots, sums.data());
@@ -66,6 +65,10 @@ void follow_user(Search& search, const LastingScore& lasting) {
   Pool& pool = search.pool;
   Pool::Scoring& then = pool.scoring;
   if (lasting.optimism.about_user != then.optimism && lasting.moment.user.profile.step) pool.resize(0);
+  // All that the search is sure to read is asked for at once, so that the misses overlap.
+  if (pool.idle) lasting.codes().fetch_heads(pool.slots);
+  lasting.codes().fetch(chunk_of(std::span<const Slot>(pool.changed), 0, 16));
+  if (pool.clicked != kNoSlot) search.space.graph.fetch(pool.clicked);
   const size_t n = pool.size(), width = lasting.codes().width(), n_known = pool.queries.size() / width;
   pool.queries.resize(lasting.n_queries() * width);
   Scratch<float, 512> gains(n), added(n);

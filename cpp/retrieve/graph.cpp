@@ -19,7 +19,7 @@ class Walk {
   explicit Walk(Search& search)
       : search_(search), objective_(search.objective), graph_(search.space.graph), pool_(search.pool) {}
 
-  void start_from(std::span<const Slot> slots);
+  void start_from(size_t query, std::span<const Slot> slots);
   // Follows the links of the best n > 0 and of some beyond them, until the best n stay the same or the hops run out.
   void explore(size_t n, size_t beyond, size_t max_hops);
 
@@ -42,21 +42,15 @@ void Walk::mark_pool_visited() {
   if (looks_ < next_reset_) return;
   visited_.reset(search_.capacity(), looks_ + (pool_.size() ? std::bit_cast<uint32_t>(pool_.scores[0]) : 0));
   next_reset_ = looks_ + visited_.room();
-  const Slot* slots = pool_.slots.data();
-  const Mark* marks = pool_.marks.data();
-  for (size_t i = 0, n = pool_.size(); i < n; ++i) visited_.add(slots[i], marks[i].query());
+  visited_.add(pool_.slots, [marks = pool_.marks.data()](size_t i) { return marks[i].query(); });
 }
 
 // Writes the slots that this query has not looked at yet, and starts fetching their signs. Returns how many.
 size_t Walk::unvisited(size_t query, std::span<const Slot> slots, Slot* kept) {
-  size_t n = 0;
-  const ItemFilter* labels = search_.filter && search_.filter->has_labels() ? search_.filter : nullptr;
-  for (const Slot slot : slots) {
-    if (labels && !labels->fits(slot)) continue;
-    objective_.codes().fetch_head(slot);  // those in the pool are needed too, by the update
-    kept[n] = slot;
-    n += visited_.add(slot, query);
-  }
+  if (search_.filter && search_.filter->has_labels())
+    slots = {kept, std::ranges::copy_if(slots, kept, [this](Slot slot) { return search_.filter->fits(slot); }).out};
+  const size_t n = visited_.add_new(slots, static_cast<uint32_t>(query), kept);
+  objective_.codes().fetch_heads({kept, n});
   looks_ += n;
   return n;
 }
@@ -71,7 +65,7 @@ float Walk::offer(const Estimator& estimator, std::span<const Slot> slots) {
   const uint32_t others = ((1u << objective_.n_queries()) - 1) & ~(1u << estimator.query());
   size_t n = 0;
   float best = kBarred;
-  for (const Candidate candidate : estimated) {
+  for (const Candidate& candidate : estimated) {
     if (excluding && excluding->excludes(candidate.slot)) continue;
     // The pool may have the item for another query, which suits it less.
     if (others && visited_.tastes(candidate.slot) & others) {
@@ -80,22 +74,21 @@ float Walk::offer(const Estimator& estimator, std::span<const Slot> slots) {
         continue;
       }
     }
+    const float score = candidate.score;
     candidates[n] = candidate;
-    n += candidate.score > least;
-    best = std::max(best, candidate.score);
+    n += score > least;
+    best = std::max(best, score);
   }
   search_.admit({candidates, n});
   return best;
 }
 
-void Walk::start_from(std::span<const Slot> slots) {
-  for (size_t query = 0; query < objective_.n_queries(); ++query) {
-    const Estimator estimator(objective_, query);
-    for (size_t at = 0; at < slots.size(); at += Search::kMostOffered) {
-      mark_pool_visited();
-      Slot batch[Search::kMostOffered];
-      offer(estimator, {batch, unvisited(query, chunk_of(slots, at, Search::kMostOffered), batch)});
-    }
+void Walk::start_from(size_t query, std::span<const Slot> slots) {
+  const Estimator estimator(objective_, query);
+  for (size_t at = 0; at < slots.size(); at += Search::kMostOffered) {
+    mark_pool_visited();
+    Slot batch[Search::kMostOffered];
+    offer(estimator, {batch, unvisited(query, chunk_of(slots, at, Search::kMostOffered), batch)});
   }
 }
 
@@ -155,15 +148,14 @@ void Walk::explore(size_t n, size_t beyond, size_t max_hops) {
 }
 
 // The cells stand in for HNSW's upper layers.
-std::vector<Slot> members_of_nearest_cells(const Search& search) {
+std::vector<Slot> members_of_nearest_cells(const Search& search, size_t query) {
   constexpr size_t kCells = 3;
   constexpr float kLikelyCosine = 0.6f;  // of a near item
   const Cells& cells = search.space.cells;
   std::vector<Slot> slots;
-  for (size_t query = 0; query < search.objective.n_queries(); ++query)
-    for (const auto& prospect :
-         cells.prospects({search.objective.query(query), search.space.codes.width()}, kLikelyCosine, kCells))
-      std::ranges::copy(cells.members(prospect.cell), std::back_inserter(slots));
+  for (const auto& prospect :
+       cells.prospects({search.objective.query(query), search.space.codes.width()}, kLikelyCosine, kCells))
+    std::ranges::copy(cells.members(prospect.cell), std::back_inserter(slots));
   return slots;
 }
 
@@ -190,16 +182,26 @@ void open_pool(Search& search, const User& user, Slot item) {
   std::vector<Slot> clicked(item != kNoSlot, item), starts;
   for (const ItemRecord& record : user.profile.memory.cells())
     if (record.slot != kNoSlot && record.ever_clicked) clicked.push_back(record.slot);
-  for (const Slot index : entry_points(clicked.size(), kStarts))
-    std::ranges::copy(search.space.graph.links(clicked[index]), std::back_inserter(starts));
-  std::ranges::copy(clicked, std::back_inserter(starts));  // a repeat may be among the best
+  const std::vector<Slot> linked = entry_points(clicked.size(), kStarts);
+  for (const Slot index : linked) search.space.graph.fetch(clicked[index]);
+  std::vector<Match> matches(clicked.size());
+  objective.match(clicked, matches.data());
 
   Walk walk(search);
+  for (size_t query = 0; query < objective.n_queries(); ++query) {
+    starts.clear();
+    for (const Slot index : linked)
+      if (matches[index].query == query)
+        std::ranges::copy(search.space.graph.links(clicked[index]), std::back_inserter(starts));
+    for (size_t index = 0; index < clicked.size(); ++index)
+      if (matches[index].query == query) starts.push_back(clicked[index]);  // a repeat may be among the best
+    walk.start_from(query, starts);
+  }
   const auto width = 1 + static_cast<size_t>(search.config.opening_width);
-  walk.start_from(starts);
   walk.explore(width, 0, kThoroughHops * width);
   if (!search.has_room()) return;
-  walk.start_from(members_of_nearest_cells(search));
+  for (size_t query = 0; query < objective.n_queries(); ++query)
+    walk.start_from(query, members_of_nearest_cells(search, query));
   walk.explore(width, 0, kThoroughHops * width);
 }
 

@@ -9,18 +9,21 @@
 
 namespace pyrec {
 
-// The last sweep for one query.
+// How far the sweeps for one query have got.
 struct Swept {
-  static constexpr float kFarthest = 1;
+  static constexpr float kFarthest = 1, kMostOwed = 1.5f;
 
   void transfer(Archive& archive) {
-    archive(ever, moved, down_to);
-    archive.require(moved >= 0 && moved <= kFarthest && std::fabs(down_to) <= 1, "a sweep is wrong");
+    archive(ever, next_part, moved, owed, down_to);
+    archive.require(moved >= 0 && moved <= kFarthest && owed >= 0 && owed <= kMostOwed && std::fabs(down_to) <= 1,
+                    "a sweep is wrong");
   }
 
-  uint8_t ever = false;
-  float moved = kFarthest;  // by the query, since then
-  float down_to = 0;        // the pool holds what it found above this cosine
+  uint8_t ever = false;  // there was a whole one
+  uint8_t next_part = 0;
+  float moved = kFarthest;  // by the query, since `owed` was reckoned
+  float owed = 0;           // the share of a sweep that is due
+  float down_to = 0;        // the pool holds what they found above this cosine
 };
 
 // In no order. A column for each field keeps the scans vectorised.

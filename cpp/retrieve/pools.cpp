@@ -13,7 +13,7 @@ void skip_earlier_pools(Archive& archive, size_t n_tastes) {
     archive.skip<Words, Words, Words, std::vector<uint8_t>, float, std::array<Slot, kMaxTastes>, uint8_t>();
     if (archive.version() == 1) return;
     archive.skip<float, std::array<uint8_t, 3>, uint64_t, double, double, uint16_t, Words>();
-    for (size_t taste = 0; taste < n_tastes; ++taste) archive.skip<Swept>();
+    for (size_t taste = 0; taste < n_tastes; ++taste) archive.skip<uint8_t, float, float>();
   };
   skip_pool();
   uint8_t n_filtered = 0;

@@ -13,7 +13,7 @@ void recent_items(Query& query, Candidates& found) {
   std::span<const Slot> left = catalogue.labels().between(-Labels::kNoDate, query.filter.until());
   const float reach = objective.most_at(std::min(Objective::kLikelySpreads * catalogue.space().spread, 1.0f));
   for (size_t n_estimates = 0;; n_estimates += kBatch * objective.n_queries()) {
-    query.freshness = left.empty() ? 0 : objective.freshness(left.back());
+    query.freshness = left.empty() ? 0 : objective.prior.freshness(left.back());
     if (left.empty() || query.freshness + reach < query.floor || n_estimates >= kMostEstimates) break;
     const std::span<const Slot> batch = left.last(std::min(left.size(), kBatch));
     left = left.first(left.size() - batch.size());

@@ -119,9 +119,12 @@ void Search::rerank(std::span<const uint32_t> indices) {
   Scratch<Candidate, 128> candidates(indices.size());
   for (size_t i = 0; i < indices.size(); ++i) slots[i] = pool.slots[indices[i]];
   objective.score(slots, candidates.data());
-  for (size_t i = 0; i < indices.size(); ++i) {
-    candidates[i].mark.set_expanded(pool.marks[indices[i]].expanded());
-    pool.set(indices[i], candidates[i]);
+  float *scores = pool.scores.data(), *variances = pool.variances.data();
+  Mark* marks = pool.marks.data();
+  for (const Candidate* exact = candidates.data(); const uint32_t index : indices) {
+    Mark mark = exact->mark;
+    mark.set_expanded(marks[index].expanded());
+    scores[index] = exact++->score, variances[index] = 0, marks[index] = mark;
   }
 }
 
@@ -142,7 +145,7 @@ float Search::best(size_t n, Candidates* found) {
            bound > 0)
       bound = bound > 0.5f && budget ? 0.7f * bound : 0;
     budget -= std::min(n_doubtful, budget);
-    rerank(doubtful.first(n_doubtful));
+    if (n_doubtful) rerank(doubtful.first(n_doubtful));
   }
 
   const auto is_better = [&](uint32_t a, uint32_t b) {
@@ -168,10 +171,13 @@ size_t Estimator::operator()(std::span<const Slot> slots, float least, Candidate
   const bool is_narrow = objective_.codes().width() == kBlock;
   const float slope = objective_.slope() * coarse_.slope();
   const float offset = objective_.value_at(query_, coarse_.offset() + (is_narrow ? std::sqrt(coarse_.variance()) : 0));
+  const Prior prior = objective_.prior;
+  const float variance = variance_;
+  const Mark mark(query_);
   size_t passed = 0;
   for (size_t i = 0; i < slots.size(); ++i) {
-    const float value = slope * static_cast<float>(sums[i]) + offset + objective_.prior(slots[i]);
-    candidates[passed] = {slots[i], value, variance_, Mark(query_)};
+    const float value = slope * static_cast<float>(sums[i]) + offset + prior(slots[i]);
+    candidates[passed] = {slots[i], value, variance, mark};
     passed += value > least;
   }
   for (Candidate& candidate : std::span(candidates, is_narrow ? passed : 0)) objective_.codes().fetch(candidate.slot);

@@ -16,32 +16,52 @@ class Visited {
  public:
   // Makes room for a pool of this size and its neighbours.
   void reset(size_t capacity, uint64_t salt) {
-    mask_ = std::bit_ceil(kBitsPerCandidate * std::max<size_t>(capacity, 256)) - 1;
-    factor_ = mix(salt) | 1;
-    stride_ = mix(factor_);
-    words_.emplace(mask_ / 32 + 1);
+    hash_ = {static_cast<uint32_t>(mix(salt)),
+             std::bit_ceil(static_cast<uint32_t>(kBitsPerCandidate * std::max<size_t>(capacity, 256))) - 1};
+    words_.emplace(hash_.mask / 32 + 1);
     std::ranges::fill(*words_, 0);
   }
 
   // The items that can be added before mistakes grow common.
-  size_t room() const { return mask_ / 16; }
+  size_t room() const { return hash_.mask / 16; }
 
-  // Returns whether the item is new to this taste.
-  bool add(Slot slot, size_t taste) {
-    const uint32_t place = hash(slot), bit = 1u << (place + taste) % 32, before = (*words_)[place / 32];
-    (*words_)[place / 32] = before | bit;
-    return !(before & bit);
+  // Adds items, each with its taste.
+  template <class TasteOf>
+  void add(std::span<const Slot> slots, TasteOf taste_of) {
+    uint32_t* words = words_->data();
+    const Hash hash = hash_;
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const uint32_t place = hash(slots[i]);
+      words[place / 32] |= 1u << (place + taste_of(i)) % 32;
+    }
+  }
+
+  // Adds items for one taste, and writes those that are new to it. Returns how many.
+  size_t add_new(std::span<const Slot> slots, uint32_t taste, Slot* fresh) {
+    uint32_t* words = words_->data();
+    const Hash hash = hash_;
+    size_t n = 0;
+    for (const Slot slot : slots) {
+      const uint32_t place = hash(slot), shift = (place + taste) % 32, before = words[place / 32];
+      words[place / 32] = before | 1u << shift;
+      fresh[n] = slot;
+      n += ~before >> shift & 1;
+    }
+    return n;
   }
 
   // A bit for each taste that may have looked at the item.
-  uint32_t tastes(Slot slot) const { return std::rotr((*words_)[hash(slot) / 32], static_cast<int>(hash(slot) % 32)); }
+  uint32_t tastes(Slot slot) const {
+    return std::rotr((*words_)[hash_(slot) / 32], static_cast<int>(hash_(slot) % 32));
+  }
 
  private:
   static constexpr size_t kBitsPerCandidate = 128;
   // In a catalogue of up to 32,768 items, one taste's never collide.
-  uint32_t hash(Slot slot) const { return static_cast<uint32_t>((slot * factor_ + (slot >> 15) * stride_) & mask_); }
-
-  uint64_t mask_, factor_, stride_;  // wider than the words, so that the compiler knows that `add` leaves them alone
+  struct Hash {
+    uint32_t operator()(Slot slot) const { return (slot * 40503 + (slot >> 15) * stride) & mask; }
+    uint32_t stride, mask;
+  } hash_;
   std::optional<Scratch<uint32_t, 4096>> words_;
 };
 

@@ -57,6 +57,12 @@ struct Layers {
   const float *biases, *outputs;  // for each unit
 };
 
+// An item's cosine to a query, from its cosine `along` a cell's centre and the sign sum of the rest of it:
+//   along * to_centre + sqrt(squared_length - along^2) * (slope * sum + offset)
+struct Residual {
+  float to_centre, squared_length, slope, offset;
+};
+
 struct Kernels {
   const char* name;
 
@@ -72,6 +78,10 @@ struct Kernels {
   // The same sums for all items, several times quicker, and rounded up to kScanned of them. They must fit in 16 bits,
   // as those of a coarse unit query do.
   void (*scan)(const uint8_t* tables, SignColumns columns, int32_t* sums);
+
+  // Writes those cosines, and the indices of the ones above `bar`. Returns how many. Both may write kSpare more.
+  size_t (*above)(const int32_t* sums, const float* along, size_t n, Residual residual, float bar, float* cosines,
+                  uint32_t* indices);
 
   // Rounds `values * scale / 32768` to coarse levels and returns their sum.
   int32_t (*coarsen)(const int16_t* values, size_t width, int16_t scale, int8_t* levels);

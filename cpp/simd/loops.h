@@ -238,6 +238,16 @@ void scan(const uint8_t* tables, SignColumns columns, int32_t* sums) {
   }
 }
 
+size_t above(const int32_t* __restrict sums, const float* __restrict along, size_t n, Residual residual, float bar,
+             float* __restrict cosines, uint32_t* indices) {
+  for (size_t i = 0; i < n; ++i)
+    cosines[i] = along[i] * residual.to_centre + __builtin_sqrtf(residual.squared_length - along[i] * along[i]) *
+                                                     (residual.slope * static_cast<float>(sums[i]) + residual.offset);
+  store(cosines + n, Floats{} + bar);
+  const auto passes = [=](size_t at) { return greater(Ints{}, load<Floats>(cosines + at) > bar); };
+  return list_passing(higher(n, kVector), passes, indices);
+}
+
 size_t find(const uint32_t* values, size_t n, uint32_t value) {
   if (n < kVector) {
     size_t found = n;
@@ -410,8 +420,8 @@ void backward(Columns inputs, const uint32_t* rows, const float* deltas, size_t 
 }
 
 constexpr Kernels kernels_of(const char* name) {
-  return {name,     dot,     dots,     sign_sums, scan,       coarsen,    move,    catch_up, find,
-          matching, largest, smallest, trailing,  contenders, faded_logs, forward, backward};
+  return {name, dot,      dots,    sign_sums, scan,     above,      coarsen,    move,    catch_up,
+          find, matching, largest, smallest,  trailing, contenders, faded_logs, forward, backward};
 }
 
 }  // namespace

@@ -30,14 +30,22 @@ void check(const Cells& cells, const Codes& codes, Slot item) {
     const auto members = cells.members(prospect.cell);
     if (members.empty()) continue;
     CHECK(members.size() <= 200);
-    std::vector<float> cosines(members.size()), variances(members.size());
-    cells.estimate(query, prospect, 0, cosines, variances.data());
+    std::vector<float> cosines(members.size() + kSpare), higher(cosines);
+    std::vector<uint32_t> places(cosines.size());
+    cells.bound(query, prospect, 0, members.size(), 0, 2, cosines.data(), places.data());
+    places.resize(cells.bound(query, prospect, 0, members.size(), 1, 0.1f, higher.data(), places.data()));
     for (size_t i = 0; i < members.size(); ++i, ++n) {
       ++times_met[members[i]];
-      squares += std::pow(cosines[i] - codes.cosine(vector, members[i]), 2) / variances[i];
+      squares += std::pow((cosines[i] - codes.cosine(vector, members[i])) / (higher[i] - cosines[i]), 2);
+      CHECK(std::ranges::count(places, i) == (higher[i] > 0.1f));
     }
   }
   for (Slot slot = 0; slot < codes.size(); ++slot) CHECK(times_met[slot] == codes.live(slot));
+  std::vector<int> times_listed(cells.size());
+  for (const Cells::Parts parts : {Cells::Parts{2, 1}, {3, 3}, {6, 4}})
+    for (const Cells::Prospect& prospect : cells.prospects(query, 0.5f, cells.size(), parts))
+      ++times_listed[prospect.cell];
+  CHECK(times_listed == std::vector<int>(cells.size(), 1));
   CHECK(squares / n > 0.6 && squares / n < 1.4);
 }
 

@@ -356,6 +356,28 @@ TEST(trailing_lists_the_smallest_even_among_ties) {
   }
 }
 
+TEST(above_lists_the_cosines_that_pass_the_bar) {
+  constexpr Residual kResidual{0.3f, 1.02f, 0.002f, -0.1f};
+  Random random(7);
+  for (const size_t n : kLengths) {
+    std::vector<int32_t> sums(n);
+    std::vector<float> along(n), expected(n);
+    std::vector<uint32_t> passing;
+    for (uint32_t i = 0; i < n; ++i) {
+      sums[i] = static_cast<int32_t>(random.below(200)) - 100, along[i] = static_cast<float>(random.below(100)) / 100;
+      expected[i] =
+          along[i] * 0.3f + std::sqrt(1.02f - along[i] * along[i]) * (0.002f * static_cast<float>(sums[i]) + -0.1f);
+      if (expected[i] > 0.05f) passing.push_back(i);
+    }
+    for (const Kernels& set : all_sets()) {
+      std::vector<float> cosines(n + kSpare);
+      std::vector<uint32_t> indices(n + kSpare);
+      indices.resize(set.above(sums.data(), along.data(), n, kResidual, 0.05f, cosines.data(), indices.data()));
+      CHECK(indices == passing && std::equal(expected.begin(), expected.end(), cosines.begin()));
+    }
+  }
+}
+
 TEST(contenders_are_those_that_may_pass_the_bar) {
   constexpr float kReach = 1.5f, kBar = 0.01f;
   Random random(6);

@@ -15,7 +15,7 @@ constexpr float kPriorClicks = 1.5f;  // a
 
 inline Standing standing(const ItemActivity& item, uint32_t birth) {
   const float clicks = (item.prior == 0 ? kPriorClicks : kPriorClicks * odds(item.prior)) + item.clicks;
-  return {std::clamp(std::log(clicks / (kPriorClicks + item.expected)), -8.0f, 8.0f),
+  return {std::clamp(log_of(clicks / (kPriorClicks + item.expected)), -8.0f, 8.0f),
           1 / std::sqrt(kPriorClicks + item.clicks) - 1 / std::sqrt(kPriorClicks), birth};
 }
 

@@ -18,21 +18,7 @@ constexpr float kPayingShare = 3;       // a repeat pays if it gets one in so ma
 
 constexpr float kFlattery = 2;  // a taste has moved toward what was clicked, and expects so many times too much of it
 
-constexpr auto kLagClass = [] {
-  std::array<uint8_t, kLags.back() + 1> classes{};
-  for (uint8_t i = 0; i < kLags.size(); ++i) std::fill(classes.begin() + kLags[i], classes.end(), i);
-  return classes;
-}();
-
-size_t lag_class(uint32_t lag) { return kLagClass[std::min(lag, kLags.back())]; }
-
 }  // namespace
-
-size_t situation::of(const ItemRecord& record, uint32_t now, uint32_t session_start) {
-  if (record.clicked_this_session) return kClickedThisSession + lag_class(record.age(now));
-  if (record.in_history) return kInHistory + lag_class(now - session_start);
-  return record.ever_clicked && !record.showings ? kClickedEarlier : kFresh + record.showings;
-}
 
 void Fatigue::fade(float left) {
   for (size_t i = 0; i < kCount; ++i) clicks_[i] *= left, expected_[i] *= left;

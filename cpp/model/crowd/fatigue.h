@@ -19,7 +19,20 @@ constexpr std::array<uint32_t, 14> kLags{0, 1, 2, 3, 5, 7, 10, 14, 20, 28, 40, 6
 constexpr size_t kFresh = 0, kClickedEarlier = 1 + ItemRecord::kMaxShowings, kClickedThisSession = kClickedEarlier + 1;
 constexpr size_t kInHistory = kClickedThisSession + kLags.size(), kCount = kInHistory + kLags.size();
 
-size_t of(const ItemRecord& record, uint32_t now, uint32_t session_start);
+inline size_t lag_class(uint32_t lag) {
+  static constexpr auto kClasses = [] {
+    std::array<uint8_t, kLags.back() + 1> classes{};
+    for (uint8_t i = 0; i < kLags.size(); ++i) std::fill(classes.begin() + kLags[i], classes.end(), i);
+    return classes;
+  }();
+  return kClasses[std::min(lag, kLags.back())];
+}
+
+inline size_t of(const ItemRecord& record, uint32_t now, uint32_t session_start) {
+  if (record.clicked_this_session) return kClickedThisSession + lag_class(record.age(now));
+  if (record.in_history) return kInHistory + lag_class(now - session_start);
+  return record.ever_clicked && !record.showings ? kClickedEarlier : kFresh + record.showings;
+}
 
 }  // namespace situation
 

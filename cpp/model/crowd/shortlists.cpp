@@ -59,6 +59,7 @@ void Shortlists::refresh(std::span<const Slot> slots, const float* scores, float
   drop_repeats(best_);
   if (hot_.size() <= kHot) return;
 
+  for (const Slot slot : hot_) activity.fetch(slot);
   std::vector<Slot> kept;
   take_best(hot_, scores, kKeptByScore, kBarred, kept);
   take_most(hot_, kSurelyHot, most_read, kept);

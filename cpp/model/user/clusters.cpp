@@ -1,5 +1,6 @@
 #include "model/user/clusters.h"
 
+#include "base/scratch.h"
 #include "index/projection.h"
 
 namespace pyrec {
@@ -30,17 +31,22 @@ std::vector<Cluster> cluster_items(const Codes& codes, std::span<const Slot> ite
   constexpr size_t kRounds = 2;  // later ones move few items
   std::vector<float> cosines(items.size(), kBarred);
   std::vector<size_t> nearest(items.size());
-  const auto compare = [&](const int16_t* query, size_t index) {
-    for (size_t i = 0; i < items.size(); ++i)
-      if (const float cosine = codes.cosine(query, items[i]); cosine > cosines[i])
-        cosines[i] = cosine, nearest[i] = index;
+  std::vector<int16_t> queries(kMaxTastes * codes.width());
+  Scratch<Products, 64> products(items.size());
+  // The queries stand for the clusters from `first` on.
+  const auto compare = [&](size_t n_queries, size_t first) {
+    codes.dots(queries.data(), n_queries, items, products.data());
+    for (size_t i = 0; i < items.size(); ++i) {
+      const int32_t* best = std::max_element(products[i], products[i] + n_queries);
+      if (const float cosine = static_cast<float>(*best) * codes.scale(items[i]) * (1 / kUnit); cosine > cosines[i])
+        cosines[i] = cosine, nearest[i] = first + static_cast<size_t>(best - products[i]);
+    }
   };
-  for (const Slot slot : items) codes.fetch(slot);
+  codes.fetch(items);
   size_t n = 0;
   for (size_t next = 0; n < std::min(most, items.size()) && cosines[next] < split; ++n) {
-    int16_t seed[kMaxDimension];
-    codes.as_query(items[next], seed);
-    compare(seed, n);
+    codes.as_query(items[next], queries.data());
+    compare(1, n);
     next = static_cast<size_t>(std::ranges::min_element(cosines) - cosines.begin());
   }
 
@@ -55,7 +61,9 @@ std::vector<Cluster> cluster_items(const Codes& codes, std::span<const Slot> ite
     n = clusters.size();
     if (round == kRounds || n < 2 || items.size() <= n + 1) return clusters;
     std::ranges::fill(cosines, kBarred);
-    for (size_t index = 0; index < n; ++index) compare(clusters[index].query.data(), index);
+    for (size_t index = 0; index < n; ++index)
+      std::ranges::copy(clusters[index].query, &queries[index * codes.width()]);
+    compare(n, 0);
   }
 }
 

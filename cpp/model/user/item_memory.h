@@ -42,9 +42,8 @@ class ItemMemory {
   void fetch(Slot slot) const { prefetch(cells_.data() + home(slot)); }
 
   // A step reads most lines of a small table, and they come sooner together.
-  void fetch_if_small() const {
-    prefetch(cells_.data(), cells_.size() > kFirstCells ? 0 : cells_.size() * sizeof(ItemRecord));
-  }
+  bool is_small() const { return cells_.size() <= kFirstCells; }
+  void fetch_if_small() const { prefetch(cells_.data(), is_small() ? cells_.size() * sizeof(ItemRecord) : 0); }
 
   // Finds or adds a record. When full, it first forgets the stalest quarter; forgotten clicks go to `forgotten`.
   ItemRecord& touch(Slot slot, uint32_t now, Array<Slot>* forgotten);

@@ -97,7 +97,7 @@ void Learner::predict(const Feedback& feedback, const float* lifts, std::span<Im
     const float novelty = lasting.novelty(lasting.exposure(record) * plain);
     const auto situation = static_cast<uint8_t>(known ? lasting.situation(record) : situation::kFresh);
     const float attention = settings_.learn_position ? estimates.attention_at(feedback.surface, feedback.place(i)) : 1;
-    factors[i] = situation == situation::kFresh ? 1 : std::exp(estimates.fatigue[situation]);
+    factors[i] = situation == situation::kFresh ? 1 : odds(estimates.fatigue[situation]);
     const float own_odds =
         attention * factors[i] * plain * novelty * (1 + static_cast<float>(record.clicks) / settings_.item_trust);
     situation_odds[situation] += own_odds;
@@ -153,7 +153,7 @@ void Learner::learn(const Feedback& feedback, std::span<Impression> shown) {
   // Records are kept against the new level. The first slate of all sets everyone's, which then expects what happened.
   const float shrink = moment_.estimates->ageing.level == Ageing::Curve::kFirstLevel
                            ? 1 / (1.5f + feedback.any_click())
-                           : 1 / (1 - chance + chance * std::exp(step_level(feedback.any_click(), chance)));
+                           : 1 / (1 - chance + chance * odds(step_level(feedback.any_click(), chance)));
 
   uint32_t replaced = 0;
   for (Impression& item : shown) {
