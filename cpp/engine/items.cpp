@@ -1,4 +1,5 @@
 // The Engine's methods that change the catalogue, and read it back.
+#include "base/parallel.h"
 #include "engine/engine.h"
 
 namespace pyrec {
@@ -15,17 +16,28 @@ std::vector<Slot> slots_of(const Catalogue& catalogue, std::span<const Id> ids) 
 void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) {
   const std::lock_guard changing(state_.changing);
   catalogue().check_additions(vectors, ids, labels);
-  for (size_t row = 0; row < ids.size(); ++row) {
-    {
+  // The searches of a group run side by side, and beside slates. The result does not depend on the threads.
+  constexpr size_t kGroup = 64, kRowsPerThread = 4;
+  for (size_t first = 0; first < ids.size();) {
+    std::vector<Catalogue::Placement> placements(
+        std::clamp<size_t>(catalogue().puts_until_check(), 1, std::min(kGroup, ids.size() - first)));
+    const size_t threads = placements.size() > kRowsPerThread && vectors.columns ? default_threads() : 1;
+    parallel_for(placements.size(), std::min(threads, placements.size() / kRowsPerThread),
+                 [&](size_t i) { placements[i] = catalogue().place(vectors, ids, first + i, i); });
+    std::vector<Slot> slots;
+    for (Catalogue::Placement& placement : placements) {
       const ModelLock exclusive(state_);
       const size_t before = catalogue().ids().size();
-      const Slot slot = state_.model.catalogue.put(vectors, ids, labels, row);
+      const Slot slot =
+          state_.model.catalogue.put(vectors, ids, labels, first + slots.size(), std::move(placement), slots);
+      slots.push_back(slot);
       if (catalogue().ids().size() > before)
         state_.model.crowd.add_item(state_.model.catalogue, slot);
       else if (!labels.times.empty())
         state_.model.crowd.redate_item(state_.model.catalogue, slot);
     }
-    if (catalogue().is_centre_due()) check_centre(state_);
+    first += slots.size();
+    if (catalogue().puts_until_check() == 0) check_centre(state_);
   }
 }
 

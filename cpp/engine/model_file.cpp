@@ -39,11 +39,13 @@ void for_each_record(State& state, Action action) {
   });
 }
 
-// Formats 1 and 2 have each user's whole level, and none that they share.
+// Formats 1 and 2 have each user's whole level, and none that they share. Their records have yet to fade.
 void share_level(State& state) {
   double sum = 0, n = 0, added = 0, n_records = 0;
-  state.for_each_user([&](const Id&, const User& user) {
+  state.for_each_user([&](const Id&, User& user) {
     if (user.profile.level_variance > 0) sum += user.profile.level, ++n;
+    for (ItemRecord& record : user.profile.memory.cells())
+      record.exposure = std::min(record.exposure / record.weight(user.profile.step), 1e6f);
   });
   if (n == 0) return;
   for_each_record(state, [&](const ItemRecord&, float logits) { added += logits, ++n_records; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parallel.h"
 #include "model/user/learner.h"
 
 namespace pyrec {
@@ -54,29 +55,31 @@ uint32_t user_extent(const State& state) {
   return static_cast<uint32_t>(state.users.ids().extent());
 }
 
-// Calls action(history, log) for users in order of arrival. Past the limit, each is as likely as any other to be heard.
+// Calls action(index, history, log) for users, in order of arrival if there is one thread. Past the limit, each is as
+// likely as any other to be heard.
 template <class Action>
-void for_each_log(const State& state, size_t most_events, size_t history_cost, Action action) {
+void for_each_log(const State& state, size_t most_events, size_t history_cost, size_t threads, Action action) {
   size_t words = 0;
   state.for_each_user([&](const Id&, StoredUser& user) {
     const std::lock_guard guard(user.lock);
     words += user.log.size() + history_cost * user.history.size();
   });
   const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
-  for (uint32_t index = 0, extent = user_extent(state); index < extent; ++index) {
+  parallel_for(user_extent(state), threads, [&](size_t task) {
+    const auto index = static_cast<uint32_t>(task);
     const std::shared_lock steady(state.steady);
     Array<Slot> history;
     SlateLog log;
     {
       const std::shared_lock shared(state.lock);
       StoredUser* user = state.users.at(index);
-      if (!user || static_cast<double>(state.users.ids()[index].hash() >> 11) * 0x1p-53 >= share) continue;
+      if (!user || static_cast<double>(state.users.ids()[index].hash() >> 11) * 0x1p-53 >= share) return;
       const UserLock locked(state, *user);
       history = user->history;
       log = user->log;
     }
-    action(history, log);
-  }
+    action(index, history, log);
+  });
 }
 
 // Expresses a user in the latest refit. The caller holds `changing`, so the user cannot be removed meanwhile.
@@ -136,7 +139,8 @@ void carry_queries(const State& state, Array<int16_t>& queries) {
 
 // A user who calls before their turn is rebuilt then. None is left behind, so `carry` never spans two changes.
 void bring_all_over(const State& state) {
-  for (uint32_t index = 0, extent = user_extent(state); index < extent; ++index) bring_over(state, index);
+  parallel_for(user_extent(state), default_threads(),
+               [&](size_t index) { bring_over(state, static_cast<uint32_t>(index)); });
 }
 
 void rebuild_profile(const State& state, StoredUser& user) {
@@ -185,7 +189,7 @@ TrainingEvents Refitter::events(size_t most_events, const NamedValues& trial) co
     events.exposures.push_back(exposure);
     events.weights.push_back(weight);
   };
-  for_each_log(state_, most_events, 1, [&](std::span<const Slot> history, const SlateLog& log) {
+  for_each_log(state_, most_events, 1, 1, [&](uint32_t, std::span<const Slot> history, const SlateLog& log) {
     Settings settings = with_trial(state_.model.settings, trial);
     if (log.size() == 0) settings.max_tastes = 1;  // only slates need to know the tastes apart, which is slow
     const auto on_history = [&](const Learner& learner) {
@@ -208,15 +212,23 @@ TrainingEvents Refitter::events(size_t most_events, const NamedValues& trial) co
 }
 
 std::vector<Likelihoods> Refitter::likelihoods(size_t most_events, const NamedValues& trial) const {
+  std::vector<std::pair<uint32_t, Likelihoods>> heard;
+  std::mutex hearing;
+  for_each_log(state_, most_events, kHistoryCost, default_threads(),
+               [&](uint32_t index, std::span<const Slot> history, const SlateLog& log) {
+                 Likelihoods sums{};
+                 const auto on_feedback = [&](const Learner&, const Feedback& feedback,
+                                              std::span<const Impression> shown) {
+                   if (!feedback.bare) add_likelihoods(feedback, shown, sums);
+                 };
+                 if (log.size())
+                   replay(state_.model, with_trial(state_.model.settings, trial), history, log, kIgnore, on_feedback);
+                 const std::lock_guard guard(hearing);
+                 heard.emplace_back(index, sums);
+               });
+  std::ranges::sort(heard);
   std::vector<Likelihoods> users;
-  for_each_log(state_, most_events, kHistoryCost, [&](std::span<const Slot> history, const SlateLog& log) {
-    Likelihoods& sums = users.emplace_back();
-    if (log.size() == 0) return;
-    const auto on_feedback = [&](const Learner&, const Feedback& feedback, std::span<const Impression> shown) {
-      if (!feedback.bare) add_likelihoods(feedback, shown, sums);
-    };
-    replay(state_.model, with_trial(state_.model.settings, trial), history, log, kIgnore, on_feedback);
-  });
+  for (const auto& user : heard) users.push_back(user.second);
   return users;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace pyrec {
 namespace {
@@ -25,47 +26,54 @@ class Seen {
 
 std::vector<Neighbour> nearest_to(const int16_t* query, const Codes& codes, const Graph& graph,
                                   std::span<const Slot> starts, size_t breadth, Slot skipped) {
+  constexpr size_t kBatch = 4 * Graph::kDegree;  // links that are looked at together, so that their misses overlap
   const CoarseQuery coarse(query, codes.width(), 1);
-  const float margin = std::sqrt(coarse.variance());
+  const float offset = coarse.offset() + std::sqrt(coarse.variance());
   Seen seen;
-  std::vector<Neighbour> best;
-  best.reserve(breadth + 1);
-  const auto floor = [&] { return best.size() < breadth ? kBarred : best.back().cosine; };
-
-  const auto look_at = [&](std::span<const Slot> slots) {
-    Slot fresh[Graph::kDegree] = {};
-    int32_t sums[Graph::kDegree];
-    size_t n = 0, promising = 0;
-    for (const Slot slot : slots) {
-      codes.fetch_head(fresh[n] = slot);
-      n += seen.add(slot) & (slot != skipped);
-    }
-    codes.sign_sums(coarse, {fresh, n}, sums);
-    const float least = floor();
-    for (size_t i = 0; i < n; ++i) {
-      fresh[promising] = fresh[i];
-      promising += coarse.slope() * static_cast<float>(sums[i]) + coarse.offset() + margin >= least;
-    }
-    for (const Slot slot : std::span(fresh, promising)) codes.fetch(slot);
-    for (const Slot slot : std::span(fresh, promising)) {
-      const float cosine = codes.cosine(query, slot);
-      if (cosine <= floor() || !codes.live(slot)) continue;
-      auto place = best.end();
-      while (place != best.begin() && place[-1].cosine < cosine) --place;
-      bool is_listed = false;
-      for (auto tie = place; tie != best.begin() && (--tie)->cosine == cosine;) is_listed |= tie->slot == slot;
-      if (is_listed) continue;
-      graph.fetch(slot);
-      best.insert(place, {cosine, slot});
-      if (best.size() > breadth) best.pop_back();
-    }
+  std::vector<Neighbour> best, merged;
+  // Among copies, each item prefers those just before it, so that links reach them all.
+  const auto is_nearer = [=](const Neighbour& a, const Neighbour& b) {
+    return a.cosine > b.cosine || (a.cosine == b.cosine && skipped - a.slot < skipped - b.slot);
   };
 
-  for (size_t at = 0; at < starts.size(); at += Graph::kDegree)
-    look_at(starts.subspan(at, std::min(Graph::kDegree, starts.size() - at)));
-  for (auto next = best.begin(); next != best.end(); next = std::ranges::find(best, false, &Neighbour::expanded)) {
-    next->expanded = true;
-    look_at(graph.links(next->slot));
+  const auto look_at = [&](std::span<const Slot> slots) {
+    Slot fresh[kBatch] = {};
+    size_t n = 0, n_promising = 0, n_near = 0;
+    for (const Slot slot : slots) fresh[n] = slot, n += seen.add(slot) & (slot != skipped);
+    codes.fetch_heads({fresh, n});
+    int32_t sums[kBatch];
+    codes.sign_sums(coarse, {fresh, n}, sums);
+    const float least = best.size() < breadth ? kBarred : best.back().cosine;
+    for (size_t i = 0; i < n; ++i) {
+      fresh[n_promising] = fresh[i];
+      n_promising += coarse.slope() * static_cast<float>(sums[i]) + offset >= least;
+    }
+    codes.fetch({fresh, n_promising});
+    Products products[kBatch];
+    codes.dots(query, 1, {fresh, n_promising}, products);
+    Neighbour near[kBatch];
+    for (size_t i = 0; i < n_promising; ++i) {
+      const float cosine = static_cast<float>(products[i][0]) * codes.scale(fresh[i]) * (1 / kUnit);
+      near[n_near] = {cosine, fresh[i]};
+      n_near += (cosine > least) & codes.live(fresh[i]);
+    }
+    if (n_near == 0) return;
+    std::sort(near, near + n_near, is_nearer);
+    merged.resize(best.size() + n_near);
+    std::merge(best.begin(), best.end(), near, near + n_near, merged.begin(), is_nearer);
+    const auto repeats = std::ranges::unique(merged, {}, &Neighbour::slot);  // the earlier one stays
+    merged.resize(std::min(merged.size() - repeats.size(), breadth));
+    best.swap(merged);
+  };
+
+  for (size_t at = 0; at < starts.size(); at += kBatch) look_at(chunk_of(starts, at, kBatch));
+  for (size_t n = 1; n;) {
+    Slot hops[kBatch / Graph::kDegree], linked[kBatch];
+    n = 0;
+    for (auto next = best.begin(); next != best.end() && n < std::size(hops); ++next)
+      if (!std::exchange(next->expanded, true)) graph.fetch(hops[n++] = next->slot);
+    for (size_t i = 0; i < n; ++i) std::ranges::copy(graph.links(hops[i]), linked + i * Graph::kDegree);
+    look_at({linked, n * Graph::kDegree});
   }
   return best;
 }

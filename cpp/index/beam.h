@@ -8,12 +8,6 @@
 
 namespace pyrec {
 
-struct Neighbour {
-  float cosine;
-  Slot slot;
-  bool expanded = false;
-};
-
 // The `breadth` live items nearest to a unit query that can be found from `starts`, nearest first, without `skipped`.
 std::vector<Neighbour> nearest_to(const int16_t* query, const Codes& codes, const Graph& graph,
                                   std::span<const Slot> starts, size_t breadth, Slot skipped = kNoSlot);

@@ -23,12 +23,31 @@ uint64_t digest_of(Matrix vectors, size_t row) {
 // Calls encode(slot, buffer) for every slot, on all cores.
 template <class Encode>
 void encode_all(Codes& codes, size_t n, Encode encode) {
-  codes.resize(n);
+  codes.reserve(n), codes.resize(n);
   parallel_for((n + kRowsPerTask - 1) / kRowsPerTask, default_threads(), [&](size_t task) {
     std::vector<float> buffer(codes.width());
     for (size_t slot = task * kRowsPerTask; slot < std::min(n, (task + 1) * kRowsPerTask); ++slot)
       encode(static_cast<Slot>(slot), buffer);
   });
+}
+
+// The share of the items to link anew, by how far the new space has changed the cosines along links, beside what it
+// has done to all of an item's alike.
+float stale_share(const Codes& before, const Codes& after, const Graph& graph) {
+  constexpr float kAllStale = 1.5f;  // spreads
+  float squares = 0, n = 0;
+  int16_t old_query[kMaxDimension], new_query[kMaxDimension];
+  for (const Slot slot : entry_points(graph.size(), 512)) {
+    if (!after.has_vector(slot)) continue;
+    before.as_query(slot, old_query), after.as_query(slot, new_query);
+    float sum = 0, own_squares = 0;
+    for (const Slot link : graph.links(slot)) {
+      const float change = after.cosine(new_query, link) - before.cosine(old_query, link);
+      sum += change, own_squares += change * change;
+    }
+    squares += own_squares - sum * sum / Graph::kDegree, n += Graph::kDegree;
+  }
+  return n > 0 ? std::sqrt(squares / n) / (kAllStale * before.spread()) : 1;
 }
 
 }  // namespace
@@ -158,11 +177,23 @@ void Catalogue::relabel(Slot slot, const NewLabels& labels, size_t row) {
   record(slot);
 }
 
-Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row) {
+Catalogue::Placement Catalogue::place(Matrix vectors, std::span<const Id> ids, size_t row, size_t n_before) const {
+  constexpr size_t kCells = 2;  // whose members the search starts from
+  if (!vectors.columns) return {std::vector<float>(codes().width()), {}};
+  const Slot slot = ids_.find(ids[row]);
+  std::vector<float> vector = placed(vectors[row]);
+  if (slot != IdMap::kMissing) space_.keep_factors(slot, vector);
+  std::vector<int16_t> query(vector.size());
+  std::ranges::transform(vector, query.begin(), [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+  const std::vector<Slot> starts = space_.cells.members_near({query.data(), query.size()}, kCells);
+  return {std::move(vector), graph().plan(codes(), query.data(), starts, slot, n_before)};
+}
+
+Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row, Placement placement,
+                    std::span<const Slot> since) {
   Slot slot = ids_.find(ids[row]);
   const bool is_new = slot == IdMap::kMissing;
   if (!is_new && !vectors.columns) return relabel(slot, labels, row), slot;
-  std::vector<float> vector = vectors.columns ? placed(vectors[row]) : std::vector<float>(codes().width());
   Standing standing;
   if (is_new) {
     slot = ids_.add(ids[row]);
@@ -170,13 +201,12 @@ Slot Catalogue::put(Matrix vectors, std::span<const Id> ids, const NewLabels& la
     space_.codes.resize(ids_.extent());
     if (slot < space_.text_lengths.size()) space_.text_lengths[slot] = 1;
   } else {
-    space_.keep_factors(slot, vector);
     standing = codes().standing(slot);
     erase_code(slot);
   }
-  space_.codes.set(slot, vector);
+  space_.codes.set(slot, placement.vector);
   space_.codes.set_standing(slot, standing);
-  space_.graph.insert(codes(), slot);
+  space_.graph.insert(codes(), slot, std::move(placement.links), since);
   space_.cells.insert(codes(), slot);
   stories_.insert(codes(), graph(), slot, is_new);
   stories_.set_text(slot, digest_of(vectors, row));
@@ -224,9 +254,14 @@ Space Catalogue::recoded(std::vector<float> metric, std::vector<float> factor_ax
     space.drop_factors(buffer);
     space.text_lengths[slot] = std::max(std::sqrt(dot(buffer, buffer)), kLeastSpread);
   });
-  space.graph = draft.empty() ? graph().relinked(space.codes, Graph::kUsual, threads)
-                              : Graph(draft, n, draft.size() / n).relinked(space.codes, Graph::kUsual, threads);
-  space.cells = Cells(space.codes, threads);
+  if (draft.empty()) {
+    const float share = stale_share(codes(), space.codes, graph());
+    space.graph = graph().relinked(space.codes, share < 1 ? Graph::kQuick : Graph::kUsual, threads, share);
+    space.cells = share < 1 ? Cells(space_.cells, space.codes, threads) : Cells(space.codes, threads);
+  } else {
+    space.graph = Graph(draft, n, draft.size() / n).relinked(space.codes, Graph::kUsual, threads);
+    space.cells = Cells(space.codes, threads);
+  }
   space.spread = space.codes.spread();
   return space;
 }
@@ -239,7 +274,7 @@ void Catalogue::swap_space(Space& space) {
 void Catalogue::transfer(Archive& archive) {
   archive(ids_, labels_, projection_);
   const size_t width = projection_.width(), n = ids_.extent();
-  if (archive.reading()) space_.codes = Codes(width), space_.cells = Cells(width);
+  if (archive.reading()) space_.codes = Codes(width), space_.codes.reserve(n), space_.cells = Cells(width);
   archive(space_.codes, space_.graph, space_.metric, space_.spread);
   if (archive.version() == 1) {  // it has two tables that are no longer kept
     std::vector<Slot> most_appealing;

@@ -55,8 +55,15 @@ class Catalogue {
   static void check(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);
   void check_additions(Matrix vectors, std::span<const Id> ids, const NewLabels& labels) const;
 
-  // Adds a checked row, or replaces the item with its id. Returns its slot.
-  Slot put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row);
+  // The part of `put` that only reads, for a checked row that is to follow `n_before` others.
+  struct Placement {
+    std::vector<float> vector;
+    Graph::Insertion links;
+  };
+  Placement place(Matrix vectors, std::span<const Id> ids, size_t row, size_t n_before) const;
+  // Adds the row, or replaces the item with its id. `since` has the slots of those others. Returns its own.
+  Slot put(Matrix vectors, std::span<const Id> ids, const NewLabels& labels, size_t row, Placement placement,
+           std::span<const Slot> since);
   void remove(Slot slot);
   // Gives an item those of a checked row's labels that are given.
   void relabel(Slot slot, const NewLabels& labels, size_t row);
@@ -106,7 +113,7 @@ class Catalogue {
     Space space;
     std::vector<float> shift;  // the direction in which the items lay off the centre, as a unit vector
   };
-  bool is_centre_due() const;
+  size_t puts_until_check() const;  // at least
   std::optional<Recentred> recentred() const;
   // Follows each check, with its result.
   void swap_centre(std::optional<Recentred>& better);

@@ -32,6 +32,13 @@ size_t target_size(size_t n_items) {
   return std::max({kSmallestTarget, balanced, n_items * 4 / (3 * kMostCells)});
 }
 
+std::vector<Slot> with_vectors(const Codes& codes) {
+  std::vector<Slot> slots;
+  for (Slot slot = 0; slot < codes.size(); ++slot)
+    if (codes.has_vector(slot)) slots.push_back(slot);
+  return slots;
+}
+
 float closeness_of(float length) {
   return 1 / std::sqrt(std::max(1 - length * length, kLeastDistance * kLeastDistance));
 }
@@ -57,9 +64,8 @@ void residual_signs(const int8_t* code, const int8_t* centre, float ratio, std::
 }  // namespace
 
 Cells::Cells(const Codes& codes, size_t threads) : centres_(codes.width()), cell_of_(codes.size(), kNoCell) {
-  std::vector<Slot> live, sample;
-  for (Slot slot = 0; slot < codes.size(); ++slot)
-    if (codes.has_vector(slot)) live.push_back(slot);
+  const std::vector<Slot> live = with_vectors(codes);
+  std::vector<Slot> sample;
   const size_t target = target_size(codes.size());
   resize((live.size() + target - 1) / target);
   // One from each stretch, at random, since a catalogue's order may be periodic.
@@ -72,12 +78,27 @@ Cells::Cells(const Codes& codes, size_t threads) : centres_(codes.width()), cell
     recentre(codes, cell);
   }
   for (size_t i = 0, n = std::min(live.size(), kSampledForACell * size()); i < n; ++i) sample.push_back(draw(i, n));
-  for (size_t round = 0; round < kRounds + kFullRounds; ++round)
-    assign(codes, round < kRounds ? sample : live, threads);
+  for (size_t round = 0; round < kRounds; ++round) assign(codes, sample, threads);
+  settle(codes, kFullRounds, threads);
+}
+
+Cells::Cells(const Cells& before, const Codes& codes, size_t threads)
+    : centres_(codes.width()), cell_of_(codes.size(), kNoCell) {
+  resize(before.size());
+  parallel_for(size(), threads, [&](size_t cell) {
+    cells_[cell].members = before.cells_[cell].members;
+    recentre(codes, cell);
+  });
+  settle(codes, 1, threads);
+}
+
+void Cells::settle(const Codes& codes, size_t n_rounds, size_t threads) {
+  const std::vector<Slot> live = with_vectors(codes);
+  for (size_t round = 0; round < n_rounds; ++round) assign(codes, live, threads);
   for (bool any_split = true; std::exchange(any_split, false);)
     for (size_t cell = 0; cell < size(); ++cell)
-      any_split |= members(cell).size() > kSplitAbove * target && split(codes, cell);
-  for (size_t cell = 0; cell < size(); ++cell) encode(codes, cell);
+      any_split |= members(cell).size() > kSplitAbove * target_size(codes.size()) && split(codes, cell);
+  parallel_for(size(), live.size() > kItemsPerTask ? threads : 1, [&](size_t cell) { encode(codes, cell); });
 }
 
 void Cells::resize(size_t n) {
@@ -126,18 +147,18 @@ void Cells::recentre(const Codes& codes, size_t cell) {
   centre_signs_.set(cell, centres_.signs(static_cast<Slot>(cell)));
 }
 
-void Cells::encode(const Codes& codes, size_t index) {
+void Cells::encode(const Codes& codes, size_t index, size_t first) {
   constexpr size_t kAhead = 4;  // members
   Cell& cell = cells_[index];
   const auto centre = static_cast<Slot>(index);
   const size_t n = cell.members.size();
   cell.members.shrink_to_fit();
-  cell.along = std::vector<float>(n);
+  cell.along.resize(n), cell.along.shrink_to_fit();
   cell.residuals.resize(n, codes.width());
   int16_t query[kMaxDimension];
   centres_.as_query(centre, query);
   Scratch<uint8_t, kMaxDimension / 8> signs(codes.width() / 8);
-  for (size_t i = 0; i < n; ++i) {
+  for (size_t i = first; i < n; ++i) {
     codes.fetch(cell.members[std::min(i + kAhead, n - 1)]);
     const Slot slot = cell.members[i];
     cell.along[i] = std::clamp(codes.cosine(query, slot), -1.0f, 1.0f);
@@ -178,10 +199,11 @@ bool Cells::split(const Codes& codes, size_t cell) {
   }
 }
 
-void Cells::join(Slot slot, size_t cell) {
+size_t Cells::join(Slot slot, size_t cell) {
   std::vector<Slot>& slots = cells_[cell].members;
-  slots.insert(std::ranges::lower_bound(slots, slot), slot);
+  const auto place = slots.insert(std::ranges::lower_bound(slots, slot), slot);
   cell_of_[slot] = static_cast<uint16_t>(cell);
+  return static_cast<size_t>(place - slots.begin());
 }
 
 void Cells::insert(const Codes& codes, Slot slot) {
@@ -190,23 +212,24 @@ void Cells::insert(const Codes& codes, Slot slot) {
   if (!codes.has_vector(slot)) return;
   if (size() == 0) resize(1);
   const size_t cell = nearest(codes, slot);
-  join(slot, cell);
+  size_t changed = join(slot, cell);
   const size_t n = members(cell).size();
-  if (below(mix(inserts_++) >> 32, n) < kRecentresForATurnover) recentre(codes, cell);
-  if (n > kSplitAbove * target_size(codes.size())) split(codes, cell);
-  encode(codes, cell);
+  if (below(mix(inserts_++) >> 32, n) < kRecentresForATurnover) recentre(codes, cell), changed = 0;
+  if (n > kSplitAbove * target_size(codes.size())) split(codes, cell), changed = 0;
+  encode(codes, cell, changed);
 }
 
 void Cells::remove(const Codes& codes, Slot slot) {
   const size_t cell = cell_of_[slot];
   if (cell == kNoCell) return;
+  const auto place = static_cast<size_t>(std::ranges::lower_bound(members(cell), slot) - members(cell).begin());
   std::erase(cells_[cell].members, slot);
   std::vector<Slot> strays;
   if (members(cell).size() * kDissolveBelow < target_size(codes.size())) {
     strays.swap(cells_[cell].members);
     recentre(codes, cell);
   }
-  encode(codes, cell);
+  encode(codes, cell, place);
   for (const Slot stray : strays) insert(codes, stray);
 }
 
@@ -241,6 +264,14 @@ std::vector<Cells::Prospect> Cells::prospects(const ScanQuery& query, float cosi
     return a.shortfall < b.shortfall || (a.shortfall == b.shortfall && a.cell < b.cell);
   });
   return result;
+}
+
+std::vector<Slot> Cells::members_near(const ScanQuery& query, size_t n) const {
+  constexpr float kLikelyCosine = 0.6f;  // of a near item
+  std::vector<Slot> slots;
+  for (const Prospect& prospect : prospects(query, kLikelyCosine, n))
+    std::ranges::copy(members(prospect.cell), std::back_inserter(slots));
+  return slots;
 }
 
 void Cells::fetch(size_t index) const {

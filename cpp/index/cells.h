@@ -16,6 +16,8 @@ class Cells {
   explicit Cells(size_t width = kBlock) : centres_(width) {}
   // The result does not depend on the threads.
   Cells(const Codes& codes, size_t threads);
+  // The same from the cells that these items had in a space much like this one.
+  Cells(const Cells& before, const Codes& codes, size_t threads);
 
   size_t size() const { return cells_.size(); }
   std::span<const Slot> members(size_t cell) const { return cells_[cell].members; }
@@ -33,6 +35,8 @@ class Cells {
   };
   // About n cells, by their chance of holding an item with this cosine to the query, the likeliest first.
   std::vector<Prospect> prospects(const ScanQuery& query, float cosine, size_t n, Parts parts = {0, Parts::kAll}) const;
+  // The members of about n cells that are likeliest to hold items near the query.
+  std::vector<Slot> members_near(const ScanQuery& query, size_t n) const;
   // For n of a cell's members from `first` on, writes the cosine that lies so many deviations above its estimate. Lists
   // those for which that exceeds `least`, and returns how many. Both lists need kSpare more places.
   size_t bound(const ScanQuery& query, const Prospect& prospect, size_t first, size_t n, float deviations, float least,
@@ -55,10 +59,13 @@ class Cells {
   void resize(size_t n);
   uint16_t nearest(const Codes& codes, Slot slot) const;
   void assign(const Codes& codes, std::span<const Slot> slots, size_t threads);
-  void join(Slot slot, size_t cell);
+  // Returns its place among the members.
+  size_t join(Slot slot, size_t cell);
   void recentre(const Codes& codes, size_t cell);
-  // Follows any change to a cell's members or centre.
-  void encode(const Codes& codes, size_t cell);
+  // Follows any change to a cell's centre, or to its members from `first` on.
+  void encode(const Codes& codes, size_t cell, size_t first = 0);
+  // Ends a build with rounds of k-means on all the items.
+  void settle(const Codes& codes, size_t n_rounds, size_t threads);
   bool split(const Codes& codes, size_t cell);
 
   std::vector<Cell> cells_;

@@ -21,8 +21,9 @@ std::vector<float> mean_of(const Codes& codes, size_t n_live) {
 
 }  // namespace
 
-bool Catalogue::is_centre_due() const {
-  return projection_.dimension() && n_unchecked_ >= std::max(kFewestNew, ids_.size() / kNewShare);
+size_t Catalogue::puts_until_check() const {
+  const size_t due = std::max(kFewestNew, ids_.size() / kNewShare);
+  return projection_.dimension() ? due - std::min<size_t>(n_unchecked_, due) : SIZE_MAX;
 }
 
 std::optional<Catalogue::Recentred> Catalogue::recentred() const {

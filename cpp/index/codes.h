@@ -75,6 +75,8 @@ class Codes {
   size_t width() const { return width_; }
   size_t size() const { return heads_.size() / head_bytes_; }
   void resize(size_t n);
+  // With room for a quarter more, so that the first new items do not move the tables. Unused pages take no memory.
+  void reserve(size_t n) { codes_.reserve((n + n / 4) * width_), heads_.reserve((n + n / 4) * head_bytes_); }
 
   // An item keeps its standing, and a new one has none. A vector of zeros is like no other.
   void set(Slot slot, std::span<const float> unit_vector);

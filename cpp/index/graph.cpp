@@ -4,14 +4,14 @@
 #include <array>
 
 #include "base/parallel.h"
+#include "base/scratch.h"
 #include "index/beam.h"
 
 namespace pyrec {
 namespace {
 
-constexpr size_t kInsertBreadth =
-    72;  // items kept in the search for a new item's links: recall holds as items turn over
-constexpr size_t kEntryPoints = 512;  // items from which that search starts, so that one is near any subject
+// Items kept in the search for a new item's links and for an older one's: recall holds as items turn over.
+constexpr size_t kInsertBreadth = 56, kRenewalBreadth = 32;
 constexpr size_t kRelinkedPerTask = 256;
 
 // HNSW's rule, relaxed: skip a candidate that is clearly nearer to a chosen link than to the item. The candidates
@@ -22,15 +22,15 @@ void choose_links(const Codes& codes, Slot slot, std::span<const Neighbour> cand
   constexpr float kDuplicate = 1e-3f;  // a distance: copies of one item must not take every link
   std::array<Slot, Graph::kDegree> skipped;
   size_t n = 0, n_skipped = 0;
-  int16_t query[kMaxDimension];
+  Scratch<int16_t, Graph::kChosen * 384> queries(Graph::kChosen * codes.width());
   for (const Neighbour& candidate : candidates) {
     bool covered = n == Graph::kChosen;
-    if (!covered) codes.as_query(candidate.slot, query);
     for (size_t i = 0; i < n && !covered; ++i) {
-      const float distance = 1 - codes.cosine(query, links[i]);
+      const float distance = 1 - codes.cosine(&queries[i * codes.width()], candidate.slot);
       covered = distance * kClearly < 1 - candidate.cosine || distance < kDuplicate;
     }
     if (!covered) {
+      codes.as_query(candidate.slot, &queries[n * codes.width()]);
       links[n++] = candidate.slot;
     } else if (n_skipped < skipped.size()) {
       skipped[n_skipped++] = candidate.slot;
@@ -63,7 +63,7 @@ void Graph::grow(size_t n) {
 // Where `owner` ranks `link` among its chosen links, or kChosen.
 size_t Graph::rank_of(Slot link, Slot owner) const {
   const auto chosen = links(owner).first<kChosen>();
-  return link == owner ? kChosen + 1 : static_cast<size_t>(std::ranges::find(chosen, link) - chosen.begin());
+  return link == owner ? kChosen + 1 : kernels().find(chosen.data(), kChosen, link);
 }
 
 // Asks the item's link of this rank to lead back to it, in place of the link that needs it least.
@@ -71,6 +71,7 @@ void Graph::link_back(Slot slot, size_t rank) {
   const Slot target = links(slot)[rank];
   if (target == slot || std::ranges::count(links(target), slot)) return;
   Slot* places = row(target);
+  for (const Slot other : links(target).last<kDegree - kChosen>()) prefetch(links(other).data());
   size_t victim = 0, worst = rank;
   for (size_t place = kDegree; place-- > kChosen && worst < kChosen;) {
     if (const size_t held = rank_of(target, places[place]); held > worst) {
@@ -81,40 +82,79 @@ void Graph::link_back(Slot slot, size_t rank) {
   if (victim) places[victim] = slot;
 }
 
-Graph Graph::relinked(const Codes& codes, size_t breadth, size_t threads) const {
-  Graph result;
-  result.grow(size());
+Graph Graph::relinked(const Codes& codes, size_t breadth, size_t threads, float share) const {
+  Graph result = *this;
+  ++result.renewals_;  // so that the next share is another
+  const auto is_due = [&](Slot slot) {
+    return static_cast<float>(mix(uint64_t{renewals_} << 32 | slot) >> 40) < share * 0x1p24f;
+  };
   parallel_for((size() + kRelinkedPerTask - 1) / kRelinkedPerTask, threads, [&](size_t task) {
     for (auto slot = static_cast<Slot>(task * kRelinkedPerTask); slot < std::min(size(), (task + 1) * kRelinkedPerTask);
          ++slot)
-      if (codes.has_vector(slot))
-        choose_links(codes, slot, nearest_to(slot, codes, *this, links(slot), breadth), result.row(slot));
+      if (is_due(slot))
+        choose_links(
+            codes, slot,
+            codes.has_vector(slot) ? nearest_to(slot, codes, *this, links(slot), breadth) : std::vector<Neighbour>(),
+            result.row(slot));
   });
   for (Slot slot = 0; slot < size(); ++slot) {
-    for (const Slot link : result.links(slot).first<kChosen>()) result.fetch(link);
-    for (size_t rank = 0; rank < kChosen; ++rank) result.link_back(slot, rank);
+    // An item that has kept its links is led back to again by those that chose anew.
+    const auto is_asked = [&](Slot link) { return is_due(slot) || is_due(link); };
+    const auto chosen = result.links(slot).first<kChosen>();
+    for (const Slot link : chosen)
+      if (is_asked(link)) result.fetch(link);
+    for (size_t rank = 0; rank < kChosen; ++rank)
+      if (is_asked(chosen[rank])) result.link_back(slot, rank);
   }
   return result;
 }
 
-void Graph::relink(const Codes& codes, Slot slot, bool is_new) {
-  std::vector<Slot> starts = entry_points(size(), is_new ? kEntryPoints : 0);
-  starts.insert(starts.begin(), links(slot).begin(), links(slot).end());
-  std::vector<Neighbour> nearest = nearest_to(slot, codes, *this, starts, kInsertBreadth);
-  if (nearest.size() < kChosen)  // most slots are free, and the entry points missed the rest
-    nearest = nearest_to(slot, codes, *this, entry_points(size(), size()), kInsertBreadth);
-  const std::vector<Slot> leading_back(links(slot).begin() + kChosen, links(slot).end());
-  choose_links(codes, slot, nearest, row(slot));
+void Graph::set_links(const Codes& codes, Slot slot, std::span<const Slot, kDegree> chosen) {
+  std::array<Slot, kDegree - kChosen> leading_back;
+  std::ranges::copy(links(slot).last<leading_back.size()>(), leading_back.begin());
+  for (const Slot other : leading_back) fetch(other);
+  for (const Slot other : chosen.first<kChosen>()) fetch(other);
+  std::ranges::copy(chosen, row(slot));
   for (const Slot other : leading_back)
     if (const size_t rank = rank_of(slot, other); rank < kChosen && codes.live(other)) link_back(other, rank);
   for (size_t rank = 0; rank < kChosen; ++rank) link_back(slot, rank);
 }
 
-void Graph::insert(const Codes& codes, Slot slot) {
+Graph::Insertion Graph::plan(const Codes& codes, const int16_t* vector, std::span<const Slot> starts, Slot slot,
+                             size_t n_before) const {
+  Insertion plan;
+  plan.nearest = nearest_to(vector, codes, *this, starts, kInsertBreadth, slot);
+  if (plan.nearest.size() < kChosen)  // most slots are free, and the starts missed the rest
+    plan.nearest = nearest_to(vector, codes, *this, entry_points(size(), size()), kInsertBreadth, slot);
+  const Slot other = below(mix(static_cast<uint32_t>(renewals_ + n_before)) >> 32, size());
+  if (other == size() || !codes.has_vector(other)) return plan;
+  std::vector<Neighbour> nearest = nearest_to(other, codes, *this, links(other), kRenewalBreadth);
+  if (nearest.size() < kChosen)
+    nearest = nearest_to(other, codes, *this, entry_points(size(), size()), kRenewalBreadth);
+  choose_links(codes, plan.renewed = other, nearest, plan.renewed_links.data());
+  return plan;
+}
+
+void Graph::insert(const Codes& codes, Slot slot, Insertion plan, std::span<const Slot> since) {
   grow(codes.size());
   if (!codes.has_vector(slot)) return;
-  relink(codes, slot, true);
-  if (const Slot other = below(mix(renewals_++) >> 32, size()); codes.has_vector(other)) relink(codes, other, false);
+  ++renewals_;
+  const auto is_later = [=](Slot item) { return std::ranges::count(since, item) > 0; };
+  if (plan.renewed != kNoSlot && plan.renewed != slot && !is_later(plan.renewed))
+    set_links(codes, plan.renewed, plan.renewed_links);
+
+  std::vector<Neighbour>& nearest = plan.nearest;
+  std::erase_if(nearest, [&](const Neighbour& item) { return is_later(item.slot); });
+  int16_t query[kMaxDimension];
+  codes.as_query(slot, query);
+  for (const Slot item : since) {
+    const float cosine = codes.cosine(query, item);
+    nearest.insert(std::ranges::lower_bound(nearest, cosine, std::greater{}, &Neighbour::cosine), {cosine, item});
+  }
+  nearest.resize(std::min(nearest.size(), kInsertBreadth));
+  std::array<Slot, kDegree> chosen;
+  choose_links(codes, slot, nearest, chosen.data());
+  set_links(codes, slot, chosen);
 }
 
 void Graph::bypass(const Codes& codes, Slot slot) {

@@ -36,12 +36,7 @@ class LastingScore final : public Objective {
 
   // Logits of a click against none, in the first place, at a score of 0.
   float level() const { return moment.estimates->ageing.level + moment.user.profile.level; }
-  // Tastes move on, so having ignored an item counts for less with every slate since.
-  float exposure(const ItemRecord& record) const {
-    constexpr float kHalvingSlates = 20;
-    const auto age = static_cast<float>(record.clicks ? 0 : record.age(moment.user.profile.step));
-    return record.exposure * kHalvingSlates / (kHalvingSlates + age);
-  }
+  float exposure(const ItemRecord& record) const { return record.exposure * record.weight(moment.user.profile.step); }
   // The clicks that the showings in a record were to bring, for an item whose taste and prior come to this utility.
   float expected(const ItemRecord& record, float utility) const { return exposure(record) * odds(utility + level()); }
   float memory(const ItemRecord& record, float expected) const {

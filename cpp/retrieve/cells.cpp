@@ -27,7 +27,7 @@ float distance_at(float cosine) { return std::sqrt(2 - 2 * std::clamp(cosine, -1
 // One sweep for one query.
 class Sweep {
  public:
-  Sweep(Search& search, size_t query, size_t n, float threshold, Cells::Parts parts)
+  Sweep(Search& search, size_t query, size_t n, float threshold, Cells::Parts parts, float share)
       : search_(search),
         objective_(search.objective),
         filter_(search.filter),
@@ -35,6 +35,7 @@ class Sweep {
         n_(n),
         threshold_(threshold),
         parts_(parts),
+        share_(share),
         depth_(depth_of(n)),
         bound_(search.config.sweep_error_bound) {}
 
@@ -61,6 +62,7 @@ class Sweep {
   size_t query_, n_;
   float threshold_;
   Cells::Parts parts_;
+  float share_;        // of a whole sweep's work
   float depth_;        // 1 for a slate of usual length
   float bound_;        // deviations by which an estimate may fall short
   Candidates bounds_;  // items that may pass the threshold, each with a score that it is unlikely to exceed
@@ -143,7 +145,7 @@ bool Sweep::scan_cells() {
   float budget = search_.config.n_scanned * depth_ / std::sqrt(share);
   // Gathering an item's signs takes five times as long as scanning them in a cell.
   if (share < kWalkableShare && 5 * static_cast<float>(filter_->most_fitting()) < budget) return false;
-  budget *= parts_.share();
+  budget *= share_;
 
   const ScanQuery query(objective_.query(query_), search_.space.codes.width());
   const float cosine =
@@ -218,7 +220,7 @@ bool sweeps_everything(const Search& search) {
 void sweep(Search& search, size_t n, float threshold, uint32_t queries) {
   for (size_t query = 0; query < search.objective.n_queries(); ++query) {
     if (!(queries >> query & 1)) continue;
-    threshold = Sweep(search, query, n, threshold, {0, Cells::Parts::kAll}).run();
+    threshold = Sweep(search, query, n, threshold, {0, Cells::Parts::kAll}, 1).run();
     search.pool.swept[query] = {true, 0, 0, 0, std::clamp(search.cosine_for(query, threshold), -1.0f, 1.0f)};
   }
 }
@@ -234,8 +236,6 @@ void cells(Query& query, Candidates& found) {
                            return !swept.ever || swept.moved == 0;
                          });
   float threshold = query.threshold;
-  // A move changes a smaller share of a longer slate.
-  const float max_drift = search.config.max_drift * depth_of(query.n) * depth_of(query.n);
   uint32_t due = 0;
   bool has_swept = false;
   for (size_t index = 0; index < sweeps.size(); ++index) {
@@ -249,14 +249,19 @@ void cells(Query& query, Candidates& found) {
     // A query drifts as it moves, and as the threshold falls. It owes sweeps in proportion, if a walk may miss items.
     const float fall = distance_at(cosine) - distance_at(std::exchange(swept.down_to, cosine));
     const float moved = std::exchange(swept.moved, 0);
-    const float drift = (moved < Swept::kFarthest ? moved + 3 * fall : moved) / max_drift;
+    // A move changes a smaller share of a longer slate.
+    const float drift =
+        (moved < Swept::kFarthest ? (moved + 3 * fall) / depth_of(query.n) : moved) / search.config.max_drift;
     if (drift != 0)
       swept.owed = std::clamp(swept.owed + drift * (everything ? kNarrowRisk : miss_risk(search, index, least)), 0.0f,
                               Swept::kMostOwed);
-    if (everything) {
-      due |= uint32_t{swept.owed >= 1} << index;
+    // A look-up has no later call to leave a part to.
+    if (everything || !query.lasting) {
+      due |= uint32_t{swept.owed >= (everything ? 1 : 0.5f)} << index;
     } else if (const Cells::Parts parts{swept.next_part, parts_for_a_slate(search)}; swept.owed >= parts.share()) {
-      threshold = Sweep(search, index, query.n, threshold, parts).run();
+      // There may be no second slate, so the first spends its share on the likeliest cells of all the parts.
+      const Cells::Parts scanned = moved < Swept::kFarthest ? parts : Cells::Parts{0, Cells::Parts::kAll};
+      threshold = Sweep(search, index, query.n, threshold, scanned, parts.share()).run();
       swept.next_part = static_cast<uint8_t>((parts.first + parts.count) % Cells::Parts::kAll);
       swept.owed -= parts.share();
       has_swept = true;

@@ -147,18 +147,6 @@ void Walk::explore(size_t n, size_t beyond, size_t max_hops) {
   }
 }
 
-// The cells stand in for HNSW's upper layers.
-std::vector<Slot> members_of_nearest_cells(const Search& search, size_t query) {
-  constexpr size_t kCells = 3;
-  constexpr float kLikelyCosine = 0.6f;  // of a near item
-  const Cells& cells = search.space.cells;
-  std::vector<Slot> slots;
-  for (const auto& prospect :
-       cells.prospects({search.objective.query(query), search.space.codes.width()}, kLikelyCosine, kCells))
-    std::ranges::copy(cells.members(prospect.cell), std::back_inserter(slots));
-  return slots;
-}
-
 // On a news site, what is new and much read is often out of any taste's reach.
 bool is_out_of_reach(const Query& query) {
   if (!query.lasting || !query.moment.is_timely || query.floor == kBarred) return false;
@@ -170,6 +158,7 @@ bool is_out_of_reach(const Query& query) {
 
 void open_pool(Search& search, const User& user, Slot item) {
   constexpr size_t kStarts = 16;  // of the user's clicks, whose links a walk starts from
+  constexpr size_t kCells = 3;    // which stand in for HNSW's upper layers
   const Objective& objective = search.objective;
   const size_t n_slots = search.space.codes.size();
   if (objective.n_queries() == 0) return;
@@ -201,7 +190,8 @@ void open_pool(Search& search, const User& user, Slot item) {
   walk.explore(width, 0, kThoroughHops * width);
   if (!search.has_room()) return;
   for (size_t query = 0; query < objective.n_queries(); ++query)
-    walk.start_from(query, members_of_nearest_cells(search, query));
+    walk.start_from(query,
+                    search.space.cells.members_near({objective.query(query), search.space.codes.width()}, kCells));
   walk.explore(width, 0, kThoroughHops * width);
 }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pyrec.base.files import check_outputs
 from pyrec.contest.evaluation import EvaluationResult, evaluate
-from pyrec.contest.model import TEST_EXPLORATION, TRAINING_EXPLORATION, ContestModel
+from pyrec.contest.model import TEST_EXPLORATION, TRAINING_EFFORT, TRAINING_EXPLORATION, ContestModel
 from pyrec.contest.output import evaluation_summary, training_summary, write_scores
 from pyrec.contest.setting import Setting
 from pyrec.contest.signals import deferred_interrupts
@@ -42,7 +42,7 @@ def run_training(
         say(f"Building the search graph over {len(setting.dataset.item_ids):,} articles.")
         model = ContestModel.create(setting, seed)
 
-    model.recommender.exploration = TRAINING_EXPLORATION
+    model.recommender.exploration, model.recommender.effort = TRAINING_EXPLORATION, TRAINING_EFFORT
     with deferred_interrupts() as interrupted:
         result = train(
             model.recommender,

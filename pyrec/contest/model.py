@@ -15,6 +15,7 @@ from pyrec.text.record import KEY, check_flag
 
 TRAINING_EXPLORATION = 1.7
 TEST_EXPLORATION = 0.0
+TRAINING_EFFORT = 0.5  # slates that explore gain nothing from being the very best
 
 _CATALOGUE = "contest.catalogue"
 _READERS = "contest.readers"
@@ -27,6 +28,7 @@ class ContestModel:
 
     def __init__(self, recommender: Recommender) -> None:
         self.recommender = recommender
+        self._test_effort = recommender.effort
 
     @classmethod
     def create(cls, setting: Setting, seed: int = 0) -> Self:
@@ -88,11 +90,12 @@ class ContestModel:
         recommender.metadata[KNOWN_USERS] = json.dumps(known, default=int)  # an environment may give NumPy integers
         recommender.metadata[_STEPS] = str(training.total_steps)
         path.parent.mkdir(parents=True, exist_ok=True)
-        exploration, recommender.exploration = recommender.exploration, TEST_EXPLORATION
+        before = recommender.exploration, recommender.effort
+        recommender.exploration, recommender.effort = TEST_EXPLORATION, self._test_effort
         try:
             recommender.save(path)
         finally:
-            recommender.exploration = exploration
+            recommender.exploration, recommender.effort = before
 
     def _add_missing_users(self, setting: Setting) -> None:
         for user, history in setting.dataset.histories.items():

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.jit import compiled
+
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 Vectors = NDArray[np.int16]  # rows of length UNIT, as the engine gives and takes them
@@ -35,10 +37,16 @@ def transform(vectors: Vectors, matrix: Floats) -> None:
         vectors[rows] = np.rint(UNIT * unit(vectors[rows].astype(np.float32) @ matrix.T))
 
 
+@compiled(nogil=True, fastmath=True)
 def coarsen(vectors: Vectors, out: Directions) -> None:
     """As finely as the engine codes them."""
-    for rows in chunks(len(vectors)):
-        out[rows] = np.rint(vectors[rows] * (np.float32(127) / np.abs(vectors[rows]).max(axis=1, initial=1)[:, None]))
+    for row in range(len(out)):
+        vector, coarse, peak = vectors[row], out[row], np.int32(1)
+        for i in range(len(vector)):
+            peak = max(peak, np.int32(vector[i]), np.int32(-vector[i]))
+        scale = np.float32(127) / np.float32(peak)
+        for i in range(len(vector)):
+            coarse[i] = np.int32(np.rint(scale * np.float32(vector[i])))
 
 
 def restore(directions: Directions, out: Vectors) -> None:

@@ -22,6 +22,11 @@ struct ItemRecord {
   uint32_t showings : 3 = 0;  // in this session
 
   uint32_t age(uint32_t now) const { return (now - step) & kStepMask; }
+  // Tastes move on, so having ignored an item counts for less with every slate since.
+  float weight(uint32_t now) const {
+    constexpr float kHalvingSlates = 20;
+    return kHalvingSlates / (kHalvingSlates + static_cast<float>(clicks ? 0 : age(now)));
+  }
 
   using Packed = std::array<uint32_t, 3>;
   Packed pack() const;

@@ -7,7 +7,7 @@ namespace pyrec {
 namespace {
 
 void add_record(ItemRecord& record, const ItemRecord& other, uint32_t step) {
-  if (!record.clicked_this_session && (other.showings || other.clicked_this_session)) record.step = step;
+  if (!record.clicked_this_session && (other.exposure > 0 || other.clicked_this_session)) record.step = step;
   record.exposure = std::min(record.exposure + other.exposure, 1e6f);
   record.clicks = std::min<uint32_t>(record.clicks + other.clicks, ItemRecord::kMaxClicks);
   record.showings = std::min<uint32_t>(record.showings + other.showings, ItemRecord::kMaxShowings);

@@ -1,0 +1,1 @@
+"""The time of every public call and every command."""
