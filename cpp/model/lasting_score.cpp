@@ -66,7 +66,9 @@ void LastingScore::adjust(std::span<Candidate> candidates) const {
   for (const uint32_t i : known.first(n)) {
     Candidate& candidate = candidates[i];
     const ItemRecord* record = records.find(candidate.slot);
-    if ((has_lists || has_editions || (record && record->ever_clicked)) && is_barred(candidate.slot, record)) {
+    const bool may_be_barred =
+        has_lists || (record && record->ever_clicked) || (has_editions && stories.is_shared(candidate.slot));
+    if (may_be_barred && is_barred(candidate.slot, record)) {
       candidate.score = kBarred;
     } else if (record) {
       const float hope = prior.for_doubt * prior.numbers.get(candidate.slot, Numbers::kDoubt);
