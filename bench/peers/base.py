@@ -63,6 +63,7 @@ class Peer:
     package: ClassVar[str]
     breadth_name: ClassVar[str] = "ef"
     usual_breadth: ClassVar[int] = 32
+    least_dimension: ClassVar[int] = 1
 
     def __init__(self, index: Any, vectors: Vectors, setting: Setting, rules: Rules = PLAIN) -> None:
         self.index, self.vectors, self.rules = index, vectors, rules

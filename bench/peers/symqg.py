@@ -10,10 +10,11 @@ from bench.workload import Vectors
 
 class Symqg(Peer):
     name, module, package = "SymphonyQG", "rabitqlib", "rabitqlib"
+    least_dimension = 64
 
     @classmethod
     def recipes(cls, n_items: int, dimension: int) -> list[Record]:
-        return [{"max_degree": 32, "nbits": bits} for bits in (8, 32)]
+        return [{"max_degree": degree, "nbits": bits} for degree, bits in ((32, 32), (32, 8), (32, 4), (64, 32))]
 
     @classmethod
     def options(cls) -> list[Record]:

@@ -92,6 +92,7 @@ def _measure(arguments: argparse.Namespace) -> None:
     vectors = command.catalogue(arguments)
     if len(vectors) < _FEWEST_ITEMS:
         raise ValueError(f"{arguments.vectors} has {len(vectors):,} rows, and this needs {_FEWEST_ITEMS:,}")
+    arguments.peers = [name for name in arguments.peers if PEERS[name].least_dimension <= vectors.shape[1]]
     results: Record = {
         "machine": machine.describe([peer.package for peer in peers]),
         "items": len(vectors),

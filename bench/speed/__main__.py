@@ -79,6 +79,7 @@ def _measure(arguments: argparse.Namespace) -> None:
         "dimension": study.vectors.shape[1],
         "steps": STEPS,
     } | {name: getattr(arguments, name) for name in ("users", "history", "checks", "seed", "quick")}
+    peers = [peer for peer in peers if peer.least_dimension <= study.vectors.shape[1]]
     with command.open_cache(arguments) as cache, tempfile.TemporaryDirectory() as scratch:
         store = Store(cache, study.vectors, arguments.build_threads)
         runs = PeerRuns(store, study, _QUICK_SECONDS_SCALE if arguments.quick else 1)

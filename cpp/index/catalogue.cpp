@@ -47,7 +47,7 @@ float stale_share(const Codes& before, const Codes& after, const Graph& graph) {
     }
     squares += own_squares - sum * sum / Graph::kDegree, n += Graph::kDegree;
   }
-  return n > 0 ? std::sqrt(squares / n) / (kAllStale * before.spread()) : 1;
+  return n > 0 ? std::sqrt(std::max(squares, 0.0f) / n) / (kAllStale * before.spread()) : 1;
 }
 
 }  // namespace
@@ -257,7 +257,8 @@ Space Catalogue::recoded(std::vector<float> metric, std::vector<float> factor_ax
   if (draft.empty()) {
     const float share = stale_share(codes(), space.codes, graph());
     space.graph = graph().relinked(space.codes, share < 1 ? Graph::kQuick : Graph::kUsual, threads, share);
-    space.cells = share < 1 ? Cells(space_.cells, space.codes, threads) : Cells(space.codes, threads);
+    space.cells =
+        share < 1 && space_.cells.size() ? Cells(space_.cells, space.codes, threads) : Cells(space.codes, threads);
   } else {
     space.graph = Graph(draft, n, draft.size() / n).relinked(space.codes, Graph::kUsual, threads);
     space.cells = Cells(space.codes, threads);
