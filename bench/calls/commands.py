@@ -31,7 +31,7 @@ def _write_inputs(vectors: Vectors, folder: Path) -> None:
 
     slates = np.array([rng.choice(min(n, 200), SLATE, replace=False) for _ in range(n)])
     log = pd.DataFrame({"user_id": rng.integers(n // 10, size=n), "time": _START + n + 10 * np.arange(n)})
-    log = log.assign(slate=slates.tolist(), clicked=[[row[0]] * (row[1] % 2) for row in slates.tolist()])
+    log = log.assign(slate=slates.tolist(), clicked=pd.Series([row[: row[1] % 2] for row in slates.tolist()]))
     log.assign(chances=[(1 / (min(n, 200) - np.arange(SLATE))).tolist()] * n).to_json(
         folder / "log.jsonl", orient="records", lines=True
     )

@@ -96,7 +96,7 @@ void Sweep::settle() {
   pooled.reset(search_.capacity(), std::bit_cast<uint32_t>(bounds_[0].score));
   pooled.add(pool.slots, [&](size_t i) { return pool.marks[i].query(); });
   std::erase_if(bounds_, [&](const Candidate& item) { return pooled.tastes(item.slot) >> query_ & 1; });
-  const auto most = static_cast<size_t>(search_.config.max_swept * std::sqrt(depth_)) + 2 * n_;
+  const auto most = static_cast<size_t>(search_.config.max_swept * std::sqrt(depth_) * share_) + 2 * n_;
   for (const size_t count : {2 * n_ + 8, most}) {
     std::erase_if(bounds_, [this](const Candidate& item) { return item.score < threshold_; });
     if (bounds_.empty()) return;

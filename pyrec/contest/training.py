@@ -55,7 +55,7 @@ def train(
 ) -> TrainingResult:
     """Play `steps` steps, or fewer if `stop()` turns true.
 
-    `refit` is called at 64,000 steps in all, at each fourfold of that, and at the end unless training was stopped.
+    `refit` is called each time the total of steps doubles from 64,000 on, and at the end unless training was stopped.
     `checkpoint` is called every two minutes with the result so far. So is `at_milestone`, after any refit, at each
     total of steps in `milestones` that is short of the end; the episode then goes on.
     """
@@ -114,7 +114,7 @@ def _has_run_its_course(episode: Episode) -> bool:
 
 
 def _next_refit(total_steps: int) -> int:
-    return FIRST_REFIT_STEPS << 2 * (((total_steps // FIRST_REFIT_STEPS).bit_length() + 1) // 2)
+    return FIRST_REFIT_STEPS << (total_steps // FIRST_REFIT_STEPS).bit_length()
 
 
 class _Curve:

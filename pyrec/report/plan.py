@@ -43,7 +43,7 @@ class Plan:
 
     @property
     def milestones(self) -> list[int]:
-        """Where pyrec is tested before its training ends. They double, which suits a curve on a log scale."""
+        """Where pyrec is tested before its training ends. They double as refits do, so most need no extra refit."""
         doublings = [1000 << power for power in range(self.steps.bit_length()) if 1500 << power <= self.steps]
         return sorted({0, self.compared_at, *doublings[-_INNER_POINTS:]} - {self.steps})
 

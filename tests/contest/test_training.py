@@ -31,9 +31,9 @@ def test_the_curve_has_a_point_for_each_stretch(diary, environment):
 
 @pytest.mark.parametrize(
     ("before", "steps", "expected"),
-    [(0, 500, [100, 400, 500]), (0, 400, [100, 400]), (200, 1500, [400, 1600, 1700]), (50, 0, [])],
+    [(0, 500, [100, 200, 400, 500]), (0, 400, [100, 200, 400]), (200, 700, [400, 800, 900]), (50, 0, [])],
 )
-def test_refits_come_fourfold_apart_and_close_the_run(diary, environment, monkeypatch, before, steps, expected):
+def test_refits_double_and_close_the_run(diary, environment, monkeypatch, before, steps, expected):
     monkeypatch.setattr(training, "FIRST_REFIT_STEPS", 100)
     refits = []
     train(diary, environment, steps, steps_before=before, refit=lambda: refits.append(before + updates(diary)))
