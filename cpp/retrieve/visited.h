@@ -16,7 +16,7 @@ class Visited {
  public:
   // Makes room for a pool of this size and its neighbours.
   void reset(size_t capacity, uint64_t salt) {
-    hash_ = {static_cast<uint32_t>(mix(salt)),
+    hash_ = {static_cast<uint32_t>(mix(salt)) | 1, static_cast<uint32_t>(mix(salt) >> 32),
              std::bit_ceil(static_cast<uint32_t>(kBitsPerCandidate * std::max<size_t>(capacity, 256))) - 1};
     words_.emplace(hash_.mask / 32 + 1);
     std::ranges::fill(*words_, 0);
@@ -59,8 +59,8 @@ class Visited {
   static constexpr size_t kBitsPerCandidate = 128;
   // In a catalogue of up to 32,768 items, one taste's never collide.
   struct Hash {
-    uint32_t operator()(Slot slot) const { return (slot * 40503 + (slot >> 15) * stride) & mask; }
-    uint32_t stride, mask;
+    uint32_t operator()(Slot slot) const { return (slot * factor + (slot >> 15) * stride) & mask; }
+    uint32_t factor, stride, mask;
   } hash_;
   std::optional<Scratch<uint32_t, 4096>> words_;
 };

@@ -4,6 +4,7 @@
 #include <set>
 #include <sstream>
 
+#include "base/fast_math.h"
 #include "check.h"
 #include "retrieve/visited.h"
 #include "world.h"
@@ -52,13 +53,23 @@ TEST(few_items_are_mistaken_for_visited_and_none_for_new) {
       for (int i = 0; i < 400; ++i) {
         const auto slot = static_cast<Slot>(random.below(n_items));
         const size_t taste = random.below(3);
-        const bool is_new = expected.emplace(slot, taste).second, seems_new = visited.add(slot, taste);
+        Slot fresh;
+        const bool is_new = expected.emplace(slot, taste).second;
+        const bool seems_new = visited.add_new({&slot, 1}, static_cast<uint32_t>(taste), &fresh);
         CHECK((is_new || !seems_new) && visited.tastes(slot) >> taste & 1);
         new_ones += is_new;
         mistakes += is_new != seems_new;
       }
     }
     CHECK(mistakes < new_ones / 50);
+  }
+}
+
+TEST(the_quick_exponential_and_logarithm_agree_with_the_librarys) {
+  CHECK(odds(0) == 1 && log_of(1) == 0 && odds(kBarred) == odds(-30) && odds(1e30f) == odds(20));
+  for (float logit = -30; logit <= 20; logit += 0.0137f) {
+    CHECK(std::fabs(odds(logit) / std::exp(logit) - 1) < 2e-5f);
+    CHECK(std::fabs(log_of(std::exp(logit)) - logit) < 2e-5f);
   }
 }
 

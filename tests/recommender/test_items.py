@@ -145,3 +145,17 @@ def test_unknown_ids_can_be_skipped_and_are_listed(rec):
     assert state(rec) == state(clean)
     assert rec.click_many(["bob", "bob"], ["x", 9], skip_unknown=True) == ["x"]
     assert rec.export_user("bob")["clicked"] == [1, 2, 4, 9]
+
+
+def test_a_batch_of_new_and_replaced_items_is_linked_alike_on_any_number_of_threads(monkeypatch, tmp_path):
+    vectors, files = clustered(3000, 160), []
+    for threads in ("1", "3"):
+        monkeypatch.setenv("PYREC_THREADS", threads)
+        rec = Recommender(vectors[:2000])
+        rec.add_items([*range(2000, 2800), *range(200)], vectors[2000:])
+        rec.save(path := tmp_path / threads)
+        files.append(path.read_bytes())
+    assert files[0] == files[1]
+    rows = np.vstack([vectors[2800:], vectors[200:2800]])
+    nearest = np.argsort(-rows[2000:2100] @ rows.T)[:, 1:11]
+    assert np.mean([np.isin(best, rec.similar(2000 + i)).mean() for i, best in enumerate(nearest)]) > 0.9
