@@ -200,3 +200,10 @@ def test_the_console_script_finds_the_environment_in_the_current_folder(folder):
     assert done.returncode == 0, done.stderr
     assert "Using evaluation.environment" in done.stdout
     assert "Test 5/5" in done.stderr
+
+
+def test_the_saved_model_keeps_none_of_the_settings_of_training(run):
+    for _ in range(2):
+        run("train --steps 50")
+        saved = Recommender.load(MODEL)
+        assert (saved.effort, saved.exploration) == (1, 0)
