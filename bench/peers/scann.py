@@ -48,11 +48,11 @@ class Scann(Peer):
 
     def configure(self, setting: Setting) -> None:
         self.breadth, self.more = setting.breadth, setting.options["reordered"]
-        self.depth = 0 if self.rules.allowed is None else round(4 * SLATE / self.rules.allowed.mean())
+        self.share = 1.0 if self.rules.allowed is None else float(self.rules.allowed.mean())
 
     def recommend(self, user: int) -> list[int]:
         state = self.users[user]
-        n = self.n_wanted(state, self.depth)
+        n = self.n_wanted(state, round((2 * SLATE + len(state.seen)) / self.share))
         return self.first_allowed(
             state, self.index.searcher.search(state.query[0], n, n + self.more, self.breadth)[0].tolist()
         )
