@@ -52,7 +52,7 @@ class Scann(Peer):
 
     def recommend(self, user: int) -> list[int]:
         state = self.users[user]
-        n = self.n_wanted(state, round((2 * SLATE + len(state.seen)) / self.share))
+        n = self.n_wanted(state, round(1.5 * (2 * SLATE + len(state.seen)) / self.share))
         return self.first_allowed(
             state, self.index.searcher.search(state.query[0], n, n + self.more, self.breadth)[0].tolist()
         )
