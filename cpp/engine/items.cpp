@@ -21,8 +21,8 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
   for (size_t first = 0; first < ids.size();) {
     std::vector<Catalogue::Placement> placements(
         std::clamp<size_t>(catalogue().puts_until_check(), 1, std::min(kGroup, ids.size() - first)));
-    const size_t threads = placements.size() > kRowsPerThread && vectors.columns ? default_threads() : 1;
-    parallel_for(placements.size(), std::min(threads, placements.size() / kRowsPerThread),
+    const size_t worth = vectors.columns ? placements.size() / kRowsPerThread : 1;
+    parallel_for(placements.size(), worth > 1 ? std::min(worth, default_threads()) : 1,
                  [&](size_t i) { placements[i] = catalogue().place(vectors, ids, first + i, i); });
     std::vector<Slot> slots;
     for (Catalogue::Placement& placement : placements) {

@@ -131,7 +131,7 @@ void carry_queries(const State& state, Array<int16_t>& queries) {
     std::copy_n(query, values.size(), values.begin());
     state.carry(values);
     normalise(values);
-    std::ranges::transform(values, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+    write_query(values, &*query);
   }
 }
 

@@ -34,7 +34,7 @@ void encode_all(Codes& codes, size_t n, Encode encode) {
 // The share of the items to link anew, by how far the new space has changed the cosines along links, beside what it
 // has done to all of an item's alike.
 float stale_share(const Codes& before, const Codes& after, const Graph& graph) {
-  constexpr float kAllStale = 1.5f;  // spreads
+  constexpr float kAllStale = 0.75f;  // spreads: at twice this, the links that stay cost 0.06 of recall
   float squares = 0, n = 0;
   int16_t old_query[kMaxDimension], new_query[kMaxDimension];
   for (const Slot slot : entry_points(graph.size(), 512)) {
@@ -184,7 +184,7 @@ Catalogue::Placement Catalogue::place(Matrix vectors, std::span<const Id> ids, s
   std::vector<float> vector = placed(vectors[row]);
   if (slot != IdMap::kMissing) space_.keep_factors(slot, vector);
   std::vector<int16_t> query(vector.size());
-  std::ranges::transform(vector, query.begin(), [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+  write_query(vector, query.data());
   const std::vector<Slot> starts = space_.cells.members_near({query.data(), query.size()}, kCells);
   return {std::move(vector), graph().plan(codes(), query.data(), starts, slot, n_before)};
 }
@@ -257,8 +257,7 @@ Space Catalogue::recoded(std::vector<float> metric, std::vector<float> factor_ax
   if (draft.empty()) {
     const float share = stale_share(codes(), space.codes, graph());
     space.graph = graph().relinked(space.codes, share < 1 ? Graph::kQuick : Graph::kUsual, threads, share);
-    space.cells =
-        share < 1 && space_.cells.size() ? Cells(space_.cells, space.codes, threads) : Cells(space.codes, threads);
+    space.cells = space_.cells.size() ? Cells(space_.cells, space.codes, threads) : Cells(space.codes, threads);
   } else {
     space.graph = Graph(draft, n, draft.size() / n).relinked(space.codes, Graph::kUsual, threads);
     space.cells = Cells(space.codes, threads);

@@ -122,16 +122,17 @@ void Graph::set_links(const Codes& codes, Slot slot, std::span<const Slot, kDegr
 
 Graph::Insertion Graph::plan(const Codes& codes, const int16_t* vector, std::span<const Slot> starts, Slot slot,
                              size_t n_before) const {
+  const auto search = [&](auto subject, std::span<const Slot> from, auto... options) {
+    std::vector<Neighbour> nearest = nearest_to(subject, codes, *this, from, options...);
+    if (nearest.size() >= kChosen) return nearest;
+    // Most slots are free, and the starts missed the rest.
+    return nearest_to(subject, codes, *this, entry_points(size(), size()), options...);
+  };
   Insertion plan;
-  plan.nearest = nearest_to(vector, codes, *this, starts, kInsertBreadth, slot);
-  if (plan.nearest.size() < kChosen)  // most slots are free, and the starts missed the rest
-    plan.nearest = nearest_to(vector, codes, *this, entry_points(size(), size()), kInsertBreadth, slot);
+  plan.nearest = search(vector, starts, kInsertBreadth, slot);
   const Slot other = below(mix(static_cast<uint32_t>(renewals_ + n_before)) >> 32, size());
   if (other == size() || !codes.has_vector(other)) return plan;
-  std::vector<Neighbour> nearest = nearest_to(other, codes, *this, links(other), kRenewalBreadth);
-  if (nearest.size() < kChosen)
-    nearest = nearest_to(other, codes, *this, entry_points(size(), size()), kRenewalBreadth);
-  choose_links(codes, plan.renewed = other, nearest, plan.renewed_links.data());
+  choose_links(codes, plan.renewed = other, search(other, links(other), kRenewalBreadth), plan.renewed_links.data());
   return plan;
 }
 

@@ -4,7 +4,8 @@ namespace pyrec {
 
 Probe::Probe(const Catalogue& catalogue, std::span<const float> vector)
     : catalogue_(catalogue), codes_(catalogue.codes()), is_text_(true) {
-  for (const float value : catalogue.placed(vector.data())) query_.push_back(static_cast<int16_t>(value * (kUnit - 1)));
+  query_.resize(codes_.width());
+  write_query(catalogue.placed(vector.data()), query_.data());
   aim();
 }
 

@@ -90,6 +90,10 @@ void normalise(std::span<float> vector) {
   for (float& value : vector) value = static_cast<float>(value * scale);
 }
 
+void write_query(std::span<const float> unit, int16_t* query) {
+  std::ranges::transform(unit, query, [](float value) { return static_cast<int16_t>(value * (kUnit - 1)); });
+}
+
 float dot(std::span<const float> a, std::span<const float> b) {
   float lanes[16] = {}, total = 0;
   for (size_t at = 0; at < a.size(); at += 16)
@@ -128,7 +132,8 @@ void Projection::project_centre() {
   rotated.resize(width());
   rotate(rotated);
   normalise(rotated);
-  for (const float value : rotated) centre_query_.push_back(static_cast<int16_t>(value * (kUnit - 1)));
+  centre_query_.resize(rotated.size());
+  write_query(rotated, centre_query_.data());
 }
 
 float Projection::radius(float to_centre) const {

@@ -20,6 +20,8 @@ void check_directions(Matrix vectors);
 
 // Scales to length 1, or leaves zeros as they are.
 void normalise(std::span<float> vector);
+// Writes a unit vector as the kernels take a query.
+void write_query(std::span<const float> unit, int16_t* query);
 
 // These take multiples of 16 values.
 float dot(std::span<const float> a, std::span<const float> b);

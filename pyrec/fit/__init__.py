@@ -19,7 +19,9 @@ def refit(engine: _pyrec.Engine, parts: Collection[str] = PARTS) -> RefitReport:
     estimates, rehearsal = engine._estimates(), _pyrec.Rehearsal(engine)
     has_text, has_factors = engine._dimension() > 0, engine._factor_axes().size > 0
     has_own_slates = estimates["has_slates"] and not estimates["outside_share"]
-    is_due = "neighbours" in parts and rehearsal.n_new > LEAST_NEW * rehearsal.n_clicks
+    # Where the engine counts no pairs as clicks come, nothing would read them, and they would double an item's memory.
+    is_taste_enough = has_text and has_own_slates and not estimates["is_ranking"] and engine._clock() is None
+    is_due = "neighbours" in parts and not is_taste_enough and rehearsal.n_new > LEAST_NEW * rehearsal.n_clicks
     # On a log of items that come and go, the counts say all that a new space could.
     is_lasting_log = rehearsal.is_lasting and not has_own_slates
 

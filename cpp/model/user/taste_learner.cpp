@@ -60,7 +60,7 @@ void TasteLearner::absorb(const Preferences& other) {
       std::vector<float> sum(width);
       for (size_t i = 0; i < width; ++i) sum[i] = own.mass * query(place)[i] + taste.mass * added[i];
       normalise(sum);
-      for (size_t i = 0; i < width; ++i) query(place)[i] = static_cast<int16_t>(sum[i] * (kUnit - 1));
+      write_query(sum, query(place));
       own = {std::min(share * std::log(odds(own.bias / share) + odds(taste.bias / share)), kMaxBias),
              std::min(own.mass + taste.mass, settings_.max_mass)};
       continue;
