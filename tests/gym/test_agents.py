@@ -5,6 +5,7 @@ from pyrec import Recommender
 from pyrec.gym import GreedyAgent, RandomAgent, RecommenderAgent, SlateSpace, run_episode
 
 WORTH = np.array([1.0, 4, 2, 5, 3])
+VISITS = ["cy", "bob", "cy", "cy", "cy", "cy", "bob", "cy", "cy", "bob", "cy", "ann", "bob", "cy", "ann"]
 
 
 def test_greedy_ranks_by_the_true_scores_despite_position_bias(make):
@@ -34,11 +35,14 @@ def test_pyrec_learns_each_users_taste_from_a_callbacks_clicks(make):
         slate_size=3,
         reward_model_callback=lambda user, hist_seq, action: [*(10 * vectors[action[:-1]] @ tastes[user] - 7), 0],
     )
-    random, pyrec = (
-        np.array([run_episode(env, agent, seed=seed) for seed in range(15)])
-        for agent in (RandomAgent(env.action_space), RecommenderAgent(env.action_space, vectors))
-    )
-    assert pyrec[-8:].min() > max(random.max(), 30)
+    random = [run_episode(env, RandomAgent(env.action_space, seed), seed=seed) for seed in range(15)]
+    agents = [RecommenderAgent(env.action_space, vectors, seed) for seed in range(15)]
+    runs = [
+        [run_episode(env, agent, seed=100 * run + n, user_id=user) for n, user in enumerate(VISITS)]
+        for run, agent in enumerate(agents)
+    ]
+    # One of the last eight is Ann's first, and one newcomer in ten does not come upon their taste in so few slates.
+    assert np.median(runs, axis=0)[-8:].min() > max(*random, 30)
 
 
 def test_a_given_recommender_keeps_its_ids_and_fills_slates_once_it_runs_out(make):
