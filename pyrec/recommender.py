@@ -20,6 +20,7 @@ from pyrec.base.files import replacing
 from pyrec.base.served import NOTE, check_not_served
 from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
 from pyrec.core.hnsw import bottom_layer
+from pyrec.core.hosting import Hosting
 from pyrec.core.user_export import exported
 from pyrec.fit import RefitReport, refit
 
@@ -147,6 +148,14 @@ class Recommender(_pyrec.Engine):
         """
         self._remove_user(user, bool(for_good))
 
+    def remove_idle_users(self, before: Time) -> int:
+        """Forget the users whose last update is dated earlier, and return how many. Those with no dated update stay.
+
+        Unlike an erased user, they may come back, and start afresh. Waits as ``remove_user`` does.
+        """
+        time = self._seconds(before)
+        return len(self._remove_idle_users(self._idle_users(time, time), time, time))
+
     def search(self, vector: ArrayLike | str, k: int = 10, user: Id | None = None, **options: Any) -> list[Any]:
         """The ids nearest to a vector or a text. A user's taste tilts the order, and their blocks apply.
 
@@ -213,7 +222,7 @@ class Recommender(_pyrec.Engine):
     def remove_older_than(self, time: Time) -> list[Id]:
         """Remove the items of an earlier time, and return their ids, oldest first. Those with no time stay."""
         with self._catalogue_lock:
-            self._remove_items(ids := self._items_before(time))
+            self._remove_items(ids := self._items_before(self._seconds(time)))
         return ids
 
     def update_items(
@@ -244,6 +253,11 @@ class Recommender(_pyrec.Engine):
 
     def has_item(self, item: Id) -> bool:
         return self._has_item(item)
+
+    @property
+    def hosting(self) -> Hosting:
+        """What a program needs to keep this model behind a journal, or to divide its users among several."""
+        return Hosting(self)
 
     @property
     def user_ids(self) -> list[Id]:

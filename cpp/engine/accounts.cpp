@@ -3,6 +3,7 @@
 #include <sstream>
 
 #include "engine/request.h"
+#include "engine/steps.h"
 #include "model/user/learner.h"
 
 namespace pyrec {
@@ -22,7 +23,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
     state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
-    if (user.space_version == state_.space_version) return state_.users.insert(id, std::move(user));
+    if (user.space_version == state_.space_version) return state_.users.insert(id, std::move(user), state_.width());
   }
 }
 
@@ -30,8 +31,8 @@ template <class Action>
 void Accounts::change(const Id& id, Action action, bool revives) {
   while (true) {
     std::shared_lock shared(state_.lock);
-    if (StoredUser* user = state_.users.find(id)) {
-      const UserLock locked(state_, *user);
+    if (UserRecord* record = state_.users.find(id)) {
+      const UserLock user(state_, *record);
       action(*user);
       return user->pools.clear();
     }
@@ -43,7 +44,7 @@ void Accounts::change(const Id& id, Action action, bool revives) {
     const std::unique_lock exclusive(state_.lock);
     if (user.space_version == state_.space_version && !state_.users.find(id) &&
         state_.users.erasures.count(id) == times_erased)
-      return state_.users.insert(id, std::move(user));
+      return state_.users.insert(id, std::move(user), state_.width());
   }
 }
 
@@ -87,7 +88,7 @@ void Accounts::dislike(const Id& id, const Id& item, std::optional<double> now) 
   change(id, [&](StoredUser& user) {
     for (const Slot slot : slots_of(catalogue, {&item, 1}, false)) user.blocklist.dislike(catalogue, slot);
     note_removed(catalogue, {&item, 1}, user.blocklist.removed_blocks);
-    user.last_active = std::max(user.last_active, now.value_or(Reading::kNever));
+    if (now) pyrec::note_visit(state_, user, *now);
   });
 }
 
@@ -108,6 +109,42 @@ void Accounts::remove(const Id& id, bool for_good) {
   for_good ? state_.users.erasures.add(id) : state_.users.erasures.clear(id);
 }
 
+void Accounts::note_visit(const Id& id, double now) {
+  state_.with_user(id, [&](StoredUser& user) { pyrec::note_visit(state_, user, now); });
+}
+
+bool Accounts::is_idle(UserRecord& record, Idleness idleness) const {
+  std::unique_lock guard(record.lock);
+  const double time = record.last_active();
+  guard.unlock();
+  if (time == Reading::kNever) return false;
+  return time < idleness.anyone || (time < idleness.visitors && OpenUser(record, state_.width())->is_visitor());
+}
+
+IdList Accounts::idle(Idleness idleness) const {
+  IdList ids;
+  state_.for_each_user([&](const Id& id, UserRecord& record) {
+    if (is_idle(record, idleness)) ids.push_back(id);
+  });
+  return ids;
+}
+
+IdList Accounts::remove_idle(std::span<const Id> ids, Idleness idleness) {
+  constexpr size_t kAtOnce = 256;  // for which slates wait
+  const std::lock_guard changing(state_.changing);
+  IdList removed;
+  for (size_t at = 0; at < ids.size(); at += kAtOnce) {
+    const std::unique_lock exclusive(state_.lock);
+    for (const Id& id : chunk_of(ids, at, kAtOnce)) {
+      if (UserRecord* record = state_.users.find(id); !record || !is_idle(*record, idleness)) continue;
+      state_.users.remove(id);
+      state_.users.erasures.clear(id);
+      removed.push_back(id);
+    }
+  }
+  return removed;
+}
+
 uint32_t Accounts::erasures(const Id& id) const {
   const std::shared_lock shared(state_.lock);
   return state_.users.erasures.count(id);
@@ -116,13 +153,15 @@ uint32_t Accounts::erasures(const Id& id) const {
 void Accounts::merge(const Id& visitor, const Id& into) {
   const std::lock_guard changing(state_.changing);
   const std::unique_lock exclusive(state_.lock);
-  StoredUser *other = state_.users.find(visitor), *known = state_.users.find(into);
-  if (!other || other == known) return;
-  StoredUser blank = state_.blank_user(into), &user = known ? *known : blank;
-  UserLock{state_, *other}, UserLock{state_, user};
-  join(user, *other);
-  user.pools.clear();
-  if (!known) state_.users.insert(into, std::move(blank));
+  UserRecord* other = state_.users.find(visitor);
+  if (!other || visitor == into) return;
+  const StoredUser moved = *UserLock(state_, *other);
+  if (!state_.users.find(into)) state_.users.insert(into, state_.blank_user(into), state_.width());
+  {
+    const UserLock user(state_, state_.users.known(into));
+    join(*user, moved);
+    user->pools.clear();
+  }
   state_.users.remove(visitor);
   state_.users.erasures.clear(visitor);
 }
@@ -147,7 +186,7 @@ void Accounts::absorb(const Id& id, const std::string& packed) {
     other.transfer(archive, catalogue.ids().extent(), catalogue.codes().width());
     archive.finish();
     archive.require(other.catalogue_version <= catalogue.version(), "a user is ahead of the catalogue");
-    const UserLock up_to_date(state_, other);
+    state_.bring_up_to_date(other);
     join(user, other);
   };
   change(id, add_other, true);

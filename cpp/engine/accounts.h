@@ -25,6 +25,11 @@ struct UserFacts {
   std::optional<double> last_active;
 };
 
+// The times before which a user's last activity makes them idle. One who has none with a time is never idle.
+struct Idleness {
+  double anyone, visitors;
+};
+
 // A view. Each method takes the locks that it needs.
 class Accounts {
  public:
@@ -40,6 +45,12 @@ class Accounts {
   void remove(const Id& user, bool for_good = false);
   uint32_t erasures(const Id& user) const;
 
+  // Does nothing for an unknown user.
+  void note_visit(const Id& user, double now);
+  IdList idle(Idleness idleness) const;
+  // Those of the users who are still idle, and returns them.
+  IdList remove_idle(std::span<const Id> users, Idleness idleness);
+
   // Nothing runs meanwhile, so no update for the visitor is lost. An unknown visitor changes nothing.
   void merge(const Id& visitor, const Id& into);
   // A user as bytes, which this engine or one with the same catalogue can add to another user.
@@ -51,6 +62,7 @@ class Accounts {
   std::vector<float> plain_query(const int16_t* query) const;
 
  private:
+  bool is_idle(UserRecord& record, Idleness idleness) const;
   void begin(StoredUser& user, std::span<const Slot> history) const;
   void join(StoredUser& user, const StoredUser& other) const;
   // Calls action(user) with the user locked. A new one is added only if that does not throw.

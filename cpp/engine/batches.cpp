@@ -42,10 +42,10 @@ void for_each_row(const State& state, std::span<const size_t> rows, UserOf user_
   for (size_t at = 0; at < rows.size(); at += kRowsPerThread) {
     const auto some = rows.subspan(at, std::min(kRowsPerThread, rows.size() - at));
     const std::shared_lock shared(state.lock);
-    StoredUser* users[kRowsPerThread];
+    UserRecord* users[kRowsPerThread];
     for (const size_t row : some) state.users.ids().fetch_cell(user_of(row));
     for (size_t i = 0; i < some.size(); ++i)
-      if ((users[i] = state.users.find(user_of(some[i])))) prefetch(users[i], sizeof *users[i]);
+      if ((users[i] = state.users.find(user_of(some[i])))) users[i]->fetch();
     for (size_t i = 0; i < some.size(); ++i) {
       if (i + 1 < some.size() && users[i + 1]) fetch_ahead(*users[i + 1]);
       action(some[i]);
@@ -127,7 +127,7 @@ void update_batch(State& state, std::span<const Response> responses, size_t thre
     for (const size_t row : some) state.ensure_user(user_of(row));
     // Items and users that another thread has removed since the check are passed over.
     for_each_row(state, some, user_of, [&](size_t row) {
-      if (StoredUser* user = state.users.find(user_of(row)))
+      if (UserRecord* user = state.users.find(user_of(row)))
         update_step(state, *user, responses[row], {state, responses[row], false});
     });
   }

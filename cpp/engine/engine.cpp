@@ -26,10 +26,7 @@ void Engine::check_slate_size(size_t slate_size) {
 
 void Engine::start_session(const Id& id) {
   const std::shared_lock shared(state_.lock);
-  StoredUser* user = state_.users.find(id);
-  if (!user) return;
-  const UserLock locked(state_, *user);
-  pyrec::start_session(state_, *user);
+  if (UserRecord* user = state_.users.find(id)) pyrec::start_session(state_, *UserLock(state_, *user));
 }
 
 IdList Engine::recommend(const Id& user, const Request& request) {
@@ -46,7 +43,7 @@ void Engine::update(const Response& response) {
   for (bool is_erased = false;; is_erased = !state_.ensure_user(response.user)) {
     const std::shared_lock shared(state_.lock);
     const ResolvedResponse resolved(state_, response, true);
-    if (StoredUser* user = state_.users.find(response.user)) return update_step(state_, *user, response, resolved);
+    if (UserRecord* user = state_.users.find(response.user)) return update_step(state_, *user, response, resolved);
     if (is_erased) return;
   }
 }
@@ -95,12 +92,11 @@ ScoredIds Engine::rank(const Id& id, std::span<const Id> items, Request request,
 
 std::vector<float> Engine::user_vector(const Id& id) {
   const std::shared_lock shared(state_.lock);
-  StoredUser& user = state_.users.known(id);
-  const UserLock locked(state_, user);
-  const auto& tastes = user.profile.tastes;
+  const UserLock user(state_, state_.users.known(id));
+  const auto& tastes = user->profile.tastes;
   if (tastes.empty()) return std::vector<float>(dimension());
   const auto main = static_cast<size_t>(std::ranges::max_element(tastes, {}, &Taste::bias) - tastes.begin());
-  return accounts().plain_query(&user.profile.queries[main * width()]);
+  return accounts().plain_query(&user->profile.queries[main * width()]);
 }
 
 Engine::PlainTastes Engine::plain_tastes(const Id& id) {
@@ -120,9 +116,10 @@ Engine::PlainTastes Engine::plain_tastes(const Id& id) {
 
 size_t Engine::user_bytes(const Id& id) {
   const std::shared_lock shared(state_.lock);
-  StoredUser& user = state_.users.known(id);
-  const UserLock locked(state_, user);
-  return user.bytes();
+  UserRecord& record = state_.users.known(id);
+  UserLock{state_, record};
+  const std::lock_guard guard(record.lock);
+  return record.bytes();
 }
 
 IdList Engine::user_ids() const {

@@ -65,6 +65,8 @@ class Engine {
   size_t user_bytes(const Id& user);
 
   void add_items(Matrix vectors, std::span<const Id> ids, const NewLabels& labels);
+  // Throws what `add_items` would or, with no vectors, `relabel_items`.
+  void check_items(std::optional<Matrix> vectors, std::span<const Id> ids, const NewLabels& labels) const;
   void remove_items(std::span<const Id> ids);
   void relabel_items(std::span<const Id> ids, const NewLabels& labels);
   void set_fingerprints(std::span<const Id> ids, std::span<const uint64_t> values);

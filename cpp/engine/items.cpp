@@ -41,12 +41,19 @@ void Engine::add_items(Matrix vectors, std::span<const Id> ids, const NewLabels&
   }
 }
 
+void Engine::check_items(std::optional<Matrix> vectors, std::span<const Id> ids, const NewLabels& labels) const {
+  const std::shared_lock steady(state_.steady);
+  if (vectors) return catalogue().check_additions(*vectors, ids, labels);
+  labels.check(ids.size());
+  slots_of(catalogue(), ids);
+}
+
 void Engine::remove_items(std::span<const Id> ids) {
   const std::lock_guard changing(state_.changing);
   for (const Slot slot : slots_of(catalogue(), ids)) {
     if (!catalogue().ids().in_use(slot)) continue;
     const bool tells_users = catalogue().removals().must_reach_users(catalogue().ids());
-    if (tells_users) state_.for_each_user([this](const Id&, StoredUser& user) { UserLock{state_, user}; });
+    if (tells_users) state_.for_each_user([this](const Id&, UserRecord& user) { UserLock{state_, user}; });
     const ModelLock exclusive(state_);
     if (tells_users) state_.model.catalogue.note_removals_reached_users();
     state_.model.catalogue.remove(slot);

@@ -25,11 +25,16 @@ void transfer_parameters(Archive& archive, Parameters& parameters, Catalogue& ca
   archive(parameters.ranker);
 }
 
+template <class Action>
+void for_each_as_stored(State& state, Action action) {
+  state.for_each_user([&](const Id&, UserRecord& record) { action(*OpenUser(record, state.width())); });
+}
+
 // Calls action(record, logits), with how much more the click model expects of the item than it did in format 2, which
 // left out freshness and the taste's weight.
 template <class Action>
 void for_each_record(State& state, Action action) {
-  state.for_each_user([&](const Id&, User& user) {
+  for_each_as_stored(state, [&](User& user) {
     const Moment moment(state.model, user);
     const LastingScore lasting(moment);
     for (ItemRecord& record : user.profile.memory.cells())
@@ -42,7 +47,7 @@ void for_each_record(State& state, Action action) {
 // Formats 1 and 2 have each user's whole level, and none that they share. Their records have yet to fade.
 void share_level(State& state) {
   double sum = 0, n = 0, added = 0, n_records = 0;
-  state.for_each_user([&](const Id&, User& user) {
+  for_each_as_stored(state, [&](User& user) {
     if (user.profile.level_variance > 0) sum += user.profile.level, ++n;
     for (ItemRecord& record : user.profile.memory.cells())
       record.exposure = std::min(record.exposure / record.weight(user.profile.step), 1e6f);
@@ -55,7 +60,7 @@ void share_level(State& state) {
   });
   const auto level = static_cast<float>(std::clamp(sum / n, -25.0, 10.0));
   EarlierCrowd::set_level(state.model.crowd, level - usual);
-  state.for_each_user([&](const Id&, User& user) {
+  for_each_as_stored(state, [&](User& user) {
     for (Preferences* preferences : {static_cast<Preferences*>(&user.profile), &user.profile.lasting})
       if (preferences->level_variance > 0) preferences->level -= level;
   });
@@ -74,7 +79,7 @@ void recall_reading(const Labels& labels, StoredUser& user) {
 // Format 2 has only the numbers of the stories that a user has read. An item that is gone is dated at their last event.
 void recall_editions(const State& state, StoredUser& user) {
   const Array<Edition> stories = std::exchange(user.blocklist.editions, {});
-  const UserLock up_to_date(state, user);
+  state.bring_up_to_date(user);
   Learner(Moment(state.model, user), user).recall_editions();
   for (const Edition& read : stories)
     if (!std::ranges::binary_search(user.blocklist.editions, read.story, {}, &Edition::story))
@@ -95,9 +100,8 @@ void copy_state(State& state, State& blank) {
     const std::shared_lock shared(state.lock);
     static_cast<Parameters&>(blank.model) = parameters_of(state.model);
   }
-  state.for_each_user([&](const Id& id, StoredUser& user) {
-    const std::lock_guard guard(user.lock);
-    blank.users.insert(id, user);
+  state.for_each_user([&](const Id& id, UserRecord& record) {
+    blank.users.insert(id, *OpenUser(record, state.width()), state.width());
   });
 }
 
@@ -115,15 +119,13 @@ void write_model_file(State& state, std::ostream& out, std::string notes) {
   transfer_parameters(archive, parameters, catalogue);
   uint64_t n_draws = state.n_draws;
   archive(state.users.erasures, n_draws);
+  archive.shorten_lengths();
   for (uint32_t index = 0; index < extent; ++index) {
     shared.lock();
     std::optional<StoredUser> user;
     Id id = state.users.ids()[index];
     std::string name(id.text);
-    if (StoredUser* stored = state.users.at(index)) {
-      const std::lock_guard guard(stored->lock);
-      user = *stored;
-    }
+    if (UserRecord* stored = state.users.at(index)) user = *OpenUser(*stored, state.width());
     shared.unlock();
     if (!user) continue;
     Record record = id.is_text ? kNamedUser : kNumberedUser;
@@ -146,6 +148,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
   blank.n_draws = n_draws;
   archive.require(blank.slate_size >= 1 && blank.slate_size <= kMaxSlate && blank.model.repeat <= Repeat::kLearn,
                   "its options are wrong");
+  if (archive.version() >= 3) archive.shorten_lengths();
   Record record;
   for (archive(record); record != kEnd; archive(record)) {
     archive.require(record <= kNamedUser, "a record has an unknown type");
@@ -158,7 +161,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
     if (archive.version() == 1) recall_reading(catalogue.labels(), user);
     if (archive.version() == 2 && !user.blocklist.editions.empty()) recall_editions(blank, user);
-    blank.users.insert(id, std::move(user));
+    blank.users.insert(id, std::move(user), blank.width());
   }
   archive.finish();
   if (archive.version() >= 3) return;

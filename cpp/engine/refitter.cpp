@@ -60,9 +60,9 @@ uint32_t user_extent(const State& state) {
 template <class Action>
 void for_each_log(const State& state, size_t most_events, size_t history_cost, size_t threads, Action action) {
   size_t words = 0;
-  state.for_each_user([&](const Id&, StoredUser& user) {
-    const std::lock_guard guard(user.lock);
-    words += user.log.size() + history_cost * user.history.size();
+  state.for_each_user([&](const Id&, UserRecord& record) {
+    const OpenUser user(record, state.width());
+    words += user->log.size() + history_cost * user->history.size();
   });
   const double share = static_cast<double>(most_events) / static_cast<double>(std::max<size_t>(words, 1));
   parallel_for(user_extent(state), threads, [&](size_t task) {
@@ -72,9 +72,9 @@ void for_each_log(const State& state, size_t most_events, size_t history_cost, s
     SlateLog log;
     {
       const std::shared_lock shared(state.lock);
-      StoredUser* user = state.users.at(index);
-      if (!user || static_cast<double>(state.users.ids()[index].hash() >> 11) * 0x1p-53 >= share) return;
-      const UserLock locked(state, *user);
+      UserRecord* record = state.users.at(index);
+      if (!record || static_cast<double>(state.users.ids()[index].hash() >> 11) * 0x1p-53 >= share) return;
+      const UserLock user(state, *record);
       history = user->history;
       log = user->log;
     }
@@ -84,26 +84,24 @@ void for_each_log(const State& state, size_t most_events, size_t history_cost, s
 
 // Expresses a user in the latest refit. The caller holds `changing`, so the user cannot be removed meanwhile.
 void bring_over(const State& state, uint32_t index) {
-  const auto rebuild = [&](StoredUser& user, bool was_searching) {
-    const UserLock locked(state, user);
+  const auto rebuild = [&](StoredUser& user) {
+    const bool was_searching = user.pools.any();
+    state.bring_up_to_date(user);
     if (was_searching && !user.pools.any()) state.prepare_search(user);
   };
   const std::shared_lock steady(state.steady);
   std::shared_lock shared(state.lock);
-  StoredUser* user = state.users.at(index);
-  if (!user) return;
-  std::unique_lock guard(user->lock);
-  const bool was_searching = user->pools.any();
-  if (user->space_version == state.space_version || !is_slow_to_replay(*user)) {
-    guard.unlock();
-    return rebuild(*user, was_searching);
+  if (!state.users.at(index)) return;
+  StoredUser twin;
+  {
+    const OpenUser user(*state.users.at(index), state.width());
+    if (user->space_version == state.space_version || !is_slow_to_replay(*user)) return rebuild(*user);
+    twin = *user;
   }
-  StoredUser twin = *user;
-  guard.unlock();
   shared.unlock();
-  rebuild(twin, was_searching);
+  rebuild(twin);
   shared.lock();
-  guard.lock();
+  const OpenUser user(*state.users.at(index), state.width());
   if (user->space_version != state.space_version) *user = std::move(twin);  // or a call has rebuilt them meanwhile
 }
 

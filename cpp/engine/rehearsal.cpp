@@ -53,12 +53,12 @@ void Rehearsal::read_clicks(bool marks_counted) {
     n_new_clicks_ = state.model.crowd.n_new_clicks();
   }
   size_t n_left = 0;
-  state.for_each_user([&](const Id&, StoredUser& user) {
-    const std::lock_guard guard(user.lock);
-    n_left += static_cast<size_t>(user.reading.n_clicks);
+  state.for_each_user([&](const Id&, UserRecord& record) {
+    n_left += static_cast<size_t>(OpenUser(record, state.width())->reading.n_clicks);
   });
-  state.for_each_user([&](const Id&, StoredUser& user) {
-    const UserLock locked(state, user);
+  state.for_each_user([&](const Id&, UserRecord& record) {
+    const UserLock locked(state, record);
+    StoredUser& user = *locked;
     const bool is_heard = n_left <= kMostClicks;
     n_left -= std::min(n_left, static_cast<size_t>(user.reading.n_clicks));
     const std::vector<Slot> clicks = is_heard ? clicks_of(state.model.catalogue.codes(), user) : std::vector<Slot>();
@@ -172,8 +172,9 @@ void Rehearsal::adopt() {
     read_clicks(true);  // more have come meanwhile
     counted = sequences_.count(model.catalogue, true);
   } else {
-    state_.for_each_user([&](const Id&, StoredUser& user) {
-      const UserLock locked(state_, user);
+    state_.for_each_user([&](const Id&, UserRecord& record) {
+      const UserLock locked(state_, record);
+      StoredUser& user = *locked;
       const size_t n = std::min<size_t>(std::exchange(user.n_uncounted, 0), user.history.size());
       const std::lock_guard guard(model.lock);
       model.crowd.count_history(model.catalogue, user.history, user.history.size() - n);

@@ -85,7 +85,7 @@ StoredUser State::blank_user(const Id& id) const {
 bool State::ensure_user(const Id& id) {
   if (const std::shared_lock shared(lock); users.find(id)) return true;
   const std::unique_lock exclusive(lock);
-  if (!users.find(id) && !users.erasures.count(id)) users.insert(id, blank_user(id));
+  if (!users.find(id) && !users.erasures.count(id)) users.insert(id, blank_user(id), width());
   return users.find(id);
 }
 
@@ -109,9 +109,9 @@ void State::prepare_search(StoredUser& user) const {
   open_pool(query.search(), user);
 }
 
-void UserLock::catch_up(const State& state, StoredUser& user) {
-  if (user.catalogue_version != state.model.catalogue.version()) follow_catalogue(state, user);
-  if (user.space_version != state.space_version) rebuild_profile(state, user);
+void State::bring_up_to_date(StoredUser& user) const {
+  if (user.catalogue_version != model.catalogue.version()) follow_catalogue(*this, user);
+  if (user.space_version != space_version) rebuild_profile(*this, user);
 }
 
 }  // namespace pyrec

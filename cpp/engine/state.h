@@ -23,7 +23,10 @@ struct State {
   // Takes a query from the space before to the present one.
   std::function<void(std::span<float>)> carry;
 
+  size_t width() const { return model.catalogue.projection().width(); }
   StoredUser blank_user(const Id& id) const;
+  // Applies the catalogue's changes and the refits since the user was last seen.
+  void bring_up_to_date(StoredUser& user) const;
   // Adds a blank user, unless the id was removed for good. Returns whether there is one now.
   // It takes the lock itself.
   bool ensure_user(const Id& id);
@@ -36,7 +39,7 @@ struct State {
   // Gives a user a full pool ahead of their next slate, unless the crowd's items may well be all that it needs.
   void prepare_search(StoredUser& user) const;
 
-  // Calls action(id, user) for the users that there were at the start, letting other calls in between them.
+  // Calls action(id, record) for the users that there were at the start, letting other calls in between them.
   template <class Action>
   void for_each_user(Action action) const {
     size_t extent = 1;
@@ -58,25 +61,17 @@ class ModelLock {
 };
 
 // Holds a user's lock, and brings them up to date with the catalogue and the refits. The caller holds the state's lock.
-class UserLock {
+class UserLock : public OpenUser {
  public:
-  UserLock(const State& state, StoredUser& user) : guard_(user.lock) {
-    if (user.catalogue_version != state.model.catalogue.version() || user.space_version != state.space_version)
-      catch_up(state, user);
-  }
-
- private:
-  static void catch_up(const State& state, StoredUser& user);
-  std::lock_guard<SpinLock> guard_;
+  UserLock(const State& state, UserRecord& record) : OpenUser(record, state.width()) { state.bring_up_to_date(**this); }
 };
 
 template <class Action>
 auto State::with_user(const std::optional<Id>& id, Action action) const {
   const std::shared_lock shared(lock);
+  if (UserRecord* record = id ? users.find(*id) : nullptr) return action(*UserLock(*this, *record));
   StoredUser stranger = blank_user(id.value_or(Id()));
-  StoredUser* user = id ? users.find(*id) : nullptr;
-  const UserLock locked(*this, user ? *user : stranger);
-  return action(user ? *user : stranger);
+  return action(stranger);
 }
 
 }  // namespace pyrec

@@ -15,10 +15,9 @@ namespace {
 constexpr double kWildLead = 180 * 86400;  // seconds past the clock: more than a backlog explains
 
 // An update that comes straight after its slate finds everything in cache.
-thread_local const StoredUser* last_fetched = nullptr;
+thread_local const UserRecord* last_served = nullptr;
 
 void fetch(StoredUser& user) {
-  last_fetched = &user;
   prefetch(user.pools.all().data(), user.pools.all().size_bytes());
   prefetch(user.profile.queries.data(), user.profile.queries.size() * sizeof(int16_t));
   prefetch(user.profile.tastes.data());
@@ -60,9 +59,9 @@ auto serve(const State& state, const Id& id, const Request& request, Make make) 
     end_idle_session(state, user, request.now);
     return make(user, resolved);
   };
-  if (StoredUser* user = state.users.find(id)) {
-    prefetch(user, sizeof *user);
-    const UserLock locked(state, *user);
+  if (UserRecord* record = state.users.find(id)) {
+    (last_served = record)->fetch();
+    const UserLock user(state, *record);
     fetch(*user);
     return slate_for(*user);
   }
@@ -122,9 +121,14 @@ ResolvedResponse::ResolvedResponse(const State& state, const Response& response,
               response.context,    places.first(n_seen)};
 }
 
-void fetch_ahead(StoredUser& user) {
-  const std::lock_guard guard(user.lock);
-  fetch(user);
+void fetch_ahead(UserRecord& record) {
+  const std::lock_guard guard(record.lock);
+  if (StoredUser* user = (last_served = &record)->unpacked()) fetch(*user);
+}
+
+void note_visit(const State& state, StoredUser& user, double now) {
+  end_idle_session(state, user, now);
+  user.last_active = std::max(user.last_active, now);
 }
 
 IdList recommend_step(const State& state, const Id& id, const Request& request) {
@@ -146,16 +150,17 @@ DrawnSlate sample_step(State& state, const Id& id, const Request& request) {
   });
 }
 
-void update_step(State& state, StoredUser& user, const Response& response, const ResolvedResponse& resolved) {
+void update_step(State& state, UserRecord& record, const Response& response, const ResolvedResponse& resolved) {
   const Feedback& feedback = resolved.feedback;
   Model& model = state.model;
   for (const Slot slot : feedback.slate) model.crowd.activity().fetch(slot);
   for (const uint32_t position : feedback.clicks) model.catalogue.labels().fetch_keys(feedback.slate[position]);
-  if (&user != last_fetched) {
-    prefetch(&user, sizeof user);
+  if (&record != last_served) {
+    record.fetch();
     model.catalogue.codes().fetch(feedback.slate);
   }
-  const UserLock locked(state, user);
+  const UserLock locked(state, record);
+  StoredUser& user = *locked;
   if (resolved.has_removed_clicks)
     note_removed(model.catalogue, response.clicked.items(), user.blocklist.removed_clicks);
   if (feedback.slate.empty()) return;

@@ -19,12 +19,14 @@ struct ResolvedResponse {
 };
 
 // Starts fetching what a step reads first, for a user whose turn in a batch is about to come.
-void fetch_ahead(StoredUser& user);
+void fetch_ahead(UserRecord& record);
 // For a locked user. It does nothing if they have had no update in this session.
 void start_session(const State& state, StoredUser& user);
+// For a locked user, who did something other than give feedback.
+void note_visit(const State& state, StoredUser& user, double now);
 
 IdList recommend_step(const State& state, const Id& user, const Request& request);
 DrawnSlate sample_step(State& state, const Id& id, const Request& request);
-void update_step(State& state, StoredUser& user, const Response& response, const ResolvedResponse& resolved);
+void update_step(State& state, UserRecord& record, const Response& response, const ResolvedResponse& resolved);
 
 }  // namespace pyrec

@@ -80,8 +80,7 @@ void Archive::finish() {
   out_->flush();
 }
 
-void Archive::bytes(void* data, size_t n) {
-  if (n == 0) return;
+void Archive::stream_bytes(void* data, size_t n) {
   if (reading()) {
     require(n <= left_ && in_->read(static_cast<char*>(data), static_cast<std::streamsize>(n)), "it ends too soon");
     left_ -= n;

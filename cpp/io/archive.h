@@ -4,10 +4,13 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <iosfwd>
+#include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "base/basics.h"
@@ -28,17 +31,24 @@ class Archive {
   // Checks the magic, the version and the checksum before anything is read.
   explicit Archive(std::istream& in);
 
+  // In this process's memory, with no header and no checksum.
+  explicit Archive(std::vector<char>& out) : buffer_(&out) {}
+  explicit Archive(std::span<const char> in) : next_(in.data()), left_(in.size()) {}
+
   // Writes the checksum, or checks that everything was read.
   void finish();
 
-  bool reading() const { return in_; }
+  bool reading() const { return in_ || next_; }
   // The format of the file at hand. A `transfer` asks it wherever the layout has changed.
   uint32_t version() const { return version_; }
 
   // A file that passes its checksum may still be wrong, and nothing wrong may reach the engine.
   void require(bool holds, const char* what) const {
-    if (!holds && reading()) damaged(what);
+    if (!holds && in_) damaged(what);
   }
+
+  // From here on a length takes a byte for each seven bits, as in LEB128. Most of a user's lists are short or empty.
+  void shorten_lengths() { has_short_lengths_ = true; }
 
   template <class... T>
   void operator()(T&... fields) {
@@ -95,9 +105,9 @@ class Archive {
     using T = typename Sequence::value_type;
     constexpr bool kPlain = IsPlain<T>::value;
     uint64_t n = values.size();
-    field(n);
+    has_short_lengths_ ? short_length(n) : field(n);
     if (reading()) {
-      require(n <= left_ / (kPlain ? sizeof(T) : sizeof n), "a length runs past the end");
+      require(n <= left_ / (kPlain ? sizeof(T) : has_short_lengths_ ? 1 : sizeof n), "a length runs past the end");
       values.resize(n);
     }
     if constexpr (kPlain) {
@@ -107,12 +117,36 @@ class Archive {
     }
   }
 
-  void bytes(void* data, size_t n);
+  void short_length(uint64_t& n) {
+    uint64_t rest = std::exchange(n, 0);
+    for (int shift = 0;; shift += 7, rest >>= 7) {
+      require(shift < 64, "a length is wrong");
+      auto byte = static_cast<uint8_t>((rest & 127) | (rest > 127 ? 128 : 0));
+      field(byte);
+      n |= uint64_t{byte & 127u} << shift;
+      if (byte < 128) return;
+    }
+  }
+
+  void bytes(void* data, size_t n) {
+    if (n == 0) return;
+    if (next_) {
+      std::memcpy(data, std::exchange(next_, next_ + n), n);
+    } else if (buffer_) {
+      buffer_->insert(buffer_->end(), static_cast<char*>(data), static_cast<char*>(data) + n);
+    } else {
+      stream_bytes(data, n);
+    }
+  }
+  void stream_bytes(void* data, size_t n);
   [[noreturn]] static void damaged(const std::string& what);
 
   std::istream* in_ = nullptr;
   std::ostream* out_ = nullptr;
+  std::vector<char>* buffer_ = nullptr;
+  const char* next_ = nullptr;
   uint64_t left_ = 0;
+  bool has_short_lengths_ = false;
   uint32_t version_ = kFormatVersion, checksum_ = 0;
 };
 

@@ -52,7 +52,7 @@ void read_followers(Archive& archive, Model& model, Neighbours& neighbours, Four
     double time;
     uint64_t version;
     std::array<Slot, 64> followers;
-    std::array<float, 64> counts;
+    std::array<float, 64> counts{};
     archive.skip<Slot>();
     archive(size);
     archive.skip<float>();
@@ -72,7 +72,7 @@ void EarlierCrowd::read(Archive& archive, Model& model) {
   constexpr float kOne = 1 << 16;
   Crowd& crowd = model.crowd;
   for (size_t i = 0; i < situation::kCount + kPositions; ++i) {
-    std::array<int64_t, 2> counts;
+    std::array<int64_t, 2> counts{};
     archive(counts);
     archive.require(std::ranges::min(counts) >= 0 && std::ranges::max(counts) < 1ll << 60, "a count is out of range");
     const float clicks = static_cast<float>(counts[0]) / kOne, expected = static_cast<float>(counts[1]) / kOne;

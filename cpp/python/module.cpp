@@ -8,6 +8,7 @@
 #include <malloc.h>
 #endif
 
+#include "base/recent_keys.h"
 #include "python/convert.h"
 #include "python/engine_type.h"
 #include "python/vectorcall.h"
@@ -147,6 +148,17 @@ void bind_accounts(const EngineType& type) {
     const Id id = to_id(user, "a user id");
     return briefly([&] { return engine.accounts().erasures(id); });
   });
+  type.def("_note_visit", [](Engine& engine, py::handle user, double now) {
+    const Id id = to_id(user, "a user id");
+    briefly([&] { engine.accounts().note_visit(id, now); });
+  });
+  type.def("_idle_users", [](Engine& engine, double anyone, double visitors) {
+    return from_ids(without_gil([&] { return engine.accounts().idle({anyone, visitors}); }));
+  });
+  type.def("_remove_idle_users", [](Engine& engine, py::handle ids, double anyone, double visitors) {
+    const Ids users(ids, "users", "a user id");
+    return from_ids(without_gil([&] { return engine.accounts().remove_idle(users.ids, {anyone, visitors}); }));
+  });
   type.def("_merge_users", [](Engine& engine, py::handle visitor, py::handle into) {
     const Id from = to_id(visitor, "a user id"), to = to_id(into, "a user id");
     without_gil([&] { engine.accounts().merge(from, to); });
@@ -202,6 +214,13 @@ void bind_items(const EngineType& type) {
     const NewLabels labels = to_labels(tags, times, matrix.rows);
     without_gil([&] { engine.add_items(matrix, items.ids, labels); });
   });
+  type.def("_check_items", [](Engine& engine, py::handle ids, const std::optional<Dense<float>>& vectors,
+                              py::handle tags, const std::optional<Dense<double>>& times) {
+    const auto matrix = vectors ? std::optional(to_matrix(*vectors)) : std::nullopt;
+    const Ids items(ids, "ids", "an item id");
+    const NewLabels labels = to_labels(tags, times, items.ids.size());
+    without_gil([&] { engine.check_items(matrix, items.ids, labels); });
+  });
   type.def("_remove_items", [](Engine& engine, py::handle ids) {
     const Ids items(ids, "ids", "an item id");
     without_gil([&] { engine.remove_items(items.ids); });
@@ -231,10 +250,13 @@ void bind_items(const EngineType& type) {
     const Ids items(ids, "ids", "an item id");
     return from_ids(without_gil([&] { return engine.unknown_items(items.ids, or_expired); }));
   });
-  type.def("_items_before", [](Engine& engine, py::handle given) {
+  type.def("_seconds", [](Engine& engine, py::handle given) {
     const std::optional<double> time = to_time(engine, given, "the time");
     if (!time) wrong_type("the time", "seconds, or an object of the datetime module", given);
-    return from_ids(without_gil([&] { return engine.items_before(*time); }));
+    return *time;
+  });
+  type.def("_items_before", [](Engine& engine, double time) {
+    return from_ids(without_gil([&] { return engine.items_before(time); }));
   });
   type.def("_item_page", [](Engine& engine, size_t first, size_t n) {
     const auto [ids, extent] = briefly([&] { return engine.item_page(first, n); });
@@ -251,6 +273,21 @@ void bind_items(const EngineType& type) {
   type.def("_item_ids", [](Engine& engine) { return from_ids(getter<&Engine::item_ids>(engine)); });
   type.def("_n_items", &getter<&Engine::n_items>);
   type.def("_dimension", &getter<&Engine::dimension>);
+}
+
+void bind_recent_keys(py::module_& module) {
+  py::class_<RecentKeys>(module, "RecentKeys")
+      .def(py::init([](uint32_t most, const Dense<uint64_t>& oldest_first) {
+        return without_gil([&] {
+          RecentKeys keys(most);
+          for (const uint64_t key : std::span(oldest_first.data(), static_cast<size_t>(oldest_first.size())))
+            keys.add(key);
+          return keys;
+        });
+      }))
+      .def("__contains__", &RecentKeys::contains)
+      .def("add", &RecentKeys::add)
+      .def("oldest_first", [](const RecentKeys& keys) { return to_array(keys.oldest_first()); });
 }
 
 }  // namespace
@@ -300,6 +337,7 @@ PYBIND11_MODULE(_pyrec, module) {
   bind_users(type);
   bind_items(type);
   bind_refit(module, type);
+  bind_recent_keys(module);
   add_slates(type.handle());
   add_updates(type.handle());
 }

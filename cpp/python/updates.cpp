@@ -19,13 +19,15 @@ std::optional<size_t> to_seen(py::handle seen) {
   return seen.is_none() ? std::nullopt : std::optional(to_count(seen, "seen", 0));
 }
 
-// The service names the lists that are no feed.
-Surface to_surface(py::handle logged, py::handle list) {
-  if (list.is_none()) return to_flag(logged) ? Surface::kLogged : Surface::kFeed;
+Surface to_surface(py::handle logged, py::handle name) {
   constexpr std::array<std::string_view, 4> kLists{"similar", "search", "trending", "rank"};
-  const auto index = std::ranges::find(kLists, to_text(list, "the list")) - kLists.begin();
-  if (index == std::ssize(kLists)) throw BadInput("the list must be similar, search, trending or rank");
-  return static_cast<Surface>(static_cast<ptrdiff_t>(Surface::kRelated) + index);
+  const std::string_view text = name.is_none() ? "feed" : to_text(name, "surface");
+  const auto index = std::ranges::find(kLists, text) - kLists.begin();
+  if (index == std::ssize(kLists) && text != "feed")
+    throw BadInput("surface must be 'feed', 'similar', 'search', 'trending' or 'rank', not '" + std::string(text) +
+                   "'");
+  if (to_flag(logged)) return Surface::kLogged;
+  return text == "feed" ? Surface::kFeed : static_cast<Surface>(static_cast<ptrdiff_t>(Surface::kRelated) + index);
 }
 
 // The result of a call that takes skip_unknown.
@@ -45,8 +47,8 @@ bool is_several(py::handle value) {
 
 py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyObject* keywords) {
   static constexpr std::array kNames{"user",         "slate", "clicked", "now",     "weight",
-                                     "skip_unknown", "seen",  "logged",  "context", "_list"};
-  const auto [user, slate, clicked, now, weight, skip_unknown, seen, logged, context, list] =
+                                     "skip_unknown", "seen",  "logged",  "context", "surface"};
+  const auto [user, slate, clicked, now, weight, skip_unknown, seen, logged, context, surface] =
       parse("update", kNames, 2, 5, args, n_args, keywords);
   const py::tuple items = to_tuple(slate, "the slate");
   Scratch<Id, 8> ids(items.size());
@@ -54,7 +56,7 @@ py::object update(Engine& engine, PyObject* const* args, Py_ssize_t n_args, PyOb
   Response response{to_id(user, "a user id"), ids, {}, to_event_time(engine, now), to_weight(weight), false,
                     to_flag(skip_unknown)};
   const std::vector<ContextKey> keys = to_context(context);
-  response.context = keys, response.seen = to_seen(seen), response.surface = to_surface(logged, list);
+  response.context = keys, response.seen = to_seen(seen), response.surface = to_surface(logged, surface);
   Ids several;
   if (is_several(clicked)) {
     several.append(clicked, "clicked", "a clicked item");
@@ -140,8 +142,8 @@ struct IdLists {
   std::vector<size_t> ends{0};
 };
 
-constexpr std::array kBatchNames{"users",   "slates", "clicked", "now",   "weight", "skip_unknown",
-                                 "context", "seen",   "logged",  "_list", "threads"};
+constexpr std::array kBatchNames{"users",   "slates", "clicked", "now",     "weight", "skip_unknown",
+                                 "context", "seen",   "logged",  "surface", "threads"};
 
 // The rows of a batch of updates, from the values of those names.
 struct Responses {
@@ -232,13 +234,14 @@ py::object take_shared_events(Engine& engine, PyObject* const*, Py_ssize_t, PyOb
 PyMethodDef methods[] = {
     define<update>(
         "update",
-        R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False, seen=None, logged=False, context=None)
+        R"(update($self, user, slate, clicked=None, now=None, weight=1.0, *, skip_unknown=False, seen=None, logged=False, context=None, surface="feed")
 --
 
 Learn from a slate, in the order shown, and what was clicked: an id, a list of ids, or None or -1 for nothing.
 
 now is when it happened, and weight the strength of each click. skip_unknown passes over unknown items, and returns them.
 seen counts the places that came on screen. logged says that another system chose the slate. context is recommend's.
+surface names the list, which has its own attention: feed, similar, search, trending or rank.
 Creates an unknown user. May run beside any other method.)"),
     define<click>("click", R"(click($self, user, item, now=None, weight=1.0, *, context=None)
 --
@@ -256,7 +259,7 @@ Count the events of another shard's users toward the trends.)"),
     define<take_shared_events>("_take_shared_events", "The events since the last call, as `_witness` takes them."),
     define<update_many>(
         "update_many",
-        R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None, threads=None)
+        R"(update_many($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None, surface="feed", threads=None)
 --
 
 Do what update would for each row in turn; -1 in a slate is padding. If a row is bad, nothing is learned.
@@ -264,7 +267,7 @@ Do what update would for each row in turn; -1 in a slate is padding. If a row is
 now, weight, seen, logged and context are one value, or one for each row. Runs without the GIL. May run beside any other method.)"),
     define<check_updates>(
         "check_updates",
-        R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None)
+        R"(check_updates($self, users, slates, clicked, *, now=None, weight=1.0, skip_unknown=False, seen=None, logged=False, context=None, surface="feed")
 --
 
 Raise what update_many would, and learn nothing. May run beside any other method.)"),

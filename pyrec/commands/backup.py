@@ -12,6 +12,6 @@ def backup_arguments(command: argparse.ArgumentParser) -> None:
 
 def backup(arguments: argparse.Namespace) -> None:
     """Copy a service's files, while it runs or not."""
-    from pyrec.serve.backup import back_up
+    from pyrec.serve.storage.backup import back_up
 
     say(f"Backed up {arguments.model}. To restore it, serve {back_up(arguments.model, arguments.folder)}")

@@ -17,7 +17,7 @@ def build_arguments(command: argparse.ArgumentParser) -> None:
 
 def build(arguments: argparse.Namespace) -> None:
     """Build a model from articles alone, ready to serve."""
-    from pyrec.serve.building import build_file
+    from pyrec.catalogue.build import build_file
 
     options = {name: getattr(arguments, name) for name in ("slate_size", "repeat", "seed", "hide_copies")}
     recommender = build_file(catalogue_source(arguments), arguments.model, announce=say, **options)

@@ -17,8 +17,8 @@ def sync_arguments(command: argparse.ArgumentParser) -> None:
 
 def sync(arguments: argparse.Namespace) -> None:
     """Bring a running server's catalogue in line with a file."""
-    from pyrec.serve.client import Client
-    from pyrec.serve.sync import sync_file
+    from pyrec.catalogue.client import Client
+    from pyrec.catalogue.sync import sync_file
 
     client = Client(arguments.url, os.environ.get("PYREC_TOKEN", ""))
     options = {name: getattr(arguments, name) for name in ("dry_run", "keep_missing", "force")}

@@ -1,3 +1,3 @@
-"""A `Recommender` behind HTTP, with a journal and shards. Its interface is `pyrec serve`; see docs/serve.md."""
+"""A `Recommender` behind HTTP, with a journal, shards and replicas. Its interface is `pyrec serve`."""
 
 __all__: list[str] = []

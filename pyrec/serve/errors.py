@@ -12,7 +12,7 @@ class Refusal(Exception):
     status = 422
 
 
-class BadJson(Refusal):
+class Malformed(Refusal):
     status = 400
 
 
@@ -28,6 +28,14 @@ class NotFound(Refusal):
     status = 404
 
 
+class WrongMethod(Refusal):
+    status = 405
+
+
+class TooSlow(Refusal):
+    status = 408
+
+
 class Conflict(Refusal):
     status = 409
 
@@ -40,8 +48,16 @@ class TooLarge(Refusal):
     status = 413
 
 
+class HeadersTooLarge(Refusal):
+    status = 431
+
+
 class Unavailable(Refusal):
     status = 503
+
+
+class Diverged(Unavailable):
+    """A replica can no longer follow its journal, and must not serve."""
 
 
 class DiskFailure(Refusal):

@@ -11,6 +11,9 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
+from pyrec.serve.cluster.local import LocalPartition
+from pyrec.serve.settings import Settings
+from pyrec.serve.storage.layout import arrange, state_folder
 
 ROOT = Path(__file__).parents[2]
 
@@ -20,7 +23,14 @@ class Server:
 
     def __init__(self, model, *options, env=None, program=("-m", "pyrec.run")):
         command = [sys.executable, *program, "serve", "--model", model, "--port", "0", *options]
-        env = {**os.environ, "PYREC_TOKEN": "", "PYREC_FEED_TOKEN": "", "OPENBLAS_NUM_THREADS": "1", **(env or {})}
+        env = {
+            **os.environ,
+            "PYREC_TOKEN": "",
+            "PYREC_FEED_TOKEN": "",
+            "PYREC_JOURNAL": "",
+            "OPENBLAS_NUM_THREADS": "1",
+            **(env or {}),
+        }
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env, cwd=ROOT)
 
     def wait_until_listening(self):
@@ -86,6 +96,14 @@ def write_model(path):
     ids = [*range(58), "7", "a/b é"]
     Recommender(vectors, ids, tags=["even", "odd"] * 30, times=range(60)).save(path)
     return path
+
+
+def split(model, shards):
+    """A service that has been split serves its partitions without Ray too."""
+    if not state_folder(model).exists():
+        state_folder(model).mkdir()
+        LocalPartition(arrange(model, 1)[0], Settings()).unlock()
+    return arrange(model, shards)
 
 
 @pytest.fixture

@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
-from pyrec.serve import feedback
-from pyrec.serve.arms import HELD_OUT, arm_of
-from pyrec.serve.layout import arrange, state_folder
-from pyrec.serve.part import Part, Schedule
+from pyrec.serve.experiment.arms import HELD_OUT, arm_of
+from tests.serve.conftest import split
 from tests.serve.test_slate_log import rows_of
 
 DANE, SWEDE = {"country": "dk", "device": "phone"}, {"country": "se", "device": "phone"}
@@ -19,13 +17,6 @@ def page(server, user, items, **options):
     reply = server.ok("/recommend", user_id=user, k=len(items), pins=dict(enumerate(items)), **options)
     assert reply["items"] == items
     return {"slate_id": reply["slate_id"]}
-
-
-def cut_in_two(model):
-    if not state_folder(model).exists():
-        state_folder(model).mkdir()
-        Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
-    arrange(model, 2)
 
 
 def agree(one, other, user, context=None):
@@ -80,7 +71,7 @@ def test_a_miss_keeps_the_context_of_a_batch_and_its_places_seen_through_a_cut(m
     [waiting] = server.ok("/users/export", user_id=0)["waiting"]
     assert (waiting["context"], waiting["seen"]) == (DANE, 2)
     server.kill()
-    cut_in_two(model)
+    split(model, 2)
     server = start(model, "--join-window", "0")
     server.until(lambda: server.metric("pyrec_waiting_events") == 0)
     for user, slate in zip(users, reply["slates"], strict=True):
@@ -88,7 +79,7 @@ def test_a_miss_keeps_the_context_of_a_batch_and_its_places_seen_through_a_cut(m
 
 
 def test_a_dislike_follows_a_login_and_may_be_taken_back(model, start, tmp_path):
-    cut_in_two(model)
+    split(model, 2)
     server = start(model, "--log", log := tmp_path / "slates.jsonl")
     for number in range(6):
         shown = page(server, f"visitor {number}", [1, 2])
@@ -121,7 +112,7 @@ def test_the_holdouts_box_has_its_own_attention_and_others_slates_are_in_no_arm(
         else:
             server.ok("/feedback", user_id=user, slate=[1, 2, 3], clicked=item, now=now)
         server.ok("/feedback", user_id=user, slate=[4, 5], clicked=4, now=now, logged=True)
-        for name, options in ("box", {"_list": "trending"}), ("feed", {}), ("logged", {"logged": True}):
+        for name, options in ("box", {"surface": "trending"}), ("feed", {}), ("logged", {"logged": True}):
             oracles[name].update(user, [1, 2, 3], item, now, **(options if is_held_out else {}))
             oracles[name].update(user, [4, 5], 4, now, logged=True)
     arms = server.send("GET", "/experiment")[1]["arms"]
@@ -145,13 +136,21 @@ def test_rank_orders_what_the_reader_may_be_shown(server):
 @pytest.mark.parametrize(
     ("path", "body", "cause"),
     [
-        ("/recommend", {"user_id": 1, "context": {"age": 7}}, "context.age: Input should be a valid string"),
-        ("/recommend", {"user_id": 1, "context": "dk"}, "context: Input should be an object"),
-        ("/trending", {"context": dict.fromkeys("abcdefghijklmnopq", "x")}, "at most 16 items"),
+        (
+            "/recommend",
+            {"user_id": 1, "context": {"age": 7}},
+            "context[...]: expected a string or null, got a 64-bit integer",
+        ),
+        ("/recommend", {"user_id": 1, "context": "dk"}, "context: expected an object or null"),
+        (
+            "/trending",
+            {"context": dict.fromkeys("abcdefghijklmnopq", "x")},
+            "context: expected an object of length <= 16",
+        ),
         ("/recommend", {"user_id": 1, "context": {"from": "é" * 600}}, "may take at most 1,024"),
         ("/feedback", {"user_id": 1, "clicked": 1, "seen": 1}, "there is no slate"),
-        ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "seen": -1}, "seen: Input should be greater"),
-        ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "logged": 1}, "logged: Input should be a valid bool"),
+        ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "seen": -1}, "seen: expected a 64-bit integer >= 0"),
+        ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "logged": 1}, "logged: expected true or false"),
         ("/events", {"events": [{"type": "click", "user_id": 1, "item_id": 1, "seen": 1}]}, "it needs slate_id"),
         ("/events", {"events": [{"type": "dislike", "user_id": 1}]}, "a dislike needs item_id"),
         ("/events", {"events": [{"type": "dislike", "user_id": 1, "item_id": "never"}]}, "unknown item"),
@@ -177,11 +176,3 @@ def test_openapi_has_each_argument(server):
     assert with_context >= {"Recommend", "RecommendBatch", "Rank", "Explain", "Feedback", "Event"}
     assert {"seen", "logged"} <= schemas["Feedback"]["properties"].keys()
     assert "dislike" in schemas["Event"]["properties"]["type"]["enum"]
-
-
-@pytest.mark.parametrize("stored", [([1, 2], [2], 60.0, 3.0), ([1, 2], [0.0, 1.0], [1.0, 1.0], 60.0)])
-def test_another_shards_click_in_an_earlier_format_counts_toward_trends(model, stored):
-    rec, own = Recommender.load(model), Recommender.load(model)
-    feedback.witness(rec, [stored])
-    own.click("ann", 2, 60)
-    assert rec.trending(2, 60, with_scores=True) == own.trending(2, 60, with_scores=True) != []

@@ -7,7 +7,6 @@ import os
 import re
 import shutil
 from base64 import b64encode
-from types import SimpleNamespace
 from unittest.mock import Mock
 from urllib.parse import urlencode
 
@@ -17,14 +16,14 @@ from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from pyrec import Recommender
-from pyrec.serve.arms import arm_of
+from pyrec.serve.cluster.feed import Feed
+from pyrec.serve.cluster.router import Router
 from pyrec.serve.dashboard.clicks import chart
 from pyrec.serve.dashboard.latency import latency
 from pyrec.serve.errors import Unavailable
-from pyrec.serve.feed import Feed
-from pyrec.serve.metrics import Metrics, RouteMetrics
-from pyrec.serve.router import Router
-from pyrec.serve.routes.dashboard import DashboardRoutes
+from pyrec.serve.experiment.arms import arm_of
+from pyrec.serve.http.metrics import Metrics, RouteMetrics
+from pyrec.serve.http.routes.dashboard import DashboardRoutes
 
 TOKENS = {"PYREC_TOKEN": "full:token", "PYREC_FEED_TOKEN": "feed"}
 FULL = {"Authorization": "Bearer full:token"}
@@ -170,8 +169,7 @@ def test_it_stands_while_a_shard_is_down(tmp_path):
     async def restarting(*_):
         raise Unavailable("shard 0 is restarting")
 
-    part = Mock(status=restarting, minutes=restarting, read=restarting)
-    router, metrics = Router([SimpleNamespace(low=0, model=tmp_path / "news.pyrec")], [part]), Metrics(None)
+    router, metrics = Router([Mock(status=restarting, inspect=restarting, read=restarting)]), Metrics(None)
     metrics.routes["/recommend"].observe(503, 0.001)
     text = asyncio.run(DashboardRoutes(router, Feed(router), metrics).dashboard(b"reader=1")).body.decode()
     assert text.count("shard 0 is restarting") == 3

@@ -15,9 +15,13 @@ import pytest
 
 from pyrec import Recommender
 from pyrec.run import main
-from pyrec.serve.journal import Journal
-from pyrec.serve.layout import HASHES, Place, state_folder
-from pyrec.serve.part import Part, Schedule
+from pyrec.serve.cluster.local import LocalPartition
+from pyrec.serve.hashes import HASHES
+from pyrec.serve.messages import EraseUser
+from pyrec.serve.settings import Schedule, Settings
+from pyrec.serve.storage.file_journal import FileJournal
+from pyrec.serve.storage.journal import Position
+from pyrec.serve.storage.layout import PartitionFiles, state_folder
 
 KILLS = 4
 CLICK = {"user_id": "ann", "slate": [1, 2], "clicked": 1, "event_id": "first"}
@@ -182,28 +186,31 @@ def test_a_full_disk_refuses_writes_and_serves_slates(model, start):
 @pytest.fixture
 def place(model):
     state_folder(model).mkdir()
-    return Place(model, 0, HASHES)
+    return PartitionFiles(model, 0, HASHES)
 
 
 def test_a_torn_last_commit_is_harmless_and_earlier_damage_is_named(place):
-    journal = Journal(place, "a", 0)
-    journal.commit([("kind", "one\n")])
-    journal.commit([("kind", "two")])
+    def opened():
+        return FileJournal(place, Position("a", 0))
+
+    journal = opened()
+    journal.append([EraseUser("one\n")])
+    journal.append([EraseUser("two")])
     [segment] = place.segments()
     whole = segment.read_bytes()
     for size in range(len(whole)):
         segment.write_bytes(whole[:size])
-        journal = Journal(place, "a", 0)
-        kept = [body for _, body in journal.replay()]
+        journal = opened()
+        kept = [write.user_id for write in journal.replay()]
         assert kept == (["one\n"] if size > whole.index(b"\n") else [])
-        journal.commit([("kind", "three")])
-        journal.rotate()
-        assert [body for _, body in Journal(place, "a", 0).replay()] == [*kept, "three"]
+        journal.append([EraseUser("three")])
+        journal.mark()
+        assert [write.user_id for write in opened().replay()] == [*kept, "three"]
         for later in place.segments()[1:]:
             later.unlink()
     segment.write_bytes(whole.replace(b"one", b"eno"))
     with pytest.raises(ValueError, match="damaged"):
-        list(Journal(place, "a", 0).replay())
+        list(opened().replay())
 
 
 def test_a_journal_is_not_replayed_into_another_model(model, start):
@@ -213,4 +220,4 @@ def test_a_journal_is_not_replayed_into_another_model(model, start):
     server.kill()
     shutil.copy(original, model)
     with pytest.raises(ValueError, match="do not follow from"):
-        Part(Place(model, 0, HASHES), Schedule(0, 0))
+        LocalPartition(PartitionFiles(model, 0, HASHES), Settings(Schedule(0, 0)))

@@ -8,10 +8,10 @@ import time
 import pytest
 
 from pyrec.run import main
-from pyrec.serve.connection import MAX_HEAD
+from pyrec.serve.http.connection import MAX_HEAD
 from tests.serve.conftest import Server, write_model
 
-IMPATIENT = "import sys, pyrec.run, pyrec.serve.connection as c; c.PATIENCE = 1; sys.exit(pyrec.run.main())"
+IMPATIENT = "import sys, pyrec.run, pyrec.serve.http.connection as c; c.PATIENCE = 1; sys.exit(pyrec.run.main())"
 POST = b"POST /recommend HTTP/1.1\r\nHost: a\r\n"
 
 
@@ -92,7 +92,7 @@ def test_a_feed_token_that_would_guard_nothing_is_refused(model, full, monkeypat
 
 
 def test_a_connection_whose_request_was_answered_before_its_body_is_closed_when_idle(model, start):
-    brief = "import uvicorn as u; old = u.Config; u.Config = lambda *a, **o: old(*a, **o | dict(timeout_keep_alive=1))"
+    brief = "import pyrec.serve.http.connection as c; c.KEEP_ALIVE = 1"
     server = start(model, program=("-c", f"{brief}; {IMPATIENT}"), env={"PYREC_TOKEN": "full"})
     with socket.create_connection(("127.0.0.1", server.port), timeout=10) as connection:
         connection.sendall(POST + b"Content-Length: 2\r\n\r\n")
@@ -101,3 +101,21 @@ def test_a_connection_whose_request_was_answered_before_its_body_is_closed_when_
         assert (reply.status, list(json.load(reply))) == (401, ["error"])
         connection.sendall(b"{}")
         assert connection.recv(1) == b""
+
+
+def test_connections_past_the_limit_get_a_503(model, start):
+    few = "import pyrec.serve.http.connection as c; c.MAX_CONNECTIONS = 2"
+    server = start(model, program=("-c", f"{few}; {IMPATIENT}"))
+    with socket.create_connection(("127.0.0.1", server.port)), socket.create_connection(("127.0.0.1", server.port)):
+        assert server.send("GET", "/ping")[0] == 503
+    server.until(lambda: server.send("GET", "/ping")[0] == 200)
+
+
+def test_large_bodies_are_bounded_together_and_their_room_comes_back(model, start):
+    small = "import sys, pyrec.run, pyrec.serve.http.connection as c; c.MAX_HELD = 50_000; sys.exit(pyrec.run.main())"
+    server, body = start(model, program=("-c", small)), b'{"user_id": 1}'.ljust(30_000)
+    with socket.create_connection(("127.0.0.1", server.port)) as slow:
+        slow.sendall(POST + b"Content-Length: 40000\r\n\r\n" + body)
+        server.until(lambda: server.send("POST", "/recommend", body)[0] == 503)
+        assert server.post("/recommend", user_id=1)[0] == 200
+    server.until(lambda: server.send("POST", "/recommend", body)[0] == 200)

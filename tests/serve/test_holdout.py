@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from pyrec.serve import experiment, lift
-from pyrec.serve.arms import Sums, arm_of
-from pyrec.serve.layout import HASHES, arrange, user_hash
-from pyrec.serve.lift import verdict
+from pyrec.serve.experiment import counts as experiment
+from pyrec.serve.experiment import lift
+from pyrec.serve.experiment.arms import Sums, arm_of
+from pyrec.serve.experiment.lift import verdict
+from pyrec.serve.hashes import HASHES, user_hash
+from pyrec.serve.storage.layout import arrange
 
 HELD = [23, 55, 120]  # by hashlib's BLAKE2b alone
 
@@ -138,19 +140,19 @@ def test_a_slate_counts_only_when_its_window_has_closed(model, start):
 
 
 def test_what_is_dated_or_was_served_outside_the_experiment_is_in_neither_arm():
-    counts = experiment.Experiment({})
-    counts.hold_out({"share": 0.5, "now": 100})
+    counts = experiment.Experiment(experiment.StoredExperiment())
+    counts.hold_out(0.5, 100)
     for now, served in (99, None), (101, 99), (99, 101):
         counts.count("ann", now, served, 1, 1)
     counts.count("ann", 101, None, 0, 1)
-    assert Sums.total(counts.summary()["sums"]) == Sums()
+    assert Sums.total(counts.summary().sums) == Sums()
     counts.count("ann", 101, None, 1, 1)
-    counts.hold_out({"share": 0, "now": 200})
-    counts.hold_out({"share": 0.5, "now": 300})
+    counts.hold_out(0, 200)
+    counts.hold_out(0.5, 300)
     counts = experiment.Experiment(counts.stored())
     counts.count("ann", 301, 250, 1, 1)
     counts.count("ann", 302, 301, 1, 0)
-    assert (counts.summary()["since"], Sums.total(counts.summary()["sums"])) == (100, Sums.of_reader(2, 1))
+    assert (counts.summary().since, Sums.total(counts.summary().sums)) == (100, Sums.of_reader(2, 1))
 
 
 def test_a_held_out_reader_gets_the_most_read_with_their_blocks_and_the_editors_pins(model, start):
@@ -165,7 +167,7 @@ def test_a_held_out_reader_gets_the_most_read_with_their_blocks_and_the_editors_
 
 def test_old_feedback_does_not_push_the_latest_minutes_off_the_chart(monkeypatch):
     monkeypatch.setattr(experiment, "MINUTES_KEPT", 3)
-    counts = experiment.Experiment({})
+    counts = experiment.Experiment(experiment.StoredExperiment())
     for minute in 100, 101, 1, 2, 3, 4:
         counts.count("ann", minute * 60, None, 1, 0)
     counts = experiment.Experiment(counts.stored())

@@ -4,7 +4,7 @@ import pytest
 
 from pyrec import Recommender
 from pyrec.run import main
-from pyrec.serve.layout import arrange
+from pyrec.serve.storage.layout import arrange
 
 
 @pytest.fixture

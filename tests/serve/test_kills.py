@@ -14,9 +14,8 @@ import pytest
 
 from pyrec import Recommender
 from pyrec.run import main
-from pyrec.serve.layout import arrange, state_folder
-from pyrec.serve.part import Part, Schedule
-from tests.serve.conftest import Server
+from pyrec.serve.storage.layout import state_folder
+from tests.serve.conftest import Server, split
 
 KILLS = int(os.environ.get("PYREC_TEST_KILLS", 4))
 BROKEN = OSError, http.client.HTTPException
@@ -122,9 +121,7 @@ def keep_saving(server):
 
 def test_no_acknowledged_write_of_any_kind_is_lost_or_repeated(model):
     oracle, chance, in_snapshot = Recommender.load(model), random.Random(0), 0
-    state_folder(model).mkdir()
-    Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
-    arrange(model, 2)
+    split(model, 2)
     clients = [Client(name, oracle) for name in range(3)]
     for turn in range(KILLS):
         server = ForkedServer(model)

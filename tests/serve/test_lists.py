@@ -56,22 +56,34 @@ def test_replies_include_scores_tags_and_times(server, rec):
         ("/search", {"vector": [1] * 8}, ALL),
     ],
 )
-def test_pages_hold_everything_once_and_cursors_do_not_grow(server, path, body, expected):
+def test_pages_hold_everything_once(server, path, body, expected):
     seen, page = [], {"cursor": None}
     while not seen or page["cursor"]:
         page = server.ok(path, **body, k=7, cursor=page["cursor"])
         seen += page["items"]
-        assert len(page["cursor"] or "") < 160
     assert (set(seen), len(seen)) == (expected, len(expected))
 
 
-def test_a_batch_is_paged_and_a_cursor_lost_to_a_restart_says_so(model, start):
-    server, pages = start(model), [{"cursors": [None, None]}]
-    for _ in range(2):
-        pages.append(server.ok("/recommend/batch", user_ids=[1, 2], k=30, cursors=pages[-1]["cursors"]))
-    assert all({*first, *second} == ALL for first, second in zip(pages[1]["slates"], pages[2]["slates"], strict=True))
+def test_a_batch_is_paged_and_its_cursors_outlast_a_restart(model, start):
+    pages = [{"cursors": [None, None]}]
+    for _ in range(3):
+        pages.append(
+            (server := start(model)).ok("/recommend/batch", user_ids=[1, 2], k=20, cursors=pages[-1]["cursors"])
+        )
+        server.kill()
+    assert all({item for page in pages[1:] for item in page["slates"][row]} == ALL for row in (0, 1))
+
+
+def test_a_cursor_stays_short_and_one_that_was_lost_to_a_restart_says_so(model, start):
+    Recommender(item_ids=[f"{n:036}" for n in range(300)]).save(model)
+    server, seen, cursors = start(model), [], [None]
+    while len(seen) < 300:
+        page = server.ok("/recommend", user_id=1, cursor=cursors[-1])
+        seen += page["items"]
+        cursors.append(page["cursor"])
+    assert len(set(seen)) == 300 and max(map(len, cursors[1:])) < 1300
     server.kill()
-    status, reply = start(model).post("/recommend", user_id=1, cursor=pages[2]["cursors"][0])
+    status, reply = start(model).post("/recommend", user_id=1, cursor=cursors[-2])
     assert (status, "first page" in reply["error"]) == (410, True)
 
 

@@ -8,8 +8,8 @@ import pytest
 import ray
 from ray._private.node import Node
 
-from pyrec.serve.local_ray import CHECKED_RAY
-from pyrec.serve.shards import connect
+from pyrec.serve.cluster.local_ray import CHECKED_RAY
+from pyrec.serve.cluster.shards import connect
 from tests.recommender.support import ROOT, output_of
 
 

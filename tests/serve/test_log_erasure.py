@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from pyrec.base.rotation import earlier_files
-from pyrec.serve.erasures import Erasures
 from pyrec.serve.errors import Unavailable
-from pyrec.serve.layout import HASHES, arrange, user_hash
-from pyrec.serve.ledger import mark_of
-from pyrec.serve.log_files import LogFiles
-from pyrec.serve.sieve import Sieve
-from pyrec.serve.slate_log import Row, SlateLog
+from pyrec.serve.experiment.log_files import LogFiles
+from pyrec.serve.experiment.sieve import Sieve
+from pyrec.serve.experiment.slate_log import Row, SlateLog
+from pyrec.serve.hashes import HASHES, key_of, user_hash
+from pyrec.serve.ingest.erasures import Erasures, StoredErasures
+from pyrec.serve.storage.layout import arrange
 from tests.serve.test_slate_log import rows_of
 
 AWKWARD = 'é"\\\n"user_id":7'
@@ -102,7 +102,7 @@ def test_a_file_that_is_moved_while_it_is_sifted_does_not_come_back(log):
             super().copy(source, target)
             source.rename(source.with_name("archive"))
 
-    files, sieve = LogFiles(log, 1000, None), Interrupted([mark_of(1)])
+    files, sieve = LogFiles(log, 1000, None), Interrupted([key_of(1)])
     files.append(b'{"time":0,"user_id":1}\n{"time":0,"user_id":2}\n')
     files.sift(log, sieve)
     files.append(b'{"time":0,"user_id":3}\n')
@@ -117,7 +117,7 @@ def test_slates_are_logged_while_an_earlier_file_is_sifted(log):
             pool.submit(files.append, b'{"time":0,"user_id":4}\n').result(60)
             super().copy(source, target)
 
-    files, sieve = LogFiles(log, 30, None), Slow([mark_of(1)])
+    files, sieve = LogFiles(log, 30, None), Slow([key_of(1)])
     files.append(b'{"time":0,"user_id":1}\n{"time":0,"user_id":2}\n')
     files.append(b'{"time":0,"user_id":3}\n')
     with ThreadPoolExecutor(1) as pool:
@@ -129,13 +129,13 @@ def test_slates_are_logged_while_an_earlier_file_is_sifted(log):
 
 
 def test_an_erasure_during_a_pass_is_left_for_the_next():
-    erasures = Erasures({})
+    erasures = Erasures(StoredErasures())
     erasures.add("ann")
     end = erasures.owed().end
     erasures.add("ann")
     for _ in range(2):
         erasures.drop_before(end)
-    assert erasures.owed().marks == [mark_of("ann")]
+    assert erasures.owed().keys == [key_of("ann")]
 
 
 def test_a_shard_that_is_down_holds_back_only_the_slates_that_it_could_not_screen(log):

@@ -1,16 +1,15 @@
-from collections import defaultdict
-
 from prometheus_client.parser import text_string_to_metric_families
 
-from pyrec.serve.experiment import Experiment
-from pyrec.serve.metrics import Metrics
+from pyrec.serve.cluster.partition import Status
+from pyrec.serve.experiment.counts import Summary
+from pyrec.serve.http.metrics import Metrics
 
 COUNTERS = "feedback", "clicks", "snapshots", "snapshot_failures", "refits"
 
 
 def status(opened, count):
-    facts = {"opened": opened, "users": 7, "experiment": Experiment({}).summary(), **dict.fromkeys(COUNTERS, count)}
-    return defaultdict(int, facts)
+    facts = {"opened": opened, "users": 7, "experiment": Summary(), **dict.fromkeys(COUNTERS, count)}
+    return Status(**dict.fromkeys(Status.__struct_fields__, 0) | facts)
 
 
 def test_counters_never_fall_when_a_shard_is_slow_restarts_or_answers_out_of_turn():

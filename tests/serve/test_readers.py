@@ -3,17 +3,15 @@
 import pytest
 
 from pyrec import Recommender
-from pyrec.serve.layout import HASHES, arrange, state_folder, user_hash
-from pyrec.serve.part import Part, Schedule
+from pyrec.serve.hashes import HASHES, user_hash
+from tests.serve.conftest import split
 
 LOW, HIGH = ([name for name in "abcdefghijklmnop" if (user_hash(name) >= HASHES // 2) == half] for half in (0, 1))
 
 
 @pytest.fixture
 def cut_model(model):
-    state_folder(model).mkdir()
-    Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
-    arrange(model, 2)
+    split(model, 2)
     return model
 
 

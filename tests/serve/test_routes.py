@@ -1,6 +1,7 @@
 import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -8,10 +9,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pyrec import Recommender
 from pyrec.run import main
-from pyrec.serve.app import MAX_BODY, create_app
-from pyrec.serve.feed import Feed
+from pyrec.serve.http.app import App
+from pyrec.serve.http.auth import Tokens
+from pyrec.serve.http.connection import MAX_BODY
+from pyrec.serve.http.metrics import Metrics
+from pyrec.serve.http.routes.events import EventRoutes
+from pyrec.serve.messages import Tally
 from pyrec.serve.server import is_loopback
-from pyrec.serve.tokens import Tokens
 
 
 def test_the_service_gives_the_slates_of_the_class(model, start):
@@ -87,6 +91,8 @@ def test_the_real_time_is_passed_and_recovered(model, start):
         ("/recommend", b"", 400, "JSON"),
         ("/recommend", b"[" * 100_000, 400, "JSON"),
         ("/recommend", b'{"user_id": "\\ud800"}', 400, "JSON"),
+        ("/recommend", b'{"user_id": "\xff"}', 400, "utf-8"),
+        ("/recommend", {"user_id": 1, "pins": {"first": 1}}, 422, "pins"),
         ("/recommend", b"[]", 422, "object"),
         ("/recommend", {}, 422, "user_id"),
         ("/recommend", {"user_id": 1.0}, 422, "64-bit"),
@@ -96,14 +102,14 @@ def test_the_real_time_is_passed_and_recovered(model, start):
         ("/recommend", {"user_id": 1, "k": 1001}, 422, "1000"),
         ("/recommend", {"user_id": 1, "k": "3"}, 422, "k:"),
         ("/recommend", {"user_id": 1, "size": 3}, 422, "size"),
-        ("/recommend", {"user_id": 1, "max_age": float("nan")}, 422, "max_age"),
+        ("/recommend", {"user_id": 1, "max_age": float("nan")}, 400, "max_age"),
         ("/recommend/batch", {"user_ids": [1] * 201, "k": 1000}, 422, "200,000"),
         ("/feedback", {"user_id": 1, "slate": [1, "1"], "clicked": None}, 422, "unknown item id '1'"),
         ("/feedback", {"user_id": 1, "slate": [1], "clicked": 2}, 422, "not in the slate"),
         ("/feedback", {"user_id": 1, "slate": [1, 1], "clicked": 1}, 422, "duplicate"),
         ("/feedback", {"user_id": 1, "slate": [1, 2], "clicked": [1, 3]}, 422, "3 is not in the slate"),
         ("/feedback", {"user_id": 1, "slate": [1, 2], "clicked": [1, 1]}, 422, "twice"),
-        ("/feedback", {"user_id": 1, "slate": [1], "clicked": [True]}, 422, "list of up to"),
+        ("/feedback", {"user_id": 1, "slate": [1], "clicked": [True]}, 422, "clicked[0]: expected"),
         ("/feedback", {"user_id": 1, "clicked": None}, 422, "neither"),
         ("/feedback", {"user_id": 1, "clicked": 99}, 422, "99"),
         ("/feedback", {"user_id": 1, "clicked": [1, 99]}, 422, "99"),
@@ -202,33 +208,52 @@ def test_items_as_text_and_background_refits(tmp_path, start):
 
 def test_overload_gets_503_and_spares_the_other_routes():
     class StuckRouter:
-        released = asyncio.Event()
+        released, zone = asyncio.Event(), None
 
-        async def learn(self, kind, events):
-            await self.released.wait()
-            return []
+        async def learn(self, write):
+            if write.rows:
+                await self.released.wait()
+            return Tally(0, 0, [], False)
 
-        async def recommend_many(self, users, options):
-            return []
-
-    async def post(app, path, body):
-        sent = asyncio.Queue()
-
-        async def receive():
-            return {"type": "http.request", "body": json.dumps(body).encode()}
-
-        await app({"type": "http", "method": "POST", "path": path, "headers": []}, receive, sent.put)
-        return sent.get_nowait()["status"]
+    async def post(path, body):
+        return (await app.endpoint(b"POST", path).answer(path, json.dumps(body).encode()))[0]
 
     async def flood():
-        app, event = (
-            create_app(router := StuckRouter(), Feed(router), Tokens(), None),
-            {"user_id": 1, "slate": [], "clicked": None},
-        )
-        calls = [asyncio.create_task(post(app, "/feedback", event)) for _ in range(1030)]
+        event = {"user_id": 1, "slate": [], "clicked": None}
+        calls = [asyncio.create_task(post(b"/feedback", event)) for _ in range(1030)]
         assert await calls[-1] == 503
-        assert await post(app, "/recommend/batch", {"user_ids": [], "k": 1}) == 200
+        assert await post(b"/feedback/batch", {"events": []}) == 200
         StuckRouter.released.set()
         assert await asyncio.gather(*calls) == [200] * 1024 + [503] * 6
 
+    app = App(EventRoutes(StuckRouter(), None, None).operations(), Tokens(), Metrics(None))
     asyncio.run(flood())
+
+
+def test_a_large_change_to_the_catalogue_is_checked_whole_and_lets_other_writes_between(model, start):
+    server, vectors = start(model), np.random.default_rng(1).normal(size=(1000, 8))
+    items = [{"item_id": f"new {n}", "vector": row, "time": 100 + n} for n, row in enumerate(vectors.tolist())]
+    ids = [item["item_id"] for item in items]
+    for last, cause in (
+        ({"vector": [0] * 8}, "row 999"),
+        ({"item_id": "new 0"}, "duplicate"),
+        ({"size": 1}, "items[999]"),
+    ):
+        assert cause in server.post("/items", items=[*items[:-1], items[-1] | last])[1]["error"]
+    assert server.health()["items"] == 60
+    with ThreadPoolExecutor(1) as pool:
+        adding, sizes = pool.submit(server.ok, "/items", items=items), set()
+        while not adding.done():
+            server.ok("/feedback", user_id="ann", clicked=1)
+            sizes.add(server.health()["items"])
+    assert adding.result() and sizes - {60, 1060}
+    assert server.ok("/search", vector=vectors[777].tolist(), k=1, exact=True)["items"] == ["new 777"]
+
+    assert server.post("/items/update", items=[{"item_id": item, "tags": "x"} for item in [*ids, "never"]])[0] == 422
+    assert server.post("/items/remove", item_ids=[*ids, "never"])[0] == 422
+    assert server.ok("/items/get", item_ids=ids[:1])["items"][0]["tags"] == []
+    assert server.ok("/items/remove", item_ids=[*ids[:500], "never", *ids[:9]], skip_unknown=True)["unknown"] == [
+        "never"
+    ]
+    assert server.ok("/items/remove", older_than=900)["removed"][60:] == ids[500:800]
+    assert server.health()["items"] == 200

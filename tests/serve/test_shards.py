@@ -1,6 +1,5 @@
 """On a real local Ray."""
 
-import json
 import os
 import signal
 import subprocess
@@ -11,14 +10,15 @@ from pathlib import Path
 import pytest
 
 from pyrec import Recommender
-from pyrec.serve.layout import HASHES, Place, state_folder, user_hash
-from pyrec.serve.state import State
+from pyrec.serve.hashes import HASHES, user_hash
+from pyrec.serve.storage.layout import PartitionFiles, state_folder
+from pyrec.serve.storage.snapshot_file import Snapshot
 
 USERS = [*range(15), *map(str, range(15))]
 CLICKS = [{"user_id": user, "slate": [n, 50], "clicked": n, "event_id": 1} for n, user in enumerate(USERS)]
 CLUSTER = """
 import sys
-from pyrec.serve.shards import connect
+from pyrec.serve.cluster.shards import connect
 with connect(None, 2) as ray:
     print(ray.get_runtime_context().gcs_address, flush=True)
     sys.stdin.read()
@@ -63,8 +63,7 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     shards = [holder_of(state_folder(model) / f"{low}.lock", server) for low in ("00000000", "80000000")]
     assert len({*shards, server.process.pid}) == 3
     os.kill(shards[1], signal.SIGKILL)
-    assert server.post("/items", items=[{"item_id": "late", "vector": [-1] * 8}])[0] in (200, 503)
-    server.until(lambda: server.health()["ready"] and not (state_folder(model) / "change.json").exists())
+    server.until(lambda: server.post("/items", items=[{"item_id": "late", "vector": [-1] * 8}])[0] == 200)
     check(server, ["new", "late"])
     visitor, user = 7, next(name for name in "abcdefgh" if user_hash(name) >= HASHES // 2 > user_hash(7))
     assert server.ok("/similar", item_id=1, user_id=visitor, include=["tags"])["tags"]
@@ -79,15 +78,13 @@ def test_shards_survive_kills_and_changes_in_their_number(model, start):
     check(server, ["new", "late"])
     server.stop()
 
-    # As if the server had died between recording a change and delivering it.
-    change = {"change_id": "1", "remove": ["late"]}
-    (state_folder(model) / "change.json").write_text(json.dumps({"version": 1, "change": change}))
-    check(server := start(model), ["new"])
+    (server := start(model)).ok("/items/remove", item_ids=["late"])
+    check(server, ["new"])
     server.stop()
     for snapshot in model, *state_folder(model).glob("*.pyrec"):
         assert set(Recommender.load(snapshot).trending(len(USERS))) == set(range(len(USERS)))
     with pytest.raises(ValueError, match="only some of its users"):
-        State(Place(model, 0, HASHES))
+        Snapshot(PartitionFiles(model, 0, HASHES))
 
 
 def test_a_new_model_is_cut_on_a_cluster_that_is_already_running(model, start):

@@ -7,7 +7,7 @@ import pytest
 
 from pyrec.base.rotation import earlier_files
 from pyrec.run import main
-from pyrec.serve.log_files import LogFiles
+from pyrec.serve.experiment.log_files import LogFiles
 
 
 def rows_of(log):

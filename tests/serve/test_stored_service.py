@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from pyrec import Recommender
-from pyrec.serve.layout import VERSION, state_folder
+from pyrec.serve.storage.layout import VERSION, state_folder
 from tests.recommender.support import ROOT, check_items
 from tests.serve.test_slate_log import rows_of
 
@@ -53,3 +53,25 @@ def test_a_holdout_and_its_log_go_on_from_format_2(tmp_path, start):
     assert server.ok("/users/export", user_id="stranger")["clicked"] == [1]
     assert server.ok("/events", events=[view])["counted"] == 1
     assert (rows_of(log), len(kept)) == (kept, len(facts["logged"]) - 1)
+
+
+def test_a_change_that_format_2_had_yet_to_deliver_reaches_every_partition_once(tmp_path, start):
+    model = shutil.copytree(FIXTURES / "killed-service-v2", tmp_path / "service") / "news.pyrec"
+    change = {"change_id": "1", "withdraw": ["new"], "skip_unknown": False}
+    (pending := state_folder(model) / "change.json").write_text(json.dumps({"version": 2, "change": change}))
+    start(model).stop()
+    parts = [Recommender.load(path) for path in (model, *state_folder(model).glob("*.pyrec"))]
+    assert [rec.has_item("new") for rec in parts] == [False, False]
+    assert not pending.exists()
+
+
+@pytest.mark.parametrize("last", ["hand_over", "letter"])
+def test_a_merge_that_format_2_had_half_done_is_finished_once(tmp_path, start, last):
+    model = shutil.copytree(FIXTURES / "killed-service-v2", tmp_path / "service") / "news.pyrec"
+    whole = shutil.copytree(model.parent, tmp_path / "whole") / "news.pyrec"
+    [journal] = [path for path in state_folder(model).glob("*.journal") if b"hand_over" in path.read_bytes()]
+    text = journal.read_bytes()
+    journal.write_bytes(text[: text.index(b"\n", text.index(f'["{last}"'.encode())) + 1])
+    kept = [start(path).ok("/users/export", user_id="member") for path in (model, whole)]
+    assert kept[0]["events"] == kept[1]["events"] != []
+    assert kept[0]["history"] == kept[1]["history"] == [4]

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
+from pyrec.catalogue import client
 from pyrec.run import main
-from pyrec.serve import client
 
 VECTORS = np.random.default_rng(0).normal(size=(1300, 8))
 

@@ -21,21 +21,27 @@ import pytest
 
 from pyrec import Recommender
 from pyrec.run import main
-from pyrec.serve.backstage import Understudy
+from pyrec.serve.cluster.jobs import keep_expiring
+from pyrec.serve.cluster.local import LocalPartition
+from pyrec.serve.cluster.router import Router
 from pyrec.serve.errors import Refusal
-from pyrec.serve.layout import arrange, state_folder
-from pyrec.serve.part import Part, Schedule
-from pyrec.serve.router import Router
-from pyrec.serve.state import State
+from pyrec.serve.messages import AddHistory, AddItems, AddUser, EraseUser, Feedback, Labels, TakeFeedback
+from pyrec.serve.settings import Schedule, Settings
+from pyrec.serve.storage.layout import arrange, state_folder
+from pyrec.serve.storage.snapshot_file import Snapshot
+from pyrec.serve.storage.worker_process import SnapshotWorker
+from tests.serve.conftest import split
 
 
 def stuck_in(server, path, pool):
-    """Makes a request whose understudy stands still."""
+    """Makes a request whose worker stands still."""
     request = pool.submit(server.post, path)
-    server.until(lambda: any(b"understudy" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in server.children()))
-    [understudy] = server.children()
-    os.kill(understudy, signal.SIGSTOP)
-    return request, understudy
+    server.until(
+        lambda: any(b"storage.worker" in Path(f"/proc/{pid}/cmdline").read_bytes() for pid in server.children())
+    )
+    [worker] = server.children()
+    os.kill(worker, signal.SIGSTOP)
+    return request, worker
 
 
 @pytest.mark.parametrize("path", ["/refit", "/snapshot"])
@@ -43,18 +49,18 @@ def test_no_write_waits_for_upkeep_and_sigterm_waits_for_no_refit(model, start, 
     server = start(model)
     server.ok("/feedback", user_id="before", slate=[1], clicked=1)
     with ThreadPoolExecutor(2) as pool:
-        request, understudy = stuck_in(server, path, pool)
+        request, worker = stuck_in(server, path, pool)
         snapshot = pool.submit(server.post, "/snapshot")
         server.ok("/items", items=[{"item_id": "breaking", "vector": [1] * 8}])
         server.ok("/users/remove", user_id="before")
         server.ok("/feedback", user_id="during", slate=["breaking"], clicked="breaking")
         assert not request.done()
         if path == "/snapshot":
-            os.kill(understudy, signal.SIGCONT)
+            os.kill(worker, signal.SIGCONT)
         server.stop()
         assert (request.result()[0], snapshot.result()[0]) == (503 if path == "/refit" else 200, 200)
     assert Recommender.load(model).user_ids == ["during"]
-    assert not Path(f"/proc/{understudy}").exists()
+    assert not Path(f"/proc/{worker}").exists()
 
 
 def test_a_snapshot_is_saved_though_no_core_is_ever_idle(model, start):
@@ -82,8 +88,8 @@ def test_a_failed_snapshot_shows_until_one_succeeds(model, start):
     server = start(model)
     server.ok("/feedback", user_id="ann", slate=[1], clicked=1)
     with ThreadPoolExecutor(1) as pool:
-        request, understudy = stuck_in(server, "/snapshot", pool)
-        os.kill(understudy, signal.SIGKILL)
+        request, worker = stuck_in(server, "/snapshot", pool)
+        os.kill(worker, signal.SIGKILL)
         assert "memory" in request.result()[1]["error"]
     assert server.health()["snapshot_failing"]
     assert min(server.health()["snapshot_age"], server.metric("pyrec_snapshot_age_seconds")) >= 5000
@@ -104,16 +110,14 @@ def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monk
         rec.add_user(user, np.argsort(-vectors[:, :3] @ random.normal(size=3))[:12])
     rec.save(model)
     state_folder(model).mkdir()
-    part = Part(arrange(model, 1)[0], Schedule(0, 0))
-    order, writes = Understudy.order, count()
+    part = LocalPartition(arrange(model, 1)[0], Settings(Schedule(0, 0)))
+    order, writes = SnapshotWorker.order, count()
 
     async def write():
         n = next(writes)
-        await part.change_catalogue(
-            {"change_id": n, "add": [{"item_id": f"new {n}", "vector": vectors[n % 400].tolist()}]}
-        )
-        await part.write("feedback", [{"user_id": f"reader {n}", "slate": [1, f"new {n}"], "clicked": 1, "now": 60}])
-        await part.write("erase_user", {"user_id": n})
+        await part.write(AddItems([Labels(f"new {n}")], vectors[n % 400].astype("<f4").tobytes(), [0]))
+        await part.write(TakeFeedback([Feedback(f"reader {n}", [1, f"new {n}"], [1], 60)]))
+        await part.write(EraseUser(n))
 
     async def job():
         loop = asyncio.get_running_loop()
@@ -124,7 +128,7 @@ def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monk
                 asyncio.run_coroutine_threadsafe(write(), loop).result()
             return result
 
-        monkeypatch.setattr(Understudy, "order", order_among_writes)
+        monkeypatch.setattr(SnapshotWorker, "order", order_among_writes)
         await part.refit()
         await write()
 
@@ -134,7 +138,7 @@ def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monk
     assert live._metric().size
     assert set(live.item_ids) == {*range(400), *(f"new {i}" for i in range(n))}
     assert set(live.user_ids) == {*range(n, 1500), *(f"reader {i}" for i in range(n))}
-    restarted = Part(arrange(model, 1)[0], Schedule(0, 0))
+    restarted = LocalPartition(arrange(model, 1)[0], Settings(Schedule(0, 0)))
     restarted.unlock()
     for user in 1499, "reader 0", f"reader {n - 1}":
         assert np.array_equal(restarted._recommender.score(user), live.score(user))
@@ -143,9 +147,9 @@ def test_a_refitted_model_takes_over_with_every_write_made_meanwhile(model, monk
 def test_refits_back_off_while_they_change_nothing(model, monkeypatch):
     """The schedule runs on a clock that only its own sleeps move."""
     state_folder(model).mkdir()
-    part = Part(arrange(model, 1)[0], Schedule(0, 10))
+    part = LocalPartition(arrange(model, 1)[0], Settings(Schedule(0, 10)))
     changes, times, clock = [False] * 6 + [True, True, False, False], [0], [0]
-    order, sleep = Understudy.order, asyncio.sleep
+    order, sleep = SnapshotWorker.order, asyncio.sleep
 
     def scripted(self, name, *arguments):
         if name != "refit":
@@ -157,12 +161,12 @@ def test_refits_back_off_while_they_change_nothing(model, monkeypatch):
         if len(times) > len(changes):
             raise asyncio.CancelledError
         clock[0] += seconds
-        part._learning.unfitted = 1
+        part._store.state.learning.unfitted = 1
         await sleep(0)
 
-    monkeypatch.setattr(Understudy, "order", scripted)
-    monkeypatch.setattr("pyrec.serve.part.time", SimpleNamespace(monotonic=lambda: clock[0]))
-    monkeypatch.setattr("pyrec.serve.part.asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": tick}))
+    monkeypatch.setattr(SnapshotWorker, "order", scripted)
+    monkeypatch.setattr("pyrec.serve.cluster.local.time", SimpleNamespace(monotonic=lambda: clock[0]))
+    monkeypatch.setattr("pyrec.serve.cluster.local.asyncio", SimpleNamespace(**vars(asyncio) | {"sleep": tick}))
     with suppress(asyncio.CancelledError):
         asyncio.run(part._keep_refitting())
     part.unlock()
@@ -170,9 +174,7 @@ def test_refits_back_off_while_they_change_nothing(model, monkeypatch):
 
 
 def test_a_backup_of_a_busy_server_restores_every_write_acknowledged_before_it(model, start, tmp_path, capsys):
-    state_folder(model).mkdir()
-    Part(arrange(model, 1)[0], Schedule(0, 0)).unlock()
-    arrange(model, 2)
+    split(model, 2)
     server, done, acknowledged, backups = start(model, "--snapshot-every", "0.1"), threading.Event(), [], {}
 
     def click():
@@ -207,34 +209,34 @@ def test_snapshots_are_saved_in_a_sandbox_that_has_no_idle_priority(model, monke
         raise OSError(errno.EINVAL, "Invalid argument")
 
     async def job():
-        await part.write("add_user", {"user_id": "ann"})
+        await part.write(AddUser("ann", [], None))
         await part.snapshot()
 
     monkeypatch.setattr(os, "sched_setscheduler", refuse)
     state_folder(model).mkdir()
-    part = Part(arrange(model, 1)[0], Schedule(0, 0))
+    part = LocalPartition(arrange(model, 1)[0], Settings(Schedule(0, 0)))
     asyncio.run(job())
     part.unlock()
     assert Recommender.load(model).user_ids == ["ann"]
 
 
-def test_a_lack_of_memory_ends_the_understudy_before_the_server():
-    understudy = Understudy(None, False)
+def test_a_lack_of_memory_ends_the_worker_before_the_server():
+    worker = SnapshotWorker(False)
     try:
-        assert int(Path(f"/proc/{understudy._process.pid}/oom_score_adj").read_text()) == 1000
+        assert int(Path(f"/proc/{worker._process.pid}/oom_score_adj").read_text()) == 1000
     finally:
-        understudy.dismiss()
+        worker.dismiss()
 
 
 def test_a_refused_write_does_not_keep_a_replaced_model_in_memory(model):
     async def job():
         with suppress(Refusal):
-            await part.write("add_history", {"user_id": "ann", "history": ["unknown"]})
-        await part._in_writer(part._store.mark, True)
-        await part._upkeep._adopt(State(part._store.place))
+            await part.write(AddHistory("ann", ["unknown"], None))
+        await part._between_commits(part._store.mark, True)
+        await part._snapshots._adopt(Snapshot(part._store.files).state)
 
     state_folder(model).mkdir()
-    part = Part(arrange(model, 1)[0], Schedule(0, 0))
+    part = LocalPartition(arrange(model, 1)[0], Settings(Schedule(0, 0)))
     replaced = weakref.ref(part._store.state)
     gc.disable()  # as good as on a quiet server
     try:
@@ -250,17 +252,33 @@ def test_feedback_gets_its_turn_while_many_items_expire(model):
     Recommender(np.random.default_rng(0).normal(size=(451, 8)), times=times).save(model)
     state_folder(model).mkdir()
     places = arrange(model, 1)
-    part, sizes = Part(places[0], Schedule(0, 0)), set()
+    part, sizes = LocalPartition(places[0], Settings(Schedule(0, 0))), set()
 
     async def job():
-        router = Router(places, [part], expire_after=1000)
+        router = Router([part])
         await router.start()
+        expiring = asyncio.create_task(keep_expiring(router, 1000))
         while 1 not in sizes:
-            await router.learn("feedback", [{"user_id": "ann", "clicked": 450}])
+            await router.learn(TakeFeedback([Feedback("ann", None, [450], None)]))
             async with part._committing:
                 sizes.add(part._recommender.n_items)
+        expiring.cancel()
         await router.close()
 
     asyncio.run(asyncio.wait_for(job(), 60))
     assert sizes - {451, 1}
     assert Recommender.load(model).item_ids == [450]
+
+
+def test_by_default_a_larger_model_is_saved_and_refitted_less_often():
+    sizes = [2**10, 2**22, 2**26, 2**40]
+    assert [Schedule().snapshot_period(size) for size in sizes] == [300, 300, 4800, 86400]
+    assert [Schedule().refit_period(size) for size in sizes] == [900, 900, 4800, 86400]
+    assert (Schedule(5, 0).snapshot_period(2**40), Schedule(5, 0).refit_period(2**40)) == (5, 0)
+
+
+def test_a_scheduled_refit_that_changes_nothing_saves_nothing(model, start):
+    server = start(model, "--refit-every", "0.1")
+    server.ok("/feedback", user_id="ann", slate=[1, 2], clicked=None)
+    server.until(lambda: server.metric("pyrec_refits_total"))
+    assert server.metric("pyrec_snapshots_total") == 0 < server.metric("pyrec_journal_bytes")

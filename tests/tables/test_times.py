@@ -3,11 +3,11 @@ from datetime import UTC, date, datetime
 
 import numpy as np
 import pytest
-from pydantic import TypeAdapter, ValidationError
 
 from pyrec import Recommender
 from pyrec.core.arguments import as_times
-from pyrec.serve.bodies import Time
+from pyrec.serve.errors import Refusal
+from pyrec.serve.http import fields
 from pyrec.tables import read_log, read_table
 from pyrec.tables.times import time_keys
 
@@ -60,7 +60,10 @@ TEXTS = {
     "2024-03-05 EST": utc(2024, 3, 5, 5),
     "20240501": utc(2024, 5, 1),
 }
-over_http = TypeAdapter(Time).validate_json
+
+
+def over_http(text):
+    return fields.seconds(json.loads(text), None, "now")
 
 
 @pytest.fixture
@@ -98,7 +101,7 @@ def test_a_text_means_the_same_everywhere(in_file, text):
 )
 def test_a_doubtful_text_gets_its_cause_everywhere(in_file, text, cause):
     for read in (lambda: in_file([text]), lambda: as_times([text]), lambda: over_http(json.dumps(text))):
-        with pytest.raises(ValueError, match=cause):
+        with pytest.raises((ValueError, Refusal), match=cause):
             read()
 
 
@@ -136,7 +139,7 @@ def test_the_last_date_holds_an_item_back(never):
 
 def test_over_http_a_number_is_seconds_and_quoted_milliseconds_still_work():
     assert [over_http("20240501"), over_http('"1709647200000"')] == [20240501, TWO_PM]
-    with pytest.raises(ValidationError, match="milliseconds"):
+    with pytest.raises(Refusal, match="milliseconds"):
         over_http("1709647200000")
 
 

@@ -30,6 +30,10 @@ struct Blocklist {
   bool has_read_copy_of(const Catalogue& catalogue, Slot slot) const;
   bool blocks_copy_of(const Catalogue& catalogue, Slot slot) const;
 
+  size_t size() const {
+    return items.size() + tags.size() + disliked.size() + editions.size() + removed_clicks.size() +
+           removed_blocks.size();
+  }
   void transfer(Archive& archive, size_t extent, size_t width);
 
   Array<Slot> items;

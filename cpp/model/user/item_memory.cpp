@@ -75,15 +75,38 @@ void ItemMemory::forget(uint32_t now, Array<Slot>* forgotten) {
 }
 
 void ItemMemory::transfer(Archive& archive, size_t extent) {
-  archive.packed(cells_);
+  const auto is_empty = [](const ItemRecord& record) { return record.slot == kNoSlot; };
+  // Records that are listed from an empty cell on fall into the same cells when they are added again.
+  std::vector<ItemRecord> records;
+  const auto keep_from = [&](std::span<const ItemRecord> cells) {
+    const auto start = std::ranges::find_if(cells, is_empty);
+    records.reserve(size_);
+    std::remove_copy_if(start, cells.end(), std::back_inserter(records), is_empty);
+    records.insert(records.end(), cells.begin(), start);
+  };
+  uint64_t n_cells = cells_.size();
+  if (archive.version() >= 3) {
+    auto few_cells = static_cast<uint16_t>(n_cells);
+    keep_from(cells_);
+    archive(few_cells);
+    archive.packed(records);
+    n_cells = few_cells;
+  } else {
+    std::vector<ItemRecord> cells;
+    archive.packed(cells);
+    keep_from(cells);
+    n_cells = cells.size();
+  }
   archive(has_forgotten_);
   if (!archive.reading()) return;
-  for (const ItemRecord& record : cells_) {
-    if (record.slot == kNoSlot) continue;
-    archive.require(record.slot < extent && record.exposure >= 0 && moderate(record.exposure), "a memory is wrong");
+  archive.require(n_cells <= kMostCells && records.size() <= n_cells * 4 / 5, "a memory is overfull");
+  cells_.resize(n_cells);
+  for (const ItemRecord& record : records) {
+    archive.require(record.slot < extent && !find(record.slot) && record.exposure >= 0 && moderate(record.exposure),
+                    "a memory is wrong");
+    cells_[cell_of(record.slot)] = record;
     note(record.slot);
   }
-  archive.require(cells_.size() <= kMostCells && size_ <= cells_.size() * 4 / 5, "a memory is overfull");
 }
 
 }  // namespace pyrec

@@ -5,8 +5,8 @@ import time
 from itertools import groupby
 from typing import Any
 
-from pyrec.serve.arms import ARMS, FEED, HELD_OUT
 from pyrec.serve.dashboard.markup import Markup, join, note, tag
+from pyrec.serve.experiment.arms import ARMS, FEED, HELD_OUT
 
 _NAMES = {FEED: "pyrec", HELD_OUT: "Most read"}
 _STEPS = (1, 2, 5, 10, 15, 30, 60, 120, 180)  # minutes in a point

@@ -4,13 +4,14 @@ from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
 
+from pyrec.serve.cluster.partition import Status
 from pyrec.serve.dashboard.clicks import moment
 from pyrec.serve.dashboard.markup import Markup, join, note, tag
 from pyrec.serve.dashboard.query import SPANS, Query
-from pyrec.serve.reads import Body
 
 _STYLE = Markup(files("pyrec.serve.dashboard").joinpath("style.css").read_text("utf-8"))
-HEADERS = {
+_HEADERS = {
+    "Content-Type": "text/html; charset=utf-8",
     "Content-Security-Policy": (
         f"default-src 'none'; style-src 'sha256-{b64encode(sha256(_STYLE.encode()).digest()).decode()}'; "
         "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -19,6 +20,7 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
+HEADERS = "".join(f"{name}: {value}\r\n" for name, value in _HEADERS.items()).encode()
 _TITLES = {
     "result": "Holdout",
     "clicks": "Click rate",
@@ -28,7 +30,7 @@ _TITLES = {
 }
 
 
-def document(statuses: list[Body | None], now: float, **panels: Markup) -> str:
+def document(statuses: list[Status | None], now: float, **panels: Markup) -> str:
     head = join(
         tag("meta", charset="utf-8"),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
@@ -50,8 +52,8 @@ def spans(query: Query) -> Markup:
     return tag("nav", "", *map(link, SPANS))
 
 
-def _health(statuses: list[Body | None]) -> Markup:
+def _health(statuses: list[Status | None]) -> Markup:
     live = [status for status in statuses if status]
     if len(live) < len(statuses):
         return tag("p", "loss", f"Parts of the model that answer: {len(live)} of {len(statuses)}")
-    return note(f"{sum(status['users'] for status in live):,} readers · {live[0]['items']:,} items")
+    return note(f"{sum(status.users for status in live):,} readers · {live[0].items:,} items")

@@ -1,10 +1,10 @@
-"""What the dashboard asks of a part, through `Part.read`. None of it is counted, logged or learned from."""
+"""What the dashboard asks of a partition, through `Partition.read`. None of it is counted, logged or learned from."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 from pyrec.recommender import Id, Recommender
-from pyrec.serve import reads
+from pyrec.serve.cluster import reads
 
 TRENDING, LONGEST_SLATE = 10, 50  # items
 
@@ -38,4 +38,4 @@ def explained_slate(recommender: Recommender, user: Id, is_held_out: bool, now: 
 
 
 def _tags(recommender: Recommender, items: list[Id]) -> list[list[str]]:
-    return [facts[0] if facts else [] for facts in recommender._item_facts(items)]
+    return [facts.tags if facts else [] for facts in recommender.hosting.item_facts(items)]

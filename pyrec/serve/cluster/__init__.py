@@ -1,0 +1,1 @@
+"""Partitions of the users, in this process or on Ray, and the calls that span them."""

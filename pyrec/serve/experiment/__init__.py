@@ -1,0 +1,1 @@
+"""The holdout and the log of slates, which measure the feed."""

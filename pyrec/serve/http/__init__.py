@@ -1,0 +1,1 @@
+"""HTTP in, typed messages out: connections, tokens, bodies and routes."""

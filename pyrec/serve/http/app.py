@@ -1,0 +1,90 @@
+"""From a request to its route: who may call it, how many at once, and how its outcome becomes a reply."""
+
+import logging
+from collections.abc import Sequence
+from time import perf_counter
+from typing import Any
+
+from msgspec.json import encode
+
+from pyrec.serve.errors import NotFound, Refusal, Unavailable, WrongMethod
+from pyrec.serve.http.auth import Tokens
+from pyrec.serve.http.decoding import decoder
+from pyrec.serve.http.metrics import Metrics, RouteMetrics
+from pyrec.serve.http.openapi import describe
+from pyrec.serve.http.routes.operation import JSON, Operation, Response, WebPage
+
+_ADVICE = {401: b"www-authenticate: Bearer\r\n", 503: b"retry-after: 1\r\n"}
+_PAGE_ADVICE = {**_ADVICE, 401: b'www-authenticate: Basic realm="pyrec", charset="UTF-8"\r\n'}
+_log = logging.getLogger("pyrec.serve")
+
+
+class Endpoint:
+    def __init__(self, operation: Operation, tokens: Tokens, metrics: RouteMetrics) -> None:
+        self._operation, self._tokens, self._metrics = operation, tokens, metrics
+        self._decode = decoder(operation.request) if operation.request else None
+        self._is_page = isinstance(operation, WebPage)
+        self._advice = _PAGE_ADVICE if self._is_page else _ADVICE
+        self._under_way = 0
+
+    def admit(self, headers: dict[bytes, bytes]) -> None:
+        """Raises a Refusal, before the body is read."""
+        self._tokens.check_page(headers) if self._is_page else self._tokens.check(headers, self._operation.access)
+
+    def refuse(self, refusal: Refusal, seconds: float = 0) -> Response:
+        self._metrics.observe(refusal.status, seconds)
+        return Response(refusal.status, encode({"error": str(refusal)}), JSON + self._advice.get(refusal.status, b""))
+
+    async def answer(self, target: bytes, body: bytes | bytearray) -> tuple[int, bytes, bytes]:
+        started, operation = perf_counter(), self._operation
+        self._under_way += 1
+        try:
+            if self._under_way > operation.capacity:
+                raise Unavailable(f"overloaded: {operation.path} has {operation.capacity:,} under way already")
+            reply = await operation.handler(self._decode(body) if self._decode else target.partition(b"?")[2])
+            response = reply if isinstance(reply, Response) else (200, encode(reply), JSON)
+        except Refusal as refusal:
+            return self.refuse(refusal, perf_counter() - started)
+        except Exception:
+            _log.exception("%s failed", operation.path)
+            return self.refuse(_InternalError("internal error; see the server's log"), perf_counter() - started)
+        finally:
+            self._under_way -= 1
+        self._metrics.observe(response[0], perf_counter() - started)
+        return response
+
+
+class _InternalError(Refusal):
+    status = 500
+
+
+class _NoRoute(Endpoint):
+    def __init__(self, allowed: str | None = None) -> None:
+        self._allowed, self._metrics = allowed, RouteMetrics()
+        self._advice = {**_ADVICE, 405: f"allow: {allowed}\r\n".encode()}
+
+    def admit(self, headers: dict[bytes, bytes]) -> None:
+        if self._allowed:
+            raise WrongMethod(f"this route takes {self._allowed}; GET /openapi.json lists the routes")
+        raise NotFound("there is no such route; GET /openapi.json lists the routes")
+
+
+class App:
+    def __init__(self, operations: Sequence[Operation], tokens: Tokens, metrics: Metrics) -> None:
+        async def openapi(_: bytes) -> Any:
+            return describe(operations, bool(tokens))
+
+        self.nowhere = _NoRoute()
+        self._endpoints: dict[tuple[bytes, bytes], Endpoint] = {}
+        self._other_methods: dict[bytes, Endpoint] = {}
+        for operation in [*operations, Operation("/openapi.json", openapi, None, None, 64, "GET")]:
+            path, endpoint = operation.path.encode(), Endpoint(operation, tokens, metrics.routes[operation.path])
+            for method in [b"GET", b"HEAD"] if operation.method == "GET" else [b"POST"]:
+                self._endpoints[method, path] = endpoint
+            self._other_methods[path] = _NoRoute(operation.method)
+
+    def endpoint(self, method: bytes, target: bytes) -> Endpoint:
+        if endpoint := self._endpoints.get((method, target)):
+            return endpoint
+        path = target.partition(b"?")[0]
+        return self._endpoints.get((method, path)) or self._other_methods.get(path, self.nowhere)

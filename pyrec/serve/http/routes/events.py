@@ -1,0 +1,123 @@
+"""The routes that teach the model."""
+
+import time
+from datetime import tzinfo
+
+from pyrec.serve import messages
+from pyrec.serve.cluster.router import Router
+from pyrec.serve.errors import Refusal
+from pyrec.serve.experiment.slate_log import SlateLog
+from pyrec.serve.http import fields, replies, requests
+from pyrec.serve.http.routes.operation import Access, Operation, Reply
+from pyrec.serve.http.slate_tokens import SlateTokens
+
+
+class EventRoutes:
+    def __init__(self, router: Router, tokens: SlateTokens, log: SlateLog | None) -> None:
+        self._router, self._tokens, self._log = router, tokens, log
+
+    def operations(self) -> list[Operation]:
+        counted, feed = replies.Counted, Access.FEED
+        return [
+            Operation("/feedback", self.feedback, requests.Feedback, counted, 1024, access=feed),
+            Operation("/events", self.events, requests.Events, counted, 1024, access=feed),
+            Operation("/feedback/batch", self.feedback_batch, requests.FeedbackBatch, counted, 64, access=feed),
+        ]
+
+    async def feedback(self, body: requests.Feedback) -> Reply:
+        """Learn from a slate and its clicks, or from a click alone. Replies once that is durable."""
+        row = _feedback(body, time.time(), self._router.zone, False)
+        return await self._learn(messages.TakeFeedback([row]), 1, body.skip_unknown)
+
+    async def feedback_batch(self, body: requests.FeedbackBatch) -> Reply:
+        """Learn from several events. If one is bad, none counts."""
+        arrived, rows = time.time(), list[messages.Feedback]()
+        try:
+            for given in body.events:
+                rows.append(_feedback(given, arrived, self._router.zone, body.skip_unknown))
+        except Refusal as refusal:
+            raise _in_row(len(rows), refusal) from None
+        skips = body.skip_unknown or any(row.skip_unknown for row in rows)
+        return await self._learn(messages.TakeFeedback(rows), len(rows), skips)
+
+    async def events(self, body: requests.Events) -> Reply:
+        """Take views, clicks, reading times and dislikes, in any order, and join them. If one is bad, none counts."""
+        arrived = time.time()
+        events: list[messages.Event] = []
+        try:
+            for given in body.events:
+                events.append(self._event(given, arrived, body.skip_unknown))
+        except Refusal as refusal:
+            raise _in_row(len(events), refusal) from None
+        return await self._learn(messages.TakeEvents(events), len(events), body.skip_unknown)
+
+    async def _learn(self, write: messages.TakeEvents | messages.TakeFeedback, n_rows: int, skips: bool) -> Reply:
+        # A slate is found before the write, in which its reader may be served the same one again.
+        outcomes = self._log.outcomes(write) if self._log else ()
+        tally = await self._router.learn(write)
+        for row, clicked in outcomes:
+            row.note(clicked)
+        reply: Reply = {"ok": True, "counted": tally.counted, "duplicates": n_rows - tally.counted - tally.dropped}
+        if tally.dropped:
+            reply["dropped"] = tally.dropped
+        if skips:
+            reply["unknown"] = tally.unknown
+        return reply
+
+    def _event(self, given: requests.Event, arrived: float, skip_unknown: bool) -> messages.Event:
+        kind, user, item, slate = given.type, given.user_id, given.item_id, None
+        context = fields.context(given.context, "context") if given.context else None
+        if kind != "view" and item is None:
+            raise Refusal(f"a {kind} needs item_id")
+        if kind == "read" and given.seconds is None:
+            raise Refusal("a read needs seconds")
+        if given.slate_id is not None:
+            token = self._tokens.open(given.slate_id, "slate_id")
+            if token.user is None:
+                raise Refusal("slate_id: it is a cursor; a click on such a list needs only user_id")
+            if kind != "view" and item not in token.items:
+                twins = [f", which has {other!r}" for other in token.items if str(other) == str(item)]
+                raise Refusal(f"the item {item!r} is not in the slate{''.join(twins)}")
+            user, context = token.user, token.context or context
+            slate = messages.ServedSlate(token.number, token.served, token.items)
+        elif kind == "view":
+            raise Refusal("a view needs slate_id")
+        elif user is None:
+            raise Refusal("give slate_id, or user_id for an item that was in no slate")
+        elif item == -1:
+            raise Refusal("-1 is no item")
+        elif given.seen is not None:
+            raise Refusal("seen counts the places of a slate, so it needs slate_id")
+        now = arrived if given.now is None else fields.seconds(given.now, self._router.zone, "now")
+        facts = -1 if item is None else item, given.seconds or 0, given.event_id, context, given.seen, skip_unknown
+        return messages.Event(kind, user, now, arrived, slate, *facts)
+
+
+def _feedback(given: requests.Feedback, arrived: float, zone: tzinfo | None, skip_unknown: bool) -> messages.Feedback:
+    listed = given.clicked if isinstance(given.clicked, list) else [given.clicked]
+    clicks = [item for item in listed if item is not None and item != -1]
+    if len(set(clicks)) < len(clicks):
+        raise Refusal("clicked has an item twice")
+    if given.slate is not None:
+        if strays := set(clicks).difference(given.slate):
+            raise Refusal(f"the clicked item {strays.pop()!r} is not in the slate")
+    elif given.seen is not None:
+        raise Refusal("seen counts the places of a slate, and there is no slate")
+    elif not clicks:
+        raise Refusal("there is neither a slate nor a click")
+    return messages.Feedback(
+        given.user_id,
+        given.slate,
+        clicks,
+        arrived if given.now is None else fields.seconds(given.now, zone, "now"),
+        given.weight,
+        fields.context(given.context, "context") if given.context else None,
+        given.seen,
+        logged=given.logged,
+        event_id=given.event_id,
+        skip_unknown=skip_unknown or given.skip_unknown,
+    )
+
+
+def _in_row(row: int, refusal: Refusal) -> Refusal:
+    return Refusal(f"events[{row}]: {refusal}")

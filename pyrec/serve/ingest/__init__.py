@@ -1,0 +1,1 @@
+"""How each write changes a partition's state."""

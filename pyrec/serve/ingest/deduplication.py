@@ -1,0 +1,14 @@
+"""The keys of what has been counted lately, so that an event that comes again counts once."""
+
+import numpy as np
+from _pyrec import RecentKeys
+
+MOST_KEYS = 1_000_000  # a view leaves one, and a click up to four
+
+
+def restore_keys(stored: bytes = b"") -> RecentKeys:
+    return RecentKeys(MOST_KEYS, np.frombuffer(stored, "<u8"))
+
+
+def stored_keys(keys: RecentKeys) -> bytes:
+    return keys.oldest_first().astype("<u8").tobytes()

@@ -1,0 +1,1 @@
+"""Journals and snapshots, which keep every acknowledged write."""
