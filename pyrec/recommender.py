@@ -257,6 +257,7 @@ class Recommender(_pyrec.Engine):
     @property
     def hosting(self) -> Hosting:
         """What a program needs to keep this model behind a journal, or to divide its users among several."""
+        self._check_built()
         return Hosting(self)
 
     @property

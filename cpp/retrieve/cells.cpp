@@ -82,7 +82,7 @@ void Sweep::admit(std::span<const Candidate> items) {
       if (candidate.score <= floor) continue;
       // The pool may have it for another query, which it used to suit best.
       const size_t index = objective_.n_queries() > 1 ? pool.find(candidate.slot) : pool.size();
-      index < pool.size() ? pool.set(index, candidate) : void(candidates[passed++] = candidate);
+      index < pool.size() ? search_.set(index, candidate) : void(candidates[passed++] = candidate);
     }
     search_.admit({candidates, passed});
   }

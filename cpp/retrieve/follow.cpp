@@ -66,7 +66,7 @@ void follow_user(Search& search, const LastingScore& lasting) {
   Pool::Scoring& then = pool.scoring;
   if (lasting.optimism.about_user != then.optimism && lasting.moment.user.profile.step) pool.resize(0);
   // All that the search is sure to read is asked for at once, so that the misses overlap.
-  if (pool.idle) lasting.codes().fetch_heads(pool.slots);
+  lasting.codes().fetch_heads(pool.slots);
   lasting.codes().fetch(chunk_of(std::span<const Slot>(pool.changed), 0, 16));
   if (pool.clicked != kNoSlot) search.space.graph.fetch(pool.clicked);
   const size_t n = pool.size(), width = lasting.codes().width(), n_known = pool.queries.size() / width;
@@ -95,9 +95,12 @@ void follow_user(Search& search, const LastingScore& lasting) {
     }
   }
 
-  // What everyone shares has changed too, and items have aged.
-  const float reweighted = lasting.appeal_weight() - then.appeal_weight;
-  const float shared = Search::kLeastVariance + reweighted * reweighted / 4 + (lasting.moment.is_timely ? 0.01f : 0);
+  // Others' clicks have changed the items' appeals, and the items have aged. A removed one is erased below.
+  const Prior prior = lasting.prior;
+  for (size_t i = 0; i < n; ++i) {
+    const float now = std::max(prior(pool.slots[i]), -1e4f);
+    gains[i] += now - std::exchange(pool.priors[i], now);
+  }
   // The part of an item's odds that its record fixes follows neither the taste nor the level, and only roughly so.
   const float level = lasting.level() - then.level;
   float* __restrict scores = pool.scores.data(), * __restrict variances = pool.variances.data();
@@ -107,11 +110,11 @@ void follow_user(Search& search, const LastingScore& lasting) {
   for (size_t i = 0; i < n; ++i) {
     const float fixed = static_cast<float>(marks[i].familiarity()), step = gains[i] + level;
     scores[i] += gains[i] - fixed / Mark::kWhole * step;
-    variances[i] += added[i] + shared + (fixed > 0 ? kRecordVariance * (step * step + 0.25f) : 0);
+    variances[i] += added[i] + Search::kLeastVariance + (fixed > 0 ? kRecordVariance * (step * step + 0.25f) : 0);
   }
   for (size_t i = replaced ? n : 0; i--;)
     if (replaced >> marks[i].query() & 1) pool.erase(i);
-  then = {lasting.slope(), lasting.level(), lasting.appeal_weight(), lasting.optimism.about_user, then.biases};
+  then = {lasting.slope(), lasting.level(), lasting.optimism.about_user, then.biases};
 
   if (pool.size()) search.rescore(pool.changed);
   pool.changed.clear();

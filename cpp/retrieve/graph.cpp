@@ -70,7 +70,7 @@ float Walk::offer(const Estimator& estimator, std::span<const Slot> slots) {
     // The pool may have the item for another query, which suits it less.
     if (others && visited_.tastes(candidate.slot) & others) {
       if (const size_t index = pool_.find(candidate.slot); index < pool_.size()) {
-        if (candidate.score > pool_.scores[index]) pool_.set(index, candidate);
+        if (candidate.score > pool_.scores[index]) search_.set(index, candidate);
         continue;
       }
     }

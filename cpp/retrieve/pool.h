@@ -33,19 +33,8 @@ struct Pool {
   const uint8_t* mark_bytes() const { return reinterpret_cast<const uint8_t*>(marks.data()); }
   size_t worst() const { return kernels().smallest(scores.data(), size()); }
 
-  void set(size_t i, const Candidate& candidate) {
-    slots[i] = candidate.slot;
-    scores[i] = candidate.score;
-    variances[i] = candidate.variance;
-    marks[i] = candidate.mark;
-  }
-  void push(const Candidate& candidate) {
-    resize(size() + 1);
-    set(size() - 1, candidate);
-  }
   void erase(size_t i) {
-    set(i, {slots.back(), scores.back(), variances.back(), marks.back()});
-    each_column([](auto& column) { column.pop_back(); });
+    each_column([i](auto& column) { column[i] = column.back(), column.pop_back(); });
   }
   void resize(size_t n) {
     each_column([n](auto& column) { column.resize(n); });
@@ -63,17 +52,18 @@ struct Pool {
     prefetch(queries.data(), queries.size() * sizeof(int16_t));
     prefetch(changed.data());
   }
-  size_t bytes() const { return bytes_of(slots, scores, variances, marks, queries, changed, excluded); }
+  size_t bytes() const { return bytes_of(slots, scores, variances, priors, marks, queries, changed, excluded); }
 
   void transfer(Archive& archive, size_t extent, size_t width, size_t n_tastes);
 
   Array<Slot> slots;
   Array<float> scores, variances;
+  Array<float> priors;  // as they were when the scores were last brought up to date
   Array<Mark> marks;
 
   // What the scores were worked out with.
   struct Scoring {
-    float slope = 0, level = 0, appeal_weight = 0, optimism = 0;
+    float slope = 0, level = 0, optimism = 0;
     std::array<float, kMaxTastes> biases{};
   } scoring;
   Array<int16_t> queries;
@@ -98,6 +88,7 @@ struct Pool {
     action(slots);
     action(scores);
     action(variances);
+    action(priors);
     action(marks);
   }
 };

@@ -57,24 +57,23 @@ size_t Pools::bytes() const {
 }
 
 void Pool::transfer(Archive& archive, size_t extent, size_t width, size_t n_tastes) {
-  archive(slots, scores, variances);
+  archive(slots, scores, variances, priors);
   archive.packed(marks);
-  archive(scoring.slope, scoring.level, scoring.appeal_weight, scoring.optimism, scoring.biases, queries);
+  archive(scoring.slope, scoring.level, scoring.optimism, scoring.biases, queries);
   archive(changed, clicked, idle, depth, n_excluded, filter_key, since, until, excluded);
   const size_t n_queries = queries.size() / width;
   const auto is_slot = [=](Slot slot) { return slot < extent; };
-  archive.require(
-      queries.size() % width == 0 && n_queries <= n_tastes && std::ranges::all_of(changed, is_slot) &&
-          std::ranges::all_of(excluded, is_slot) && (clicked == kNoSlot || is_slot(clicked)) &&
-          std::ranges::all_of(std::array{scoring.level, scoring.appeal_weight, scoring.optimism}, moderate) &&
-          is_count(scoring.slope) && std::ranges::all_of(scoring.biases, moderate),
-      "a search is wrong");
+  archive.require(queries.size() % width == 0 && n_queries <= n_tastes && std::ranges::all_of(changed, is_slot) &&
+                      std::ranges::all_of(excluded, is_slot) && (clicked == kNoSlot || is_slot(clicked)) &&
+                      std::ranges::all_of(std::array{scoring.level, scoring.optimism}, moderate) &&
+                      is_count(scoring.slope) && std::ranges::all_of(scoring.biases, moderate),
+                  "a search is wrong");
   for (Swept& sweep : std::span(swept).first(n_queries)) archive(sweep);
   each_column([&](auto& column) { archive.require(column.size() == size(), "a pool is ragged"); });
   archive.require(size() <= kMaxRanked, "a pool is too long");
   for (size_t i = 0; archive.reading() && i < size(); ++i)
     archive.require(slots[i] < extent && marks[i].query() < n_queries && !std::isnan(scores[i]) && variances[i] >= 0 &&
-                        variances[i] < INFINITY && find(slots[i]) == i,
+                        variances[i] < INFINITY && moderate(priors[i]) && find(slots[i]) == i,
                     "a candidate is wrong");
 }
 

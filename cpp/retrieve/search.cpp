@@ -70,7 +70,7 @@ void Search::admit(std::span<const Candidate> candidates) {
     pool.resize(n + n_winners - n_places);
     std::iota(&places[n_places], &places[n_winners], static_cast<uint32_t>(n));
   }
-  for (size_t i = 0; i < n_winners; ++i) pool.set(places[i], candidates[winners[i]]);
+  for (size_t i = 0; i < n_winners; ++i) set(places[i], candidates[winners[i]]);
   for (size_t i = n_places; i > n_winners; --i) pool.erase(places[i - 1]);
 }
 
@@ -82,9 +82,11 @@ void Search::rescore(std::span<const Slot> slots) {
     candidate.variance = kLeastVariance;  // what users share may change before the next slate
     if (const size_t index = pool.find(candidate.slot); index < pool.size()) {
       candidate.mark.set_expanded(pool.marks[index].expanded());
-      candidate.score == kBarred ? pool.erase(index) : pool.set(index, candidate);
+      candidate.score == kBarred ? pool.erase(index) : set(index, candidate);
     } else if (candidate.score > floor()) {
-      pool.size() < capacity_ || has_room() ? pool.push(candidate) : pool.set(pool.worst(), candidate);
+      const bool grows = pool.size() < capacity_ || has_room();
+      pool.resize(pool.size() + grows);
+      set(grows ? pool.size() - 1 : pool.worst(), candidate);
       pool.all_fit = false;
     }
   }

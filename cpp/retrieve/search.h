@@ -28,6 +28,14 @@ class Search {
 
   // The candidates must not be in the pool already. If there are too many, the worst of all are dropped.
   void admit(std::span<const Candidate> candidates);
+  // Puts a candidate in this place of the pool.
+  void set(size_t index, const Candidate& candidate) {
+    pool.slots[index] = candidate.slot;
+    pool.scores[index] = candidate.score;
+    pool.variances[index] = candidate.variance;
+    pool.priors[index] = std::max(objective.prior(candidate.slot), -1e4f);
+    pool.marks[index] = candidate.mark;
+  }
   // Scores items exactly, whether they are in the pool or not.
   void rescore(std::span<const Slot> slots);
   // Appends the best n by their exact scores, if asked, and returns the n-th score, or kBarred if there are fewer.

@@ -158,7 +158,7 @@ class _Running:
         listener = Listener(self._app(tokens))
         tasks = [asyncio.create_task(job) for job in self._jobs()]
         for task in tasks:
-            task.add_done_callback(lambda ended: ended.cancelled() or not ended.exception() or stop.set())
+            task.add_done_callback(lambda ended: None if ended.cancelled() or not ended.exception() else stop.set())
         await listener.start(listening)
         gc.freeze()
         announce()

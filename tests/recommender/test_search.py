@@ -134,3 +134,20 @@ def test_a_saved_search_goes_on_alike_under_every_filter(rec):
             twin.update(step % 3, slate, slate[0])
             seen += slate
     assert state(twins[0]) == state(twins[1])
+
+
+def test_a_resumed_search_follows_the_appeal_that_others_clicks_give_its_candidates():
+    random = np.random.default_rng(0)
+    rec = Recommender(random.normal(size=(3000, 384)))
+    rec.exploration = 0
+    for user in range(3000):  # they teach that appeal counts
+        slate = random.choice(40, 3, replace=False)
+        rec.update(user, slate, slate.min() if slate.min() < 10 else None)
+    rec.add_user("ann", [100])
+    rec.block("ann", range(40))
+    for turn in range(8):
+        rising = rec.recommend("ann", k=30, exact=True)[-1]
+        rec.recommend("ann")
+        for user in range(6):
+            rec.update(f"{turn} {user}", [20 + user, 30 + user, rising], rising)
+        assert rec.recommend("ann") == rec.recommend("ann", exact=True)

@@ -1,7 +1,7 @@
 """From a request to its route: who may call it, how many at once, and how its outcome becomes a reply."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
 
@@ -22,7 +22,7 @@ _log = logging.getLogger("pyrec.serve")
 class Endpoint:
     def __init__(self, operation: Operation, tokens: Tokens, metrics: RouteMetrics) -> None:
         self._operation, self._tokens, self._metrics = operation, tokens, metrics
-        self._decode = decoder(operation.request) if operation.request else None
+        self._decode: Callable[..., Any] | None = decoder(operation.request) if operation.request else None
         self._is_page = isinstance(operation, WebPage)
         self._advice = _PAGE_ADVICE if self._is_page else _ADVICE
         self._under_way = 0

@@ -109,6 +109,6 @@ class Users:
 
 
 def _exported(event: Event) -> dict[str, Any]:
-    facts = {"type": event.type, "now": event.now, "seen": event.seen, "context": event.context}
+    facts: dict[str, Any] = {"type": event.type, "now": event.now, "seen": event.seen, "context": event.context}
     facts |= {"slate": event.slate.items} if event.slate else {"item_id": event.item_id, "seconds": event.seconds}
     return {name: value for name, value in facts.items() if value is not None}

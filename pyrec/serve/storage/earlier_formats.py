@@ -33,7 +33,7 @@ def change_file(model: Path) -> Path:
 
 def stored_learning(note: Json) -> StoredLearning:
     exchange = note.get("exchange", {})
-    kept = {name: note[name] for name in ("unfitted", "logins", "experiment") if name in note}
+    kept: Json = {name: note[name] for name in ("unfitted", "logins", "experiment") if name in note}
     stored = convert({**kept, "keys": note.get("events", "")}, StoredLearning)
     stored.waiting = [(key, _event({**event, "arrived": arrived})) for key, arrived, event in note.get("waiting", ())]
     end = exchange.get("end", 0)

@@ -25,6 +25,8 @@ class _Commit(Struct):
 
 
 class FileJournal:
+    covers_snapshot = True
+
     def __init__(self, files: PartitionFiles, position: Position) -> None:
         self.position, self._files = position, files
         self._written = self._dropped = 0  # bytes

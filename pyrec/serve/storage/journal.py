@@ -21,6 +21,7 @@ class Journal(Protocol):
     """It is for one thread at a time, though `note_saved` may run beside the rest."""
 
     position: Position
+    covers_snapshot: bool  # it reaches back to the latest one, unless Redis has lost its data
 
     @property
     def size(self) -> int:

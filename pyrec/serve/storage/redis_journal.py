@@ -33,9 +33,9 @@ _APPEND = """
 local commits, lineage, token_key, most, new_lineage, version, writes = unpack(ARGV)
 if redis.call('EXISTS', KEYS[2]) == 0 then
   redis.call('DEL', KEYS[1], KEYS[3])
-  redis.call('HSET', KEYS[2], 'commits', commits, 'lineage', lineage, 'token_key', token_key)
+  redis.call('HSET', KEYS[2], 'commits', commits, 'lineage', lineage, 'token_key', token_key, 'first', commits)
 end
-local head = redis.call('HMGET', KEYS[2], 'commits', 'lineage', 'token_key')
+local head = redis.call('HMGET', KEYS[2], 'commits', 'lineage', 'token_key', 'first')
 local entries = redis.call('XRANGE', KEYS[1], '(0-' .. commits, '+', 'COUNT', most)
 local follows = head[1] == commits and head[2] == lineage
 if entries[1] then follows = entries[1][1] == string.format('0-%d', commits + 1) and entries[1][2][2] == lineage end
@@ -67,6 +67,7 @@ class RedisJournal:
         self._keep, self._client = stream.keep, connect(stream.url)
         self._append, self._hold_and_trim = map(self._client.register_script, (_APPEND, _HOLD_AND_TRIM))
         self._saved, self._renewal = position.commits, 0.0
+        self.covers_snapshot = True
         self._read = self._covered = 0  # bytes
         self._read_by_mark: dict[Position, int] = {}
 
@@ -94,7 +95,8 @@ class RedisJournal:
 
     def _exchange(self, writes: list[Write], most: int) -> Appended:
         (lineage, n), new_lineage = self.position, secrets.token_hex(8)
-        payload = [new_lineage, VERSION, json.encode(writes)] if writes else []
+        own = json.encode(writes)
+        payload = [new_lineage, VERSION, own] if writes else []
         with _reaching_redis():
             head, entries, has_appended = self._append(KEYS, [n, lineage, self.token_key, most, *payload])
         if entries is None:
@@ -106,9 +108,10 @@ class RedisJournal:
             earlier += decode_writes(content)
             lineage, n, size = own_lineage.decode(), n + 1, size + len(content)
         if has_appended:
-            lineage, n, size = new_lineage, n + 1, size + len(payload[-1])
+            lineage, n, size = new_lineage, n + 1, size + len(own)
         self.position, self.token_key = Position(lineage, n), head[2].decode()
         self._read += size
+        self.covers_snapshot = self._saved >= int(head[3])
         return Appended(earlier, size, bool(has_appended) if writes else len(entries) < most)
 
     def _divergence(self, n_commits: int) -> str:
@@ -120,9 +123,7 @@ class RedisJournal:
                 f"this replica has fallen behind the journal: it has {n:,} commits, and the stream has been trimmed "
                 f"through commit {first - 1:,}; {remedy}"
             )
-        return (
-            f"the journal in Redis is another model's, or has lost writes that this replica has; {remedy}"
-        )
+        return f"the journal in Redis is another model's, or has lost writes that this replica has; {remedy}"
 
     def mark(self) -> Position:
         self._read_by_mark = {self.position: self._read}

@@ -49,7 +49,7 @@ class Snapshots:
 
     def is_overdue(self) -> bool:
         longest = max(LONG_JOURNAL, LONG_SHARE * self.saved_file.st_size)
-        return self._store.journal.size > self._bytes_at_failure + longest
+        return self._store.journal.size > self._bytes_at_failure + longest or not self._store.journal.covers_snapshot
 
     async def snapshot(self) -> None:
         await asyncio.shield(self._take_turn(self._store.journal.position.commits, refits=False))
@@ -83,6 +83,8 @@ class Snapshots:
             if not (must_save := commits > self._store.saved.commits) and not refits:
                 return
             try:
+                if not self._store.journal.covers_snapshot:  # the latest writes are only in this process's memory
+                    return await self._between_commits(self._store.save)
                 try:
                     await self._work(refits, must_save)
                 except Starved:

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from msgspec import to_builtins
@@ -73,8 +74,7 @@ class SlateRoutes:
         reply: Reply = {"slates": slates}
         if body.cursors is not None or "slate_ids" in wanted:
             issued = [self._issue(user, own, served, options) for user, own in zip(users, drawn, strict=True)]
-            pages = zip(slates, earlier, issued, strict=True)
-            reply |= {"slate_ids": issued, "cursors": [self._cursor(items, options, *rest) for items, *rest in pages]}
+            reply |= {"slate_ids": issued, "cursors": list(map(self._cursor, slates, repeat(options), earlier, issued))}
         elif self._feed.log:
             for user, own in zip(users, drawn, strict=True):
                 self._feed.record(next_number(), user, own, options["now"])
