@@ -5,8 +5,6 @@ import shutil
 import statistics
 import tempfile
 import time
-from contextlib import nullcontext
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -14,19 +12,30 @@ import numpy as np
 from bench import command, machine
 from bench.measure import Record, WrongResult
 from bench.serve import upkeep
-from bench.serve.load import Load, Server, loading, post, repeating, serving
+from bench.serve.load import Load, Server, loading, post, running, serving
 from pyrec import Recommender
-from pyrec.text.encoder import DIMENSION
 
 BATCH, CONNECTIONS, STEPS, HISTORY, HEEDED = 100, 32, 20, 12, 4
-EMPTY, SINGLE, MANY = "empty route", "/recommend", f"/recommend/batch of {BATCH}"
+YARDSTICK, SINGLE, MANY = "an empty application on uvicorn", "/recommend", f"/recommend/batch of {BATCH}"
+CLICKED_SHARE, MOST_EVENTS = 0.2, 60_000  # of the slates that /events hears of; in a second
 
 
 def run_wrk(server: Server, load: Load, seconds: int) -> Record:
-    beside = repeating(server.port, load.beside[0], repeat(load.beside[1])) if load.beside else nullcontext()
-    with beside, loading(server, load, CONNECTIONS) as record:
+    with loading(server, load, CONNECTIONS) as record:
         time.sleep(seconds)
     return record
+
+
+def fresh_events(server: Server, users: list[int], n: int) -> Load:
+    """Views and clicks of slates that the server has yet to hear of, since a repeat costs less."""
+    events, random = list[Record](), np.random.default_rng(0)
+    while len(events) < n:
+        reply = post(server.port, "/recommend/batch", {"user_ids": users, "include": ["slate_ids"]})
+        for slate_id, slate in zip(reply["slate_ids"], reply["slates"], strict=True):
+            events.append({"type": "view", "slate_id": slate_id})
+            if slate and random.random() < CLICKED_SHARE:
+                events.append({"type": "click", "slate_id": slate_id, "item_id": slate[random.integers(len(slate))]})
+    return Load("/events", [{"events": [event]} for event in events])
 
 
 def train(rec: Recommender, vectors: np.ndarray, n_users: int, seed: int) -> list[Record]:
@@ -57,22 +66,22 @@ def measure(arguments: argparse.Namespace) -> None:
     if not shutil.which("wrk"):
         raise OSError("the load generator wrk is missing; on Debian: apt-get install wrk")
     command.fill_sizes(arguments, users=(2000, BATCH), seconds=(1, 1), rounds=(15, 1))
-    results: Record = {"machine": machine.describe(["starlette", "uvicorn", "ray"]), "rows": []}
+    results: Record = {"machine": machine.describe(["uvloop", "uvicorn", "ray"]), "rows": []}
     rec = Recommender(vectors := command.catalogue(arguments), seed=arguments.seed)
     events = train(rec, vectors, arguments.users, arguments.seed)
     users = [event["user_id"] for event in events]
     starts = range(0, len(users) - BATCH + 1, BATCH)
     single = Load("/recommend", [{"user_id": user} for user in users])
     reads = {
-        EMPTY: Load("/ping", [None], 0),
+        "/ping": Load("/ping", [None], 0),
         SINGLE: single,
         MANY: Load("/recommend/batch", [{"user_ids": users[at : at + BATCH]} for at in starts], BATCH),
     }
-    busy = {}
-    if rec.dimension == DIMENSION:
-        texts = [{"item_id": f"new-{n}", "text": f"Rates rise for the {n}th time, and markets fall"} for n in range(50)]
-        busy["/recommend beside encoding"] = single._replace(beside=("/items", {"items": texts}))
-    writes = {"/feedback": Load("/feedback", events)}
+    feedback = Load("/feedback", events)
+
+    def add_row(shards: str, label: str, runs: list[Record]) -> None:
+        medians = {key: statistics.median(run[key] for run in runs) for key in runs[0]}
+        results["rows"].append({"shards": shards, "load": label, **medians, "runs": runs})
 
     with tempfile.TemporaryDirectory() as scratch:
         rec.save(model := Path(scratch, "model.pyrec"))
@@ -81,22 +90,26 @@ def measure(arguments: argparse.Namespace) -> None:
         for shards in arguments.shards:
             name = f"{shards} on Ray" if shards else "one process"
             command.progress(name)
-            with serving(model, shards) as server:
+            with serving(model, shards) as server, running(["bench.serve.empty"], model) as empty:
                 if post(server.port, "/recommend/batch", {"user_ids": users[:BATCH], "now": now})["slates"] != expected:
                     raise WrongResult(f"the slates of {name} differ from the class's")
-                stages = [(reads, arguments.rounds), *([] if shards or arguments.quick else [(busy, 1)]), (writes, 1)]
-                for loads, rounds in stages:
-                    runs: dict[str, list[Record]] = {label: [] for label in loads if not (shards and label == EMPTY)}
-                    for _ in range(rounds):  # in turns, so that a busy spell falls on all alike
-                        for label in runs:
-                            runs[label].append(run_wrk(server, loads[label], arguments.seconds))
-                    for label, own in runs.items():
-                        medians = {key: statistics.median(run[key] for run in own) for key in own[0]}
-                        results["rows"].append({"shards": name, "load": label, **medians, "runs": own})
+                run_wrk(server, single, arguments.seconds)  # each user's first slates open their search
+                turns = {label: (server, load) for label, load in reads.items()}
+                turns |= {} if shards else {YARDSTICK: (empty, reads["/ping"])}
+                # In turns, so that a busy spell falls on all alike.
+                rounds = [
+                    [run_wrk(*turn, arguments.seconds) for turn in turns.values()] for _ in range(arguments.rounds)
+                ]
+                for label, runs in zip(turns, zip(*rounds, strict=True), strict=True):
+                    add_row(name, label, list(runs))
+                n_events = (BATCH if arguments.quick else MOST_EVENTS // (5 if shards else 1)) * arguments.seconds
+                loads = (fresh_events(server, users, n_events) for _ in range(min(arguments.rounds, 3)))
+                add_row(name, "/events", [run_wrk(server, load, arguments.seconds) for load in loads])
+                add_row(name, "/feedback", [run_wrk(server, feedback, arguments.seconds)])
         command.progress("upkeep")
         with serving(model, 0) as server:
-            seconds = arguments.seconds * (1 if arguments.quick else 10)
-            results["upkeep"] = upkeep.measure(server, [single, writes["/feedback"]], rec.dimension, seconds)
+            seconds = arguments.seconds * (1 if arguments.quick else 5)
+            results["upkeep"] = upkeep.measure(server, [single, feedback], rec.dimension, seconds)
         has_changed = bool(Recommender.load(server.model)._metric().size)
     title = f"{rec.n_items:,} items ({command.source(arguments)}), {len(users):,} users, {CONNECTIONS} connections"
     tables = [report(title, results["rows"]), upkeep.report(results["upkeep"], has_changed)]
@@ -111,13 +124,13 @@ def _by_round(row: Record, base: Record, key: str) -> list[float]:
 def report(title: str, rows: list[Record]) -> str:
     columns = {"requests": "Requests/s", "slates": "Slates/s", "p50": "p50, ms", "p99": "p99, ms", "cpu": "CPU, µs"}
     cells = [[row["shards"], row["load"], *(command.number(row[key]) for key in columns)] for row in rows]
-    notes = ["CPU is the HTTP process's, for a request; it includes any encoding, and no shards."]
+    notes = ["CPU is the HTTP process's, for a request, without any shards."]
     if own := {row["load"]: row for row in rows if row["shards"] == "one process"}:
-        shares, gains = _by_round(own[SINGLE], own[EMPTY], "requests"), _by_round(own[MANY], own[SINGLE], "slates")
+        shares, gains = _by_round(own[SINGLE], own[YARDSTICK], "requests"), _by_round(own[MANY], own[SINGLE], "slates")
         share, gain = statistics.median(shares), statistics.median(gains)
         notes += [
-            f"/recommend has {share:.0%} of the empty route's rate, from {min(shares):.0%} to {max(shares):.0%} in "
-            "single rounds.",
+            f"/recommend has {share:.2f} times the empty application's rate, from {min(shares):.2f} to "
+            f"{max(shares):.2f} in single rounds.",
             f"Batches give {gain:.1f} times the slates a second.",
         ]
     return command.table(title, ["Shards", "Load", *columns.values()], cells, *notes)

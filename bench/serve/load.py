@@ -11,7 +11,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +39,6 @@ class Load(NamedTuple):
     path: str
     bodies: list[Any]
     slates: int = 1
-    beside: tuple[str, Any] | None = None  # a request that is repeated meanwhile
 
 
 class Server(NamedTuple):
@@ -55,25 +54,29 @@ class Server(NamedTuple):
 
 def post(port: int, path: str, body: Any) -> Any:
     with closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
-        connection.request("POST", path, json.dumps(body))
+        connection.request("POST", path, body if isinstance(body, bytes) else json.dumps(body))
         reply = connection.getresponse()
         if reply.status != 200:
             raise WrongResult(f"{path} answered {reply.status}: {reply.read()!r}")
         return json.load(reply)
 
 
-@contextmanager
-def serving(model: Path, shards: int) -> Iterator[Server]:
+def serving(model: Path, shards: int, *options: str) -> AbstractContextManager[Server]:
     """A server that has a copy of the model."""
     copy = Path(shutil.copy(model, tempfile.mkdtemp(dir=model.parent)))
-    line = [sys.executable, "-m", "pyrec.run", "serve", "--model", str(copy), "--port", "0"]
-    line += ["--shards", str(shards)] if shards else []
+    sharding = ["--shards", str(shards)] if shards else []
+    return running(["pyrec.run", "serve", "--model", str(copy), "--port", "0", *sharding, *options], copy)
+
+
+@contextmanager
+def running(arguments: list[str], model: Path) -> Iterator[Server]:
+    line = [sys.executable, "-m", *arguments]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True, env={**os.environ, "PYREC_TOKEN": ""}) as server:
         try:
             announcement = next((text for text in server.stdout or () if text.startswith("Serving")), None)
             if announcement is None:
                 raise WrongResult("the server did not start")
-            yield Server(server.pid, int(announcement.rpartition(":")[2]), copy)
+            yield Server(server.pid, int(announcement.rpartition(":")[2]), model)
         finally:
             server.terminate()
 

@@ -20,7 +20,7 @@ struct Match {
 
 // What an item has for everyone: its appeal, optimism about that, and its freshness. kBarred for a free slot.
 struct Prior {
-  float operator()(Slot slot) const {
+  [[gnu::always_inline]] float operator()(Slot slot) const {
     const float appeal = appeal_weight * numbers.get(slot, Numbers::kAppeal),
                 doubt = numbers.get(slot, Numbers::kDoubt);
     if (!ages) return appeal + for_doubt * doubt;

@@ -233,7 +233,7 @@ void bind_items(const EngineType& type) {
            });
   type.def("_set_fingerprints", [](Engine& engine, py::handle ids, const std::vector<uint64_t>& values) {
     const Ids items(ids, "ids", "an item id");
-    without_gil([&] { engine.set_fingerprints(items.ids, values); });
+    briefly([&] { engine.set_fingerprints(items.ids, values); });
   });
   type.def("_item_facts", [](Engine& engine, py::handle ids) {
     const Ids items(ids, "ids", "an item id");

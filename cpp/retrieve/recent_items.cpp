@@ -15,6 +15,7 @@ void recent_items(Query& query, Candidates& found) {
   for (size_t n_estimates = 0;; n_estimates += kBatch * objective.n_queries()) {
     query.freshness = left.empty() ? 0 : objective.prior.freshness(left.back());
     if (left.empty() || query.freshness + reach < query.floor || n_estimates >= kMostEstimates) break;
+    if (query.freshness <= objective.prior.freshness(left.front())) break;  // only an archive is left, for the graph
     const std::span<const Slot> batch = left.last(std::min(left.size(), kBatch));
     left = left.first(left.size() - batch.size());
     for (size_t taste = 0; taste < objective.n_queries(); ++taste) {

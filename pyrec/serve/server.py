@@ -161,6 +161,7 @@ class _Running:
             task.add_done_callback(lambda ended: None if ended.cancelled() or not ended.exception() else stop.set())
         await listener.start(listening)
         gc.freeze()
+        gc.set_threshold(*gc.get_threshold()[:2], 200)  # a full collection stops every request, and finds little
         announce()
         await stop.wait()
         # A request for a refit would take all the time that there is to drain.

@@ -77,16 +77,16 @@ class Encoder:
             mix_in_stand_ins(vectors, texts, shares)
         return vectors
 
-    def _encode_additions(self, texts: list[str]) -> tuple[NDArray[np.float32], str | None]:
+    def _encode_additions(self, texts: list[str], threads: int | None = None) -> tuple[NDArray[np.float32], str | None]:
         """The vectors, and any warning. A few additions say nothing of a catalogue's language, so none is refused."""
-        vectors, shares = self._encode_all(texts), self._reader.unread_shares(texts)
+        vectors, shares = self._encode_all(texts, threads=threads), self._reader.unread_shares(texts)
         mix_in_stand_ins(vectors, texts, shares)
         return vectors, self._reader.complaint(texts, shares)
 
-    def _encode_all(self, texts: list[str], query: bool = False) -> NDArray[np.float32]:
+    def _encode_all(self, texts: list[str], query: bool = False, threads: int | None = None) -> NDArray[np.float32]:
         encode = partial(self._encode_one, self._recipe.query_prefix if query else self._recipe.document_prefix)
         vectors = np.empty((len(texts), self.dimension), np.float32)
-        with ThreadPoolExecutor(usable_cores()) as pool:
+        with ThreadPoolExecutor(threads or usable_cores()) as pool:
             for start in range(0, len(texts), _QUEUE_LENGTH):
                 for row, vector in enumerate(pool.map(encode, texts[start : start + _QUEUE_LENGTH]), start):
                     vectors[row] = vector

@@ -6,6 +6,7 @@ import time
 import warnings
 from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
 from typing import Any, TypeVar
 
 from pyrec.recommender import Recommender
@@ -20,7 +21,7 @@ from pyrec.serve.storage.snapshots import Snapshots
 from pyrec.serve.storage.store import Store
 
 # Up to these, handing the work over to a thread costs more than it frees.
-_QUICK_K, _QUICK_BATCH, _QUICK_BYTES = 32, 128, 2**15
+_QUICK_K, _QUICK_BATCH, _QUICK_BYTES = 32, 128, 2**16
 _QUICK_WRITES = frozenset({messages.TakeFeedback, messages.TakeEvents, messages.EraseUser})
 _PLAIN_OPTIONS = frozenset({"k", "exclude", "now", "context"})
 _log = logging.getLogger("pyrec.serve")
@@ -125,17 +126,22 @@ class LocalPartition:
     async def _commit(self, writes: list[Write]) -> list[Any]:
         while True:
             earlier, size, is_committed = await _run(self._writer, self._store.append, writes)
-            due = earlier + writes if is_committed else earlier
-            # A thread that contends for the GIL slows the loop far more than small writes do.
-            if size <= _QUICK_BYTES and _QUICK_WRITES.issuperset(map(type, due)):
-                results = self._store.apply(due)
-            else:
-                results = await _run(self._writer, self._store.apply, due)
+            results = await self._apply(earlier + writes if is_committed else earlier, size)
             for write, result in zip(earlier, results, strict=False):
                 if not isinstance(result, Refusal):
                     self.on_others_write(write)
             if is_committed:
                 return results[len(earlier) :]
+
+    async def _apply(self, writes: list[Write], size: int) -> list[Any]:
+        """Small writes are applied here: a thread that contends for the GIL slows the loop far more than they do."""
+        if size > _QUICK_BYTES:
+            return await _run(self._writer, self._store.apply, writes)
+        results = []
+        for is_quick, run in groupby(writes, lambda write: type(write) in _QUICK_WRITES):
+            some = list(run)
+            results += self._store.apply(some) if is_quick else await _run(self._writer, self._store.apply, some)
+        return results
 
     async def _between_commits(self, job: Callable[..., T], *arguments: Any) -> T:
         async def locked() -> T:

@@ -254,6 +254,7 @@ class Connection(asyncio.Protocol):
         for request in *queue, self._arriving or _Request():
             self._release(request)
         listener.connections.discard(self)
+        del self._parser  # the two refer to each other
 
     def _close(self, lingers: bool) -> None:
         self._is_ending = True

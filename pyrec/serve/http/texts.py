@@ -8,6 +8,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.cores import usable_cores
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.errors import Refusal, Unavailable, as_refusal
 from pyrec.serve.http import requests
@@ -43,7 +44,7 @@ class Texts:
         return await asyncio.get_running_loop().run_in_executor(self._for_queries, self._encode_query, text)
 
     def _encode_items(self, texts: list[str]) -> tuple[NDArray[np.float32], str | None]:
-        return as_refusal(self._loaded()._encode_additions, texts)
+        return as_refusal(self._loaded()._encode_additions, texts, max(usable_cores() // 2, 1))  # the rest serve slates
 
     def _encode_query(self, text: str) -> list[float]:
         return as_refusal(self._loaded().encode, [text], query=True)[0].tolist()

@@ -21,7 +21,7 @@ from pyrec.serve.messages import (
 from pyrec.tables import reading
 
 # Items in a piece of a large change. Each piece takes about half a millisecond, for which other writes wait.
-ADDED_AT_ONCE, REMOVED_AT_ONCE, UPDATED_AT_ONCE = 8, 16, 128
+ADDED_AT_ONCE, REMOVED_AT_ONCE, UPDATED_AT_ONCE = 4, 8, 64
 
 
 def apply(recommender: Recommender, change: Change) -> Outcome:

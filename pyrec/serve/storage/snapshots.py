@@ -17,12 +17,15 @@ from pyrec.serve.storage.snapshot_file import Snapshot
 from pyrec.serve.storage.store import Store
 from pyrec.serve.storage.worker_process import SnapshotWorker, Starved
 
-# A snapshot does not wait for its time once the journal has passed both of these, as a restart would be slow.
-LONG_JOURNAL, LONG_SHARE = 32 * 2**20, 1 / 8  # bytes, and of the model's
 MOST_WARMED = 20_000  # users whose searches a refitted model has open when it takes over
 MOST_BACKOFF = 16  # times the usual wait between refits
 _BUSY_SPELL = 60  # seconds for which the machine is taken to have no idle core, once a worker has starved
 _PAUSE = 0.001  # seconds between a refitted model's steps of catching up
+
+
+def longest_journal(model_bytes: int) -> float:
+    """The bytes past which a snapshot does not wait for its time, as a restart would be slow."""
+    return max(32 * 2**20, model_bytes / 8)
 
 
 class Snapshots:
@@ -48,7 +51,7 @@ class Snapshots:
             self._readers.update(users)
 
     def is_overdue(self) -> bool:
-        longest = max(LONG_JOURNAL, LONG_SHARE * self.saved_file.st_size)
+        longest = longest_journal(self.saved_file.st_size)
         return self._store.journal.size > self._bytes_at_failure + longest or not self._store.journal.covers_snapshot
 
     async def snapshot(self) -> None:
