@@ -8,7 +8,7 @@ project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text
 for group in project["dependencies"], *project["optional-dependencies"].values():
     for requirement in group:
         if not requirement.startswith("pyrec["):
-            bound = re.fullmatch(r"([\w.-]+)[>=]=([\d.]*\d)(\.\*)?(;.+)?", requirement)
+            bound = re.fullmatch(r"([\w.-]+)[>=]=([\d.]*\d)(\.\*)?", requirement)
             if not bound:
                 raise SystemExit(f"pyproject.toml: {requirement!r} must be NAME>=VERSION or NAME==VERSION.*")
             print(f"{bound[1]}=={bound[2]}")
