@@ -152,6 +152,7 @@ class AddItems(Message):
 
 class UpdateItems(Message):
     items: list[Labels]
+    skip_unknown: bool = False
 
 
 class RemoveItems(Message):

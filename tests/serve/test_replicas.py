@@ -17,7 +17,7 @@ from redis import ConnectionError, Redis
 from pyrec import Recommender
 from pyrec.run import main
 from pyrec.serve.storage.backup import back_up
-from pyrec.serve.storage.redis_journal import STREAM
+from pyrec.serve.storage.redis_journal import HOLDS, KEYS, STREAM
 from tests.serve.conftest import split
 from tests.serve.test_slate_log import rows_of
 
@@ -194,6 +194,7 @@ def test_a_replica_that_has_fallen_behind_the_trim_says_so_and_does_not_serve(mo
     with pytest.raises(AssertionError, match="did not start"):
         replica(twin)
     assert "fallen behind" in capfd.readouterr().err
+    assert redis.client.zscore(HOLDS, 0) is None
     server.ok("/feedback", user_id="ann", clicked=2)
 
 
@@ -225,3 +226,43 @@ def test_what_cannot_follow_the_stream_is_refused(model, twin, replica, redis, c
     ]:
         assert main(["serve", "--model", str(path), "--port", "0", "--journal", *options]) == 1
         assert cause in (said := capsys.readouterr().err) and "secret" not in said
+
+
+def test_a_replica_whose_hold_has_lapsed_saves_again_and_lets_the_stream_be_trimmed(model, twin, replica, redis):
+    server, paused = (replica(path, "--journal-keep", "1") for path in (model, twin))
+    paused.ok("/feedback", user_id="ann", clicked=1)
+    paused.process.send_signal(signal.SIGSTOP)
+    server.ok("/snapshot")
+    server.until(lambda: server.ok("/snapshot") and redis.client.xlen(STREAM) == 0)
+    paused.process.send_signal(signal.SIGCONT)
+    paused.ok("/feedback", user_id="ann", clicked=2)
+    server.until(lambda: clicked(server, "ann") == [1, 2])
+    for own in paused, server:
+        own.ok("/snapshot")
+    server.until(lambda: redis.client.xlen(STREAM) == 0)
+    paused.kill()
+    assert clicked(replica(twin), "ann") == [1, 2]
+
+
+def test_a_full_redis_is_trimmed_and_takes_writes_again(model, replica, redis):
+    server = replica(model, "--journal-keep", "1")
+    redis.client.config_set("maxmemory", redis.client.info("memory")["used_memory"] + 2**21)
+    events = [{"user_id": "x" * 1000, "clicked": 1}] * 50
+    server.until(lambda: server.post("/feedback/batch", events=events)[0] == 503)
+    server.ok("/snapshot")
+    server.until(lambda: server.post("/feedback/batch", events=events)[0] == 200)
+
+
+def test_replicas_start_again_after_redis_has_gone_back_in_time(model, replica, redis, capfd):
+    server = replica(model)
+    server.ok("/feedback", user_id="ann", clicked=1)
+    earlier = {key: redis.client.dump(key) for key in KEYS}
+    server.ok("/feedback", user_id="ann", clicked=2)
+    with redis.client.pipeline() as together:
+        for key, content in earlier.items():
+            together.restore(key, 0, content, replace=True)
+        together.execute()
+    assert server.process.wait(60) == 1
+    assert "delete the keys" in capfd.readouterr().err
+    redis.client.delete(*KEYS)
+    assert clicked(replica(model), "ann") == [1, 2]

@@ -1,9 +1,11 @@
 """From a request to its route: who may call it, how many at once, and how its outcome becomes a reply."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from msgspec.json import encode
 
@@ -16,6 +18,7 @@ from pyrec.serve.http.routes.operation import JSON, Operation, Response, WebPage
 
 _ADVICE = {401: b"www-authenticate: Bearer\r\n", 503: b"retry-after: 1\r\n"}
 _PAGE_ADVICE = {**_ADVICE, 401: b'www-authenticate: Basic realm="pyrec", charset="UTF-8"\r\n'}
+_PATH = re.compile(rb"(?:https?://[^/?]*)?([^?]*)")  # a proxy may send a whole address
 _log = logging.getLogger("pyrec.serve")
 
 
@@ -86,5 +89,5 @@ class App:
     def endpoint(self, method: bytes, target: bytes) -> Endpoint:
         if endpoint := self._endpoints.get((method, target)):
             return endpoint
-        path = target.partition(b"?")[0]
+        path = unquote_to_bytes(_PATH.match(target)[1])  # type: ignore[index]
         return self._endpoints.get((method, path)) or self._other_methods.get(path, self.nowhere)

@@ -28,8 +28,9 @@ def apply(recommender: Recommender, change: Change) -> Outcome:
     match change:
         case AddItems():
             recommender.hosting.put_items(_rows(recommender, change), change.fingerprints)
-        case UpdateItems():
-            recommender.hosting.put_items(_rows(recommender, change))
+        case UpdateItems(items, skip_unknown):
+            kept = [item for item in items if not skip_unknown or recommender.has_item(item.item_id)]
+            recommender.hosting.put_items(_rows(recommender, UpdateItems(kept)))
         case RemoveItems():
             present, absent = _sorted_out(recommender, change)
             recommender.remove_items(present)
@@ -60,8 +61,8 @@ def _divide(recommender: Recommender, change: Change) -> Iterator[Change]:
             size = len(vectors) // len(items)
             for rows in _slices(len(items), ADDED_AT_ONCE):
                 yield AddItems(items[rows], vectors[rows.start * size : rows.stop * size], fingerprints[rows])
-        case UpdateItems(items):
-            yield from (UpdateItems(items[rows]) for rows in _slices(len(items), UPDATED_AT_ONCE))
+        case UpdateItems(items):  # an item may be removed between two pieces
+            yield from (UpdateItems(items[rows], True) for rows in _slices(len(items), UPDATED_AT_ONCE))
         case RemoveItems(ids, skip_unknown):
             ids = list(dict.fromkeys(ids))
             yield from (RemoveItems(ids[rows], skip_unknown) for rows in _slices(len(ids), REMOVED_AT_ONCE))

@@ -28,10 +28,11 @@ _PATIENCE = 3  # seconds
 _AT_ONCE = 64  # commits
 
 # Returns the head, the next commits, and whether it appended. It appends only if those commits reach the head.
-# The first replica to find no head starts the stream at its own position.
+# The first replica to find no head starts the stream at its own position. One that gives no key only reads.
 _APPEND = """
 local commits, lineage, token_key, most, new_lineage, version, writes = unpack(ARGV)
 if redis.call('EXISTS', KEYS[2]) == 0 then
+  if token_key == '' then return redis.error_reply('ERR it has lost the journal') end
   redis.call('DEL', KEYS[1], KEYS[3])
   redis.call('HSET', KEYS[2], 'commits', commits, 'lineage', lineage, 'token_key', token_key, 'first', commits)
 end
@@ -48,22 +49,27 @@ redis.call('HSET', KEYS[2], 'commits', number, 'lineage', new_lineage)
 return {head, entries, 1}
 """
 
-# A hold keeps the commits after a snapshot until it lapses. Each replica renews that of its latest snapshot.
+# A hold keeps the commits after a snapshot until it lapses. Each replica renews that of its latest snapshot, unless the
+# trim has passed it. The removal comes first, since a full Redis lets only a script that has begun to write add to it.
 _HOLD_AND_TRIM = """
 local time = redis.call('TIME')
 local now = time[1] + time[2] / 1e6
-redis.call('ZADD', KEYS[3], 'GT', now + ARGV[2], ARGV[1])
 redis.call('ZREMRANGEBYSCORE', KEYS[3], '-inf', now)
+local trimmed = tonumber(redis.call('HGET', KEYS[2], 'first'))
+if not trimmed or tonumber(ARGV[1]) < trimmed then return end
+redis.call('ZADD', KEYS[3], 'GT', now + ARGV[2], ARGV[1])
 local first = math.huge
 for _, commits in ipairs(redis.call('ZRANGE', KEYS[3], 0, -1)) do first = math.min(first, tonumber(commits)) end
 redis.call('XTRIM', KEYS[1], 'MINID', string.format('0-%d', first + 1))
+redis.call('HSET', KEYS[2], 'first', string.format('%d', first))
 """
 
 
 class RedisJournal:
-    def __init__(self, stream: Stream, position: Position, token_key: str) -> None:
+    def __init__(self, stream: Stream, position: Position, token_key: str = "") -> None:
         self.position = position
         self.token_key = token_key  # after the first call, that of the replica which started the stream
+        self._may_start = bool(token_key)
         self._keep, self._client = stream.keep, connect(stream.url)
         self._append, self._hold_and_trim = map(self._client.register_script, (_APPEND, _HOLD_AND_TRIM))
         self._saved, self._renewal = position.commits, 0.0
@@ -95,10 +101,10 @@ class RedisJournal:
 
     def _exchange(self, writes: list[Write], most: int) -> Appended:
         (lineage, n), new_lineage = self.position, secrets.token_hex(8)
-        own = json.encode(writes)
+        own, key = json.encode(writes), self.token_key if self._may_start else ""
         payload = [new_lineage, VERSION, own] if writes else []
         with _reaching_redis():
-            head, entries, has_appended = self._append(KEYS, [n, lineage, self.token_key, most, *payload])
+            head, entries, has_appended = self._append(KEYS, [n, lineage, key, most, *payload])
         if entries is None:
             raise Diverged(self._divergence(int(head[0])))
         earlier, size = [], 0
@@ -123,7 +129,11 @@ class RedisJournal:
                 f"this replica has fallen behind the journal: it has {n:,} commits, and the stream has been trimmed "
                 f"through commit {first - 1:,}; {remedy}"
             )
-        return f"the journal in Redis is another model's, or has lost writes that this replica has; {remedy}"
+        return (
+            f"the journal in Redis is another model's, or has lost writes: it has {n_commits:,} commits, and this "
+            f"replica has {n:,}; {remedy}. If none is, delete the keys {', '.join(KEYS)}, and start the replica "
+            "with the most commits first"
+        )
 
     def mark(self) -> Position:
         self._read_by_mark = {self.position: self._read}

@@ -68,9 +68,10 @@ class Store:
 
         journal = RedisJournal(stream, position, self.state.token_key)
         try:
-            journal.renew_hold()
-            for write in journal.replay():
-                self.state.apply(write)
+            for through in position.commits + 1, None:  # a replica that cannot follow must leave no hold
+                for write in journal.replay(through):
+                    self.state.apply(write)
+                journal.renew_hold()
         except Refusal as refusal:
             raise RuntimeError(str(refusal)) from None
         self.state.token_key = journal.token_key

@@ -34,7 +34,7 @@ class Orders:
         if url is not None:
             from pyrec.serve.storage.redis_journal import RedisJournal
 
-            self._journal = RedisJournal(Stream(url), snapshot.position, self._state.token_key)
+            self._journal = RedisJournal(Stream(url), snapshot.position)
 
     def replay(self, commits: int) -> None:
         for write in self._journal.replay(commits):
