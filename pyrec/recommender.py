@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from pyrec.base.cores import blas_within_quota, cpu_quota
 from pyrec.base.files import replacing
 from pyrec.base.served import NOTE, check_not_served
-from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors
+from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors, index_ids
 from pyrec.core.hnsw import bottom_layer
 from pyrec.core.hosting import Hosting
 from pyrec.core.user_export import exported
@@ -49,8 +49,9 @@ class Recommender(_pyrec.Engine):
     >>> rec.recommend("ann")
     ['c', 'd']
 
-    Ids are 64-bit integers or strings; item ids default to the row numbers. ``repeat="never"`` bars what a user has
-    clicked, and ``"learn"`` learns whether and when a repeat pays. ``tags`` and ``times`` are as in ``add_items``.
+    Ids are 64-bit integers or strings; item ids default to a pandas index, or else the row numbers.
+    ``repeat="never"`` bars what a user has clicked, and ``"learn"`` learns whether and when a repeat pays.
+    ``tags`` and ``times`` are as in ``add_items``.
     ``hide_copies`` shows only the newest item of a story that several sources ran. Reading it bars the copies of the
     same date: all with ``True``, and with ``"verbatim"`` those that are the same word for word.
 
@@ -175,6 +176,19 @@ class Recommender(_pyrec.Engine):
         self._encoder = self._encoder or Encoder._of(files_for(self.metadata.get(KEY)))
         return self._encoder.encode([text], query=True)[0]
 
+    def because(self, user: Id, item: Id, k: int = 1) -> list[Id]:
+        """Up to k of the user's own clicks that most account for the item. It lists none that is unlike the item."""
+        return self._because(user, item, k)
+
+    def audience(self, item: Id, k: int = 100, now: Time | None = None, *, with_scores: bool = False) -> list[Any]:
+        """The k users who are likeliest to click the item, without those who have read or blocked it.
+
+        It goes by how lately and how much each comes, and by their tastes. ``with_scores`` gives pairs of an id and a
+        score, whose differences are logarithms of the ratios of the chances.
+        """
+        users, scores = self._audience(item, k, now)
+        return list(zip(users, scores, strict=True)) if with_scores else users
+
     def start_session(self, user: Id) -> None:
         """Begin a new visit: tastes and memory stay, fatigue goes. Does nothing for an unknown user."""
         self._start_session(user)
@@ -235,7 +249,7 @@ class Recommender(_pyrec.Engine):
     def get_item(self, item: Id) -> dict[str, Any]:
         """An item's ``item_id``, ``tags``, ``time`` and ``vector``, which is a unit vector rebuilt from its code."""
         [facts], vector = self._item_facts([item]), self._item_vector(item)
-        tags, time, _ = facts or ([], None, 0)  # another thread has only just added it
+        tags, time, *_ = facts or ([], None, 0, "", "")  # another thread has only just added it
         return {"item_id": item if isinstance(item, str) else int(item), "tags": tags, "time": time, "vector": vector}
 
     def refit(self) -> RefitReport:
@@ -396,7 +410,7 @@ def _as_metadata(notes: bytes) -> dict[str, str]:
 def _items(ids: Iterable[Id] | None, vectors: ArrayLike | None) -> tuple[Iterable[Id], NDArray[np.float32]]:
     """Without vectors, each item has a row of no columns."""
     if vectors is not None:
-        rows = as_vectors(vectors)
+        rows, ids = as_vectors(vectors), index_ids(vectors) if ids is None else ids
         return np.arange(len(rows)) if ids is None else _in_order(ids), rows
     listed = ids if isinstance(ids, Sized) else list(ids or ())
     return _in_order(listed), np.empty((len(listed), 0), np.float32)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from pyrec.base.cores import blas_within_quota
-from pyrec.commands import backup, build, contest, embed, evaluate, export, graph, gym, replay, serve, sync
+from pyrec.commands import backup, build, contest, embed, evaluate, export, graph, gym, import_log, replay, serve, sync
 
 __all__ = ["main"]
 
@@ -41,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
         ("build", build.build_arguments, build.build),
         ("serve", serve.serve_arguments, serve.serve),
         ("sync", sync.sync_arguments, sync.sync),
+        ("import", import_log.import_arguments, import_log.import_log),
         ("backup", backup.backup_arguments, backup.backup),
         ("gym", gym.gym_arguments, gym.gym),
         ("graph", graph.graph_arguments, graph.graph),

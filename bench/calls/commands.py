@@ -67,6 +67,7 @@ def time_commands(vectors: Vectors, folder: Path) -> dict[str, float]:
     with serving(folder / "built.pyrec", 0) as server:
         times["serve, until it answers"] = time.perf_counter() - start
         run("sync, with nothing changed", f"{catalogue} --url http://127.0.0.1:{server.port}")
+        run("import, a slate for each item", f"log.jsonl --url http://127.0.0.1:{server.port}")
         run("backup", f"--model {server.model.relative_to(folder)} backup")
     run("replay, a slate for each item", f"log.jsonl --items {catalogue}")
     run("evaluate, the same log", f"log.jsonl --items {catalogue}")

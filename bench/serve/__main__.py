@@ -20,8 +20,8 @@ YARDSTICK, SINGLE, MANY = "an empty application on uvicorn", "/recommend", f"/re
 CLICKED_SHARE, MOST_EVENTS = 0.2, 60_000  # of the slates that /events hears of; in a second
 
 
-def run_wrk(server: Server, load: Load, seconds: int) -> Record:
-    with loading(server, load, CONNECTIONS) as record:
+def run_wrk(server: Server, load: Load, seconds: int, connections: int = CONNECTIONS) -> Record:
+    with loading(server, load, connections) as record:
         time.sleep(seconds)
     return record
 
@@ -71,11 +71,18 @@ def measure(arguments: argparse.Namespace) -> None:
     events = train(rec, vectors, arguments.users, arguments.seed)
     users = [event["user_id"] for event in events]
     starts = range(0, len(users) - BATCH + 1, BATCH)
-    single = Load("/recommend", [{"user_id": user} for user in users])
+    by_user: list[Record] = [{"user_id": user} for user in users]
+    single = Load("/recommend", by_user)
     reads = {
         "/ping": Load("/ping", [None], 0),
         SINGLE: single,
         MANY: Load("/recommend/batch", [{"user_ids": users[at : at + BATCH]} for at in starts], BATCH),
+        "/recommend with titles and because": Load(
+            "/recommend", [body | {"include": ["titles", "because"]} for body in by_user]
+        ),
+        "/rank of 100": Load("/rank", [body | {"items": list(range(100))} for body in by_user]),
+        "/similar": Load("/similar", [body | {"item_id": n % rec.n_items} for n, body in enumerate(by_user)]),
+        "/trending": Load("/trending", by_user),
     }
     feedback = Load("/feedback", events)
 
@@ -102,6 +109,8 @@ def measure(arguments: argparse.Namespace) -> None:
                 ]
                 for label, runs in zip(turns, zip(*rounds, strict=True), strict=True):
                     add_row(name, label, list(runs))
+                audience = Load("/audience", [{"item_id": item} for item in range(100)], 0)
+                add_row(name, "/audience, one at a time", [run_wrk(server, audience, arguments.seconds, 1)])
                 n_events = (BATCH if arguments.quick else MOST_EVENTS // (5 if shards else 1)) * arguments.seconds
                 loads = (fresh_events(server, users, n_events) for _ in range(min(arguments.rounds, 3)))
                 add_row(name, "/events", [run_wrk(server, load, arguments.seconds) for load in loads])

@@ -7,6 +7,14 @@
 #include "model/user/learner.h"
 
 namespace pyrec {
+namespace {
+
+double clock_of(const Model& model) {
+  const std::shared_lock shared(model.lock);
+  return model.crowd.clock().time();
+}
+
+}  // namespace
 
 void Accounts::begin(StoredUser& user, std::span<const Slot> history) const {
   if (history.size() > kMaxHistory) user.log.mark_incomplete();
@@ -20,6 +28,7 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
     StoredUser user = state_.blank_user(id);
     begin(user, slots_of(state_.model.catalogue, history, skips_unknown));
     note_removed(state_.model.catalogue, history, user.blocklist.removed_clicks);
+    user.presence.add_history(clock_of(state_.model), history.size());
     state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);
@@ -53,6 +62,7 @@ void Accounts::join(StoredUser& user, const StoredUser& other) const {
   Learner(Moment(state_.model, user), user).absorb(other);
   if (is_cut) user.log.mark_incomplete();
   user.log.append(other.log);
+  user.presence.absorb(other.presence, clock_of(state_.model));
   user.last_active = std::max(user.last_active, other.last_active);
 }
 
@@ -63,6 +73,7 @@ void Accounts::add_history(const Id& id, std::span<const Id> items, bool skips_u
     const SlotSet known(user.history);
     std::erase_if(slots, [&](Slot slot) { return known.contains(slot); });
     if (slots.empty()) return;
+    user.presence.add_history(clock_of(state_.model), slots.size());
     if (user.profile.step == 0 && user.log.complete()) {  // a history alone is best learned from as a whole
       slots.insert(slots.begin(), user.history.begin(), user.history.end());
       user.profile = {};

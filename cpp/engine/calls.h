@@ -67,6 +67,7 @@ struct ItemFacts {
   Tags tags;
   double time;  // NaN for none
   uint64_t fingerprint;
+  Caption caption;
 };
 
 // What an event added to some items' counts, on another shard.
@@ -102,6 +103,7 @@ struct Response {
   Surface surface = Surface::kFeed;
   std::optional<size_t> seen = {};  // the places that came on screen
   Context context = {};
+  bool is_backfill = false;  // it comes from an old log, while the model may be learning from the present
 };
 
 }  // namespace pyrec

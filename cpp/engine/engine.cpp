@@ -90,6 +90,16 @@ ScoredIds Engine::rank(const Id& id, std::span<const Id> items, Request request,
   });
 }
 
+std::vector<float> Engine::feed_attention(size_t n_places) const {
+  const std::shared_lock shared(state_.lock);
+  const std::shared_lock of_model(state_.model.lock);
+  const Surface surface = state_.model.crowd.has_met(Surface::kSeenFeed) ? Surface::kSeenFeed : Surface::kFeed;
+  std::vector<float> attention(state_.model.crowd.has_met(surface) ? n_places : 0);
+  for (size_t place = 0; place < attention.size(); ++place)
+    attention[place] = estimates()->attention_at(surface, place);
+  return attention;
+}
+
 std::vector<float> Engine::user_vector(const Id& id) {
   const std::shared_lock shared(state_.lock);
   const UserLock user(state_, state_.users.known(id));

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "engine/accounts.h"
+#include "engine/audience.h"
 #include "engine/batches.h"
 #include "engine/lookups.h"
 #include "engine/model_file.h"
@@ -53,6 +54,12 @@ class Engine {
   ScoredIds search(std::span<const float> query, const std::optional<Id>& user, const Request& request) const {
     return matching_items(state_, query, user, request);
   }
+  IdList because(const Id& user, const Id& item, size_t k) const { return likest_clicks(state_, user, item, k); }
+  ScoredIds audience(const Id& item, size_t k, std::optional<double> now) const {
+    return likeliest_users(state_, item, k, now);
+  }
+  // Of the feed's first places, or none before it has had feedback.
+  std::vector<float> feed_attention(size_t n_places) const;
   std::shared_ptr<const Estimates> estimates() const { return state_.model.crowd.glance().estimates; }
   std::optional<double> clock() const { return state_.clock(); }
   std::vector<float> user_vector(const Id& user);
@@ -70,6 +77,7 @@ class Engine {
   void remove_items(std::span<const Id> ids);
   void relabel_items(std::span<const Id> ids, const NewLabels& labels);
   void set_fingerprints(std::span<const Id> ids, std::span<const uint64_t> values);
+  void set_captions(std::span<const Id> ids, std::span<const Caption> captions);
   bool has_item(const Id& item) const;
   // Those that the catalogue lacks, each once. With `or_expired`, also those that it had lately.
   IdList unknown_items(std::span<const Id> ids, bool or_expired) const;

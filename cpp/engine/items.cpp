@@ -79,6 +79,14 @@ void Engine::set_fingerprints(std::span<const Id> ids, std::span<const uint64_t>
   for (size_t row = 0; row < slots.size(); ++row) state_.model.catalogue.set_fingerprint(slots[row], values[row]);
 }
 
+void Engine::set_captions(std::span<const Id> ids, std::span<const Caption> captions) {
+  if (ids.size() != captions.size()) throw BadInput("each item needs one caption");
+  const std::lock_guard changing(state_.changing);
+  const std::vector<Slot> slots = slots_of(catalogue(), ids);
+  const ModelLock exclusive(state_);
+  for (size_t row = 0; row < slots.size(); ++row) state_.model.catalogue.set_caption(slots[row], captions[row]);
+}
+
 bool Engine::has_item(const Id& item) const {
   const std::shared_lock shared(state_.lock);
   return catalogue().ids().find(item) != IdMap::kMissing;
@@ -102,7 +110,10 @@ std::vector<std::optional<ItemFacts>> Engine::item_facts(std::span<const Id> ids
     const uint32_t slot = catalogue().ids().find(ids[row]);
     if (slot == IdMap::kMissing) continue;
     const auto tags = catalogue().labels().tags(slot);
-    all[row] = {{tags.begin(), tags.end()}, catalogue().labels().time(slot), catalogue().fingerprint(slot)};
+    all[row] = {{tags.begin(), tags.end()},
+                catalogue().labels().time(slot),
+                catalogue().fingerprint(slot),
+                catalogue().caption(slot)};
   }
   return all;
 }

@@ -1,5 +1,6 @@
 #include "engine/lookups.h"
 
+#include "base/slot_set.h"
 #include "engine/pipeline.h"
 #include "index/probe.h"
 #include "policy/exploration.h"
@@ -124,6 +125,29 @@ ScoredIds similar_items(const State& state, const Id& item, const std::optional<
   return state.with_user(id, [&](const User& user) {
     const Slot slot = state.model.catalogue.slot_of(item);
     return nearest_items(state, request, user, Probe(state.model.catalogue, slot), slot);
+  });
+}
+
+IdList likest_clicks(const State& state, const Id& id, const Id& item, size_t k) {
+  return state.with_user(id, [&](const User& user) {
+    const Catalogue& catalogue = state.model.catalogue;
+    const Slot slot = catalogue.slot_of(item);
+    std::vector<Slot> clicked(user.old_clicks.begin(), user.old_clicks.end());
+    for (const ItemRecord& record : user.profile.memory.cells())
+      if (record.slot != kNoSlot && record.ever_clicked) clicked.push_back(record.slot);
+    drop_repeats(clicked);
+    const Probe probe(catalogue, slot);
+    const ReadWith read_with(state.model, slot);
+    std::vector<std::pair<float, Slot>> alike;
+    for (const Slot other : clicked) {
+      const float shared = read_with.likeness(other);
+      if (other != slot && (shared > 0 || probe.centred_cosine(other) > std::min(catalogue.space().spread, 0.5f)))
+        alike.emplace_back(-std::lerp(probe.cosine(other), 1.0f, shared), other);
+    }
+    std::ranges::sort(alike);
+    IdList ids;
+    for (size_t i = 0; i < std::min(k, alike.size()); ++i) ids.push_back(catalogue.ids()[alike[i].second]);
+    return ids;
   });
 }
 

@@ -15,5 +15,7 @@ ScoredIds trending_items(const State& state, const std::optional<Id>& user, cons
 ScoredIds similar_items(const State& state, const Id& item, const std::optional<Id>& user, const Request& request);
 ScoredIds matching_items(const State& state, std::span<const float> query, const std::optional<Id>& user,
                          const Request& request);
+// The user's own clicks that are like the item beyond chance, the most alike first.
+IdList likest_clicks(const State& state, const Id& user, const Id& item, size_t k);
 
 }  // namespace pyrec

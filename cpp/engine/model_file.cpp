@@ -86,6 +86,14 @@ void recall_editions(const State& state, StoredUser& user) {
       user.blocklist.note_read({read.story, 0, user.last_active == Reading::kNever ? NAN : user.last_active});
 }
 
+// Formats 1 and 2 have no times of a user's clicks, but for that of the last.
+void recall_presence(const Clock& clock, StoredUser& user) {
+  const auto is_clicked = [](const ItemRecord& record) { return record.slot != kNoSlot && record.ever_clicked; };
+  user.presence.add_history(clock.time(), std::ranges::count_if(user.profile.memory.cells(), is_clicked));
+  if (user.reading.last_time != Reading::kNever)
+    user.presence.add(std::min(user.reading.last_time, clock.time()), clock.time(), 1);
+}
+
 }  // namespace
 
 void copy_state(State& state, State& blank) {
@@ -161,6 +169,7 @@ void read_model_file(std::istream& in, State& blank, std::string& notes) {
     archive.require(!blank.users.find(id) && user.catalogue_version <= catalogue.version(), "a user is wrong");
     if (archive.version() == 1) recall_reading(catalogue.labels(), user);
     if (archive.version() == 2 && !user.blocklist.editions.empty()) recall_editions(blank, user);
+    if (archive.version() < 3) recall_presence(blank.model.crowd.clock(), user);
     blank.users.insert(id, std::move(user), blank.width());
   }
   archive.finish();

@@ -34,7 +34,9 @@ void end_idle_session(const State& state, StoredUser& user, std::optional<double
 }
 
 // A late event moves nothing back. A time that the clock has not believed, or has come back from, gives way.
-void note_activity(const Clock& clock, StoredUser& user, std::optional<double> now) {
+void note_activity(const Clock& clock, StoredUser& user, std::optional<double> now, size_t n_clicks) {
+  user.presence.add(std::min(clock.time_of(now), clock.time()), clock.time(),
+                    std::max(static_cast<float>(n_clicks), Presence::kVisit));
   if (!now) return;
   const double present = clock.to_real(clock.time());
   if (*now > user.last_active || (user.last_active > present + kWildLead && *now >= present)) user.last_active = *now;
@@ -169,7 +171,7 @@ void update_step(State& state, UserRecord& record, const Response& response, con
   end_idle_session(state, user, response.now);
 
   std::vector<Slot> rivals;
-  if (feedback.is_from_outside() && feedback.any_click()) {
+  if (feedback.is_from_outside() && feedback.any_click() && !response.is_backfill) {
     std::shared_lock shared(model.lock);
     const uint64_t seed = ranker_wants_rivals(model) ? mix(model.crowd.n_events()) | 1 : 0;
     shared.unlock();
@@ -177,8 +179,8 @@ void update_step(State& state, UserRecord& record, const Response& response, con
   }
   {
     const std::lock_guard exclusive(model.lock);
-    learn_event(model, user, feedback, response.now, rivals);
-    note_activity(model.crowd.clock(), user, response.now);
+    learn_event(model, user, feedback, response.now, rivals, response.is_backfill);
+    note_activity(model.crowd.clock(), user, response.now, feedback.clicks.size());
   }
   user.log.add(feedback);
   if (!user.pools.any()) return;

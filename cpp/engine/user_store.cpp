@@ -22,7 +22,7 @@ bool StoredUser::is_visitor() const {
 void StoredUser::transfer(Archive& archive, size_t extent, size_t width) {
   if (archive.version() >= 3) {
     archive.shorten_lengths();
-    archive(last_active);  // first, where a packed user's can be read
+    archive(last_active, presence);  // first, where a packed user's can be read
   }
   archive(catalogue_version, random);
   User::transfer(archive, extent, width);
@@ -65,6 +65,14 @@ double UserRecord::last_active() const {
   double time;
   std::memcpy(&time, packed_size_ ? data() : &unpacked()->last_active, sizeof time);
   return time;
+}
+
+Presence UserRecord::presence() const {
+  if (!packed_size_) return unpacked()->presence;
+  Presence presence;
+  Archive archive(std::span<const char>(static_cast<const char*>(data()), packed_size_).subspan(sizeof(double)));
+  archive(presence);
+  return presence;
 }
 
 size_t UserRecord::bytes() const {

@@ -5,6 +5,7 @@
 
 #include "base/locks.h"
 #include "engine/erasures.h"
+#include "model/user/presence.h"
 #include "model/user/slate_log.h"
 #include "model/user/user.h"
 #include "retrieve/pools.h"
@@ -17,6 +18,7 @@ struct StoredUser : User {
   uint64_t catalogue_version = 0;        // the last change that this state reflects
   uint64_t random = 0;                   // advances with every random slate
   double last_active = Reading::kNever;  // the time of the latest update
+  Presence presence;
   Pools pools;
   SlateLog log;
 
@@ -51,7 +53,9 @@ class UserRecord {
   void keep(StoredUser& user, size_t width);
   void clear();
 
+  // These two do not unpack the user.
   double last_active() const;
+  Presence presence() const;
   size_t bytes() const;
 
   SpinLock lock;

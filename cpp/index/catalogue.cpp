@@ -171,6 +171,11 @@ void Catalogue::set_fingerprint(Slot slot, uint64_t value) {
   if (value) stories_.set_text(slot, value);
 }
 
+void Catalogue::set_caption(Slot slot, Caption caption) {
+  if (slot >= captions_.size() && caption.title.size() + caption.link.size()) captions_.resize(ids_.extent());
+  if (slot < captions_.size()) std::swap(captions_[slot], caption);
+}
+
 void Catalogue::relabel(Slot slot, const NewLabels& labels, size_t row) {
   if (!labels.tags.empty()) labels_.set_tags(slot, labels.tags[row]);
   if (!labels.times.empty()) labels_.set_time(slot, labels.times[row]);
@@ -222,6 +227,7 @@ void Catalogue::remove(Slot slot) {
   ids_.remove(slot);
   labels_.set_tags(slot, {});
   labels_.set_time(slot, NAN);
+  set_caption(slot, {});
   erase_code(slot);
   record(slot);
 }
@@ -287,7 +293,8 @@ void Catalogue::transfer(Archive& archive) {
     stories_.transfer(archive, n);
     archive(fingerprints_);
   }
-  archive.version() >= 3 ? archive(n_unchecked_, space_.factor_axes, space_.text_lengths) : void(n_unchecked_ = n);
+  archive.version() >= 3 ? archive(n_unchecked_, space_.factor_axes, space_.text_lengths, captions_)
+                         : void(n_unchecked_ = n);
   if (!archive.reading()) return;
   const auto is_slot = [n](Slot slot) { return slot < n; };
   archive.require(codes().size() == n && graph().size() == n && removals_.extent() <= n,

@@ -72,6 +72,8 @@ class Catalogue {
   // A digest of what an item was made from, by which a caller tells whether that has changed. 0 is none.
   uint64_t fingerprint(Slot slot) const { return slot < fingerprints_.size() ? fingerprints_[slot] : 0; }
   void set_fingerprint(Slot slot, uint64_t value);
+  Caption caption(Slot slot) const { return slot < captions_.size() ? captions_[slot] : Caption(); }
+  void set_caption(Slot slot, Caption caption);
   // May run beside calls that read. It passes over a free slot.
   void set_standing(Slot slot, const Standing& standing) {
     if (codes().live(slot)) space_.codes.set_standing(slot, standing);
@@ -140,6 +142,7 @@ class Catalogue {
   Space space_;
   Stories stories_;
   Array<uint64_t> fingerprints_;
+  std::vector<Caption> captions_;
   uint64_t version_ = 0;
   std::vector<Slot> changes_ = std::vector<Slot>(kChangesKept);
   Removals removals_;

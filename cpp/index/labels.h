@@ -19,6 +19,12 @@ using Tags = std::vector<std::string>;
 using TagKey = uint16_t;
 using TagKeys = std::array<TagKey, 4>;
 
+// How people know an item. The model makes no use of it.
+struct Caption {
+  void transfer(Archive& archive) { archive(title, link); }
+  std::string title, link;
+};
+
 // What comes with a batch of vectors. Either list may be empty; a time of NaN is no time.
 struct NewLabels {
   std::vector<Tags> tags;

@@ -32,7 +32,7 @@ void Probe::aim() {
 }
 
 float Probe::cosine(Slot slot) const {
-  const float centred = codes_.cosine(query_.data(), slot);
+  const float centred = centred_cosine(slot);
   if (!catalogue_.space().metric.empty() || !catalogue_.projection().dimension())
     return is_text_ ? centred / catalogue_.space().text_length(slot) : centred;
   const Projection& projection = catalogue_.projection();

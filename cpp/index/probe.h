@@ -14,6 +14,8 @@ class Probe {
 
   // Between the callers' own vectors; after a refit, in the space that it learned.
   float cosine(Slot slot) const;
+  // About 0 for two items that have nothing to do with each other.
+  float centred_cosine(Slot slot) const { return codes_.cosine(query_.data(), slot); }
   // False for an item of which only the id is known.
   bool has_direction() const { return std::ranges::any_of(query_, std::identity()); }
   // The unit query that a search goes by. It ranks items nearly as `cosine` does.

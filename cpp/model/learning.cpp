@@ -116,9 +116,12 @@ bool ranker_wants_rivals(const Model& model) {
 }
 
 void learn_event(Model& model, User& user, const Feedback& feedback, std::optional<double> now,
-                 std::span<const Slot> rivals) {
+                 std::span<const Slot> rivals, bool is_backfill) {
   Crowd& crowd = model.crowd;
-  const double time = crowd.begin_event(model.catalogue, now, feedback.is_from_outside());
+  // A past event must not take the clock back, here or on another shard. Nor can the ranker see the trends of its time.
+  const bool is_past = is_backfill && crowd.clock().time_of(now) < crowd.clock().time();
+  const double time =
+      is_past ? crowd.clock().time_of(now) : crowd.begin_event(model.catalogue, now, feedback.is_from_outside());
   user.reading.follow_clock(crowd.clock().time());
   const Moment moment(model, user, now ? std::optional(crowd.clock().to_real(time)) : now, feedback.context);
   const Estimates& estimates = *moment.estimates;
@@ -140,10 +143,11 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
     Scratch<float, 64> lifts(n), likings(n);
     Scorer(lasting).write_lifts(feedback.slate, lifts.data(), likings.data());
     learner.predict(feedback, lifts.data(), shown);
-    if (feedback.any_click() && has_turn(model, is_idle)) learn_attraction(model, lasting, feedback, shown);
+    if (feedback.any_click() && !is_past && has_turn(model, is_idle)) learn_attraction(model, lasting, feedback, shown);
     for (size_t i = 0; moment.is_timely && i < n; ++i)
       lifts[i] += estimates.ageing.freshness[Ageing::step_of(moment.age(feedback.slate[i]))];
-    crowd.learn_slate(model.catalogue, feedback, shown, lifts.data(), likings.data(), counted);
+    crowd.learn_slate(model.catalogue, feedback, is_past ? std::optional(moment.present) : std::nullopt, shown,
+                      lifts.data(), likings.data(), counted);
     learner.learn(feedback, shown);
   }
 
@@ -154,8 +158,8 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
     user.reading.note_click(item.slot, model.catalogue.labels().keys(item.slot), feedback.weight, time);
     user.reading.note_habits(log_one_plus(1 + moment.age(item.slot) / 60), popularity);
   }
-  crowd.count(model.catalogue, counted, time, feedback.is_from_outside());
-  crowd.post(model.catalogue, counted, now);
+  crowd.count(model.catalogue, counted, time, feedback.is_from_outside() && !is_past);
+  if (!is_past) crowd.post(model.catalogue, counted, now);
   end_event(model);
 }
 

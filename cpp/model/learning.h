@@ -12,7 +12,7 @@ bool ranker_wants_rivals(const Model& model);
 
 // `rivals` are the items that the user could have been led to instead, if the ranker wants them.
 void learn_event(Model& model, User& user, const Feedback& feedback, std::optional<double> now,
-                 std::span<const Slot> rivals);
+                 std::span<const Slot> rivals, bool is_backfill = false);
 
 // Counts an event of a user who is kept elsewhere.
 void witness_event(Model& model, std::span<const Counted> items, std::optional<double> now);

@@ -188,6 +188,26 @@ void bind_users(const EngineType& type) {
     const std::optional<double> time = to_moment(engine, now);
     return without_gil([&] { return engine.explain(user_id, item_id, time, keys); });
   });
+  type.def("_because", [](Engine& engine, py::handle user, py::handle item, py::handle k) {
+    const Id user_id = to_id(user, "a user id"), item_id = to_id(item, "an item id");
+    const size_t n = to_count(k, "k", 0);
+    return from_ids(briefly([&] { return engine.because(user_id, item_id, n); }));
+  });
+  type.def("_audience", [](Engine& engine, py::handle item, py::handle k, py::handle now) {
+    const Id id = to_id(item, "an item id");
+    const size_t n = to_count(k, "k", 0);
+    const std::optional<double> time = to_moment(engine, now);
+    const ScoredIds found = without_gil([&] { return engine.audience(id, n, time); });
+    return py::make_tuple(from_ids(found.ids), found.scores);
+  });
+  type.def("_backfill",
+           [](Engine& engine, py::handle user, py::handle slate, py::handle clicked, py::handle now, bool is_bare) {
+             const Ids shown(slate, "the slate", "an item id"), clicks(clicked, "clicked", "a clicked item");
+             Response response{to_id(user, "a user id"), shown.ids, Clicked(clicks.ids), to_event_time(engine, now)};
+             response.from_outside = is_bare, response.surface = is_bare ? Surface::kFeed : Surface::kLogged;
+             response.skips_unknown = response.is_backfill = true;
+             briefly([&] { engine.update(response); });
+           });
   type.def("_user_vector",
            [](Engine& engine, py::handle user) { return to_array(for_user<&Engine::user_vector>(engine, user)); });
   type.def("_tastes", [](Engine& engine, py::handle user) {
@@ -235,14 +255,21 @@ void bind_items(const EngineType& type) {
     const Ids items(ids, "ids", "an item id");
     briefly([&] { engine.set_fingerprints(items.ids, values); });
   });
+  type.def("_set_captions",
+           [](Engine& engine, py::handle ids, const std::vector<std::pair<std::string, std::string>>& pairs) {
+             const Ids items(ids, "ids", "an item id");
+             std::vector<Caption> captions;
+             for (const auto& [title, link] : pairs) captions.push_back({title, link});
+             briefly([&] { engine.set_captions(items.ids, captions); });
+           });
   type.def("_item_facts", [](Engine& engine, py::handle ids) {
     const Ids items(ids, "ids", "an item id");
     py::list all;
     for (const std::optional<ItemFacts>& item : briefly([&] { return engine.item_facts(items.ids); }))
-      all.append(
-          item ? py::object(py::make_tuple(
-                     item->tags, std::isnan(item->time) ? std::nullopt : std::optional(item->time), item->fingerprint))
-               : py::none());
+      all.append(item ? py::object(py::make_tuple(item->tags,
+                                                  std::isnan(item->time) ? std::nullopt : std::optional(item->time),
+                                                  item->fingerprint, item->caption.title, item->caption.link))
+                      : py::none());
     return all;
   });
   type.def("_item_vector", &of_item<&Engine::item_vector>);
@@ -325,6 +352,8 @@ PYBIND11_MODULE(_pyrec, module) {
     all["outside_share"] = estimates->outside_share, all["is_ranking"] = estimates->is_ranking != 0;
     return all;
   });
+  type.def("_feed_attention",
+           [](Engine& engine, size_t n) { return briefly([&] { return engine.feed_attention(n); }); });
   type.def("_clock", &getter<&Engine::clock>);
   type.def("_slate_size", &getter<&Engine::slate_size>);
   type.def("_learns_repeats", [](Engine& engine) { return engine.repeat() == Repeat::kLearn; });

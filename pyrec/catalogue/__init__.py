@@ -1,3 +1,3 @@
-"""`pyrec build` and `pyrec sync`, and their client of a running service."""
+"""`pyrec build`, `sync` and `import`, and their client of a running service."""
 
 __all__: list[str] = []

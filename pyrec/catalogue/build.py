@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyrec.base.files import check_outputs
 from pyrec.recommender import Recommender
-from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, record_catalogue
+from pyrec.tables.catalogue import Catalogue, CatalogueSource, load_catalogue, record_catalogue, rounding_warning
 from pyrec.text.stand_ins import stand_in
 
 __all__: list[str] = []
@@ -28,7 +28,7 @@ def build_file(
     check_outputs([model], source.files)
 
     items = load_catalogue(source, find_labels=True)
-    for note in items.notes:
+    for note in filter(None, [*items.notes, rounding_warning(items.ids)]):
         announce(note)
     recommender = Recommender(
         _vectors(items),

@@ -115,7 +115,8 @@ def _check_id_types(only_in_file: list[Id], only_served: list[Id]) -> None:
         if (twin := spellings.get(str(item))) is not None:
             raise ValueError(
                 f"the file has the id {item!r} where the server has {twin!r}: they differ only in type, so nothing was "
-                "changed. A CSV column is read as integers only if all of its ids are; JSON and Parquet keep each type"
+                "changed. A CSV column is read as integers only if all of its ids are; JSON and Parquet keep each "
+                "type. --string-ids makes the file's ids strings"
             )
 
 
@@ -137,13 +138,15 @@ def _compare(catalogue: Catalogue, served: dict[Id, Item], expires_before: float
             changes.added.append(row)
         elif sendable and known["fingerprint"] != f"{digest:016x}":
             changes.replaced.append(row)
-        elif (catalogue.times and time != known["time"]) or (
-            catalogue.tags and set(catalogue.tags[row]) != set(known["tags"])
-        ):
+        elif _as_compared(known | _labelled_item(catalogue, row)) != _as_compared(known):
             changes.relabelled.append(row)
         else:
             changes.unchanged += 1
     return changes
+
+
+def _as_compared(item: Item) -> tuple[object, ...]:
+    return set(item["tags"]), item["time"], item.get("title", ""), item.get("link", "")
 
 
 def _check_sizes(catalogue: Catalogue, rows: list[int]) -> None:
@@ -171,7 +174,8 @@ def _send(
 
 def _labelled_item(catalogue: Catalogue, row: int) -> Item:
     """A label that the file has no column for is left out, so the server keeps its own."""
-    columns = {"item_id": catalogue.ids, "tags": catalogue.tags, "time": catalogue.times}
+    columns: Item = {"item_id": catalogue.ids, "tags": catalogue.tags, "time": catalogue.times}
+    columns |= {"title": catalogue.titles, "link": catalogue.links}
     return {name: column[row] for name, column in columns.items() if column is not None}
 
 

@@ -25,7 +25,8 @@ def read_as_recorded(source: CatalogueSource, served: Served, announce: Callable
     if words := f"{spelled(flags)} {zone}".strip():
         announce(f"As the model records: {words}")
     flags |= {name: None for name in _CLEARABLE if source.flags.get(name) in ("", [""])}
-    whole = replace(source, **flags, timezone=source.timezone or served.timezone)
+    string_ids = source.string_ids or bool(served.reading and served.reading.string_ids)
+    whole = replace(source, **flags, timezone=source.timezone or served.timezone, string_ids=string_ids)
     catalogue = load_catalogue(whole, find_labels=True, known=record or Reading(tags_from=_families(served)))
     if catalogue.reading.is_feed and record is None and source.tag_column is None:
         return _beside_served_tags(catalogue, served)

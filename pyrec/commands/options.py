@@ -39,14 +39,45 @@ def served_catalogue_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines, Parquet, RSS or Atom file")
     catalogue_arguments(command, short_time_flags=True)
+    string_ids_argument(command)
     add("--no-tags", dest="tag_column", action="store_const", const=[], help="look for no column of tags")
     add("--no-times", dest="item_time_column", action="store_const", const="", help="look for no column of times")
+
+
+def string_ids_argument(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--string-ids", action="store_true", help="take ids as strings, which JavaScript cannot round")
+
+
+def server_argument(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--url", required=True, help="of the server, such as http://localhost:8000; its token is read from PYREC_TOKEN"
+    )
+
+
+def log_arguments(command: argparse.ArgumentParser) -> None:
+    """For `replay` and `import`, which read a log alike."""
+    add = command.add_argument
+    add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
+    add("--users", type=path, metavar="FILE", help="a table of what users had clicked before the log")
+    add("--user-column", metavar="NAME", help="the log's column of users")
+    add("--item-column", metavar="NAME", help="the log's column of clicked items")
+    add("--time-column", metavar="NAME", help="the log's column of numbers or dates")
+    add("--slate-column", metavar="NAME", help="the log's column of the items shown")
+    add("--outcome-column", metavar="NAME", help="the log's column that says whether a row is a click")
+    add("--no-outcome", dest="outcome_column", action="store_const", const="", help="take every row for a click")
+    add("--click-value", dest="click_values", action="append", metavar="VALUE", help="a click's outcome; repeatable")
+    add("--columns", type=names, metavar="A,B,C", help="name the columns of a log that has no header")
+    add("--history-columns", type=names, metavar="A,B", help="the same for --users")
+    add("--time-format", metavar="FORMAT", help=f"of the log's dates, {TIME_FORMAT_HELP}")
+    add("--skip-unknown", action="store_true", help="leave out items that are not in the catalogue")
+    string_ids_argument(command)
 
 
 def catalogue_source(arguments: argparse.Namespace) -> "CatalogueSource":
     from pyrec.tables.catalogue import CatalogueSource
 
-    return CatalogueSource(**{field.name: getattr(arguments, field.name) for field in fields(CatalogueSource)})
+    own = {field.name for field in fields(CatalogueSource)}
+    return CatalogueSource(**{name: value for name, value in vars(arguments).items() if name in own})
 
 
 def text_arguments(command: argparse.ArgumentParser, *, beside_log: bool = False) -> None:

@@ -3,12 +3,12 @@
 import argparse
 import os
 
-from pyrec.commands.options import catalogue_source, say, served_catalogue_arguments
+from pyrec.commands.options import catalogue_source, say, served_catalogue_arguments, server_argument
 
 
 def sync_arguments(command: argparse.ArgumentParser) -> None:
+    server_argument(command)
     add = command.add_argument
-    add("--url", required=True, help="of the server, such as http://localhost:8000; its token is read from PYREC_TOKEN")
     add("--dry-run", action="store_true", help="count the changes, and make none")
     add("--keep-missing", action="store_true", help="keep the server's items that the file lacks")
     add("--force", action="store_true", help="go ahead even if it removes over a tenth, or seems to misread the file")

@@ -1,6 +1,7 @@
 """Turning callers' arrays into the engine's, with errors that name the cause."""
 
 import operator
+import sys
 import time
 import warnings
 from collections.abc import Iterable, Mapping
@@ -42,6 +43,19 @@ def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
     _, exponents = np.frexp(np.maximum(array.max(axis=1), -array.min(axis=1)))
     with np.errstate(over="ignore"):  # only beside a NaN or infinity, which the engine reports
         return np.ldexp(array, -exponents[:, None], out=np.empty(array.shape, np.float32), casting="same_kind")
+
+
+def index_ids(vectors: object) -> list[int | str] | None:
+    """The ids in the index of a pandas frame or column. Anything else has none."""
+    if (pandas := sys.modules.get("pandas")) is None or not isinstance(vectors, pandas.DataFrame | pandas.Series):
+        return None
+    ids = vectors.index.tolist()
+    if not vectors.index.is_unique or not all(type(item) in (int, str) for item in ids):
+        raise ValueError(
+            "the index of the vectors gives the item ids, so it must hold distinct integers or strings; "
+            "give item_ids, or call reset_index(drop=True)"
+        )
+    return ids
 
 
 def as_query(vector: ArrayLike) -> NDArray[np.float32]:

@@ -16,8 +16,10 @@ SharedEvent = tuple[list[int | str], list[float], list[float], list[float], floa
 
 class ItemFacts(NamedTuple):
     tags: list[str]
-    time: float | None
-    fingerprint: int  # of what the item was made from; 0 for none
+    time: float | None = None
+    fingerprint: int = 0  # of what the item was made from; 0 for none
+    title: str = ""
+    link: str = ""
 
 
 class ItemRows(NamedTuple):
@@ -70,6 +72,20 @@ class Hosting:
         with self._engine._catalogue_lock:
             self._engine._add_items(rows.ids, rows.vectors, rows.tags, rows.times)
         self._engine._set_fingerprints(rows.ids, fingerprints)
+
+    def set_captions(self, ids: Sequence["Id"], titles_and_links: Sequence[tuple[str, str]]) -> None:
+        self._engine._set_captions(ids, titles_and_links)
+
+    def feed_attention(self, n_places: int) -> list[float]:
+        """Empty until the feed has had feedback."""
+        return self._engine._feed_attention(n_places)
+
+    def backfill(self, user: "Id", slate: Sequence["Id"] | None, clicked: Sequence["Id"], now: float) -> None:
+        """Learns from an old log, without taking the clock back. With no slate, the clicks are from outside one."""
+        if slate is not None:
+            return self._engine._backfill(user, slate, clicked, now, False)
+        for item in clicked:
+            self._engine._backfill(user, [item], [item], now, True)
 
     def times_erased(self, user: "Id") -> int:
         return self._engine._erasures(user)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.core.arguments import as_tags, as_times, as_vectors
+from pyrec.core.arguments import as_tags, as_times, as_vectors, index_ids
 from pyrec.evaluate.policies import Articles
 from pyrec.evaluate.slates import Slates
 from pyrec.tables.articles import article_ids
@@ -79,7 +79,7 @@ def given_catalogue(
     vectors: ArrayLike, item_ids: Iterable[Id] | None, tags: Iterable[Any] | None, times: Iterable[Any] | None
 ) -> Catalogue:
     rows, labels, moments = as_vectors(vectors), as_tags(tags), as_times(times)
-    ids = list(range(len(rows)) if item_ids is None else item_ids)
+    ids = list((index_ids(vectors) or range(len(rows))) if item_ids is None else item_ids)
     catalogue = Catalogue(
         ids, lambda: rows, None, None if labels is None else list(labels), None if moments is None else moments.tolist()
     )

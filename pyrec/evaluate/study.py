@@ -23,6 +23,7 @@ from pyrec.replay.plot import check_plot
 from pyrec.tables.catalogue import CatalogueSource
 from pyrec.tables.chances import ChanceLog, LogColumns, read_chances
 from pyrec.tables.formats import collect
+from pyrec.tables.frames import DataFrame, NamedFrame, as_file, is_frame, open_frame
 from pyrec.tables.ids import Id
 from pyrec.tables.service_log import open_log
 
@@ -30,7 +31,7 @@ Chances = Literal["conditional", "marginal"] | None
 
 
 def evaluate(
-    records: Iterable[Mapping[str, Any]],
+    records: Iterable[Mapping[str, Any]] | DataFrame,
     vectors: ArrayLike | None = None,
     item_ids: Iterable[Id] | None = None,
     *,
@@ -45,11 +46,15 @@ def evaluate(
     """Estimate the clicks per slate of pyrec, of most read, of the logging policy and of each of `policies`.
 
     `records` are the rows of a log, such as ``{"user_id": 7, "slate": [3, 1], "chances": [0.5, 0.2], "clicked": [1]}``.
+    Or they are a pandas or polars DataFrame, which is read as a file would be.
     A policy has ``recommend(user, k, now)``, and may have ``update(user, slate, clicked, now)`` and
     ``publish(articles)``. `vectors`, `item_ids`, `tags` and `times` are as the class takes them.
     """
     own = _own_policies(policies)
-    table = collect(Path("the log"), enumerate(map(_plain, records), 1), typed=True)
+    if is_frame(records):
+        table = open_frame(NamedFrame(records, "the log"))
+    else:
+        table = collect(Path("the log"), enumerate(map(_plain, records), 1), typed=True)
     if not len(table.frame):
         raise ValueError("the log has no rows")
     log = read_chances(table, LogColumns(), kind=chances)
@@ -60,8 +65,8 @@ def evaluate(
 
 
 def evaluate_files(
-    log: File,
-    items: File | None = None,
+    log: File | DataFrame,
+    items: File | DataFrame | None = None,
     *,
     policies: Mapping[str, Any] | None = None,
     plot: File | None = None,
@@ -84,6 +89,7 @@ def evaluate_files(
 ) -> Evaluation:
     """As `evaluate`, with the command's options as keywords. `announce` is told what was read from where."""
     own = _own_policies(policies)
+    log, items = as_file(log, "the log"), as_file(items, "the articles")
     source = CatalogueSource(items or "", progress=progress, **catalogue_options)
     if items is None:
         source.check_unused()

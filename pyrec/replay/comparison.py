@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.base.files import File
+from pyrec.core.arguments import as_vectors, index_ids
 from pyrec.recommender import ItemTags, Recommender
 from pyrec.replay.baselines import tuned_baselines
 from pyrec.replay.metrics import Metrics, periods
 from pyrec.replay.online import opening_recommender, predict_and_learn, publish, refit_points
 from pyrec.replay.plot import draw_hit_rates
 from pyrec.replay.timeline import Timeline
+from pyrec.tables.frames import DataFrame, NamedFrame, is_frame
 from pyrec.tables.ids import Id
-from pyrec.tables.log import Event
+from pyrec.tables.log import Event, read_log
 
 MAX_K = 1000
 USUAL_SLATE_SIZE = 5
@@ -65,7 +67,7 @@ class ReplayResult:
 
 
 def replay(
-    events: Iterable[Sequence[Any]],
+    events: Iterable[Sequence[Any]] | DataFrame,
     vectors: ArrayLike | None = None,
     item_ids: Iterable[Id] | None = None,
     *,
@@ -83,6 +85,7 @@ def replay(
 
     `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first. The item is None for an ignored slate,
     and a list for several clicks. `histories` has what users had clicked before the log, oldest first.
+    Or they are a pandas or polars DataFrame, which is read as a file would be, with its times.
     Without `vectors`, the methods know the `item_ids` by their clicks alone.
     `event_times` gives the methods a clock. An item then exists from its entry in `times` or from its first
     appearance in the log, whichever is earlier.
@@ -94,6 +97,14 @@ def replay(
     0.5
     """
     check_options(k, every)
+    item_ids = index_ids(vectors) if item_ids is None else item_ids
+    if is_frame(events):
+        if event_times is not None:
+            raise ValueError("a DataFrame of events has their times in a column, so leave out event_times")
+        known = item_ids if item_ids is not None or vectors is None else range(len(as_vectors(vectors)))
+        log = read_log(NamedFrame(events, "the log"), known, several_clicks=True)
+        events, item_ids, event_times = log.events, log.item_ids, log.times
+        histories = {**log.histories, **(histories or {})}
     timeline = Timeline(
         events,
         vectors,

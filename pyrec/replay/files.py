@@ -9,19 +9,19 @@ from pyrec.base.served import check_not_served
 from pyrec.core import zones
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
-from pyrec.tables import read_log, read_users
+from pyrec.tables import read_log
 from pyrec.tables.catalogue import IDS_ALONE, CatalogueSource, load_catalogue, record_catalogue
-from pyrec.tables.ids import Id
-from pyrec.tables.log import Event
+from pyrec.tables.frames import DataFrame, as_file
+from pyrec.tables.histories import with_histories, with_string_ids
 
 
 def replay_files(
-    log: File,
-    items: File | None = None,
+    log: File | DataFrame,
+    items: File | DataFrame | None = None,
     *,
     vectors: File | None = None,
     model: File | None = None,
-    users: File | None = None,
+    users: File | DataFrame | None = None,
     plot: File | None = None,
     k: int = 10,
     repeat: Literal["never", "learn"] = "never",
@@ -46,6 +46,7 @@ def replay_files(
     article_columns: Sequence[str] | None = None,
     history_columns: Sequence[str] | None = None,
     timezone: str | None = None,
+    string_ids: bool = False,
     announce: Callable[[str], None] = lambda note: None,
 ) -> ReplayResult:
     """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
@@ -53,13 +54,15 @@ def replay_files(
     `items` is a table of articles, whose text is encoded unless `vectors` names a .npy file with a row for each.
     Or it is itself a .npy file, and the items are its row numbers.
     Without it, the items are those that the log and the histories name, and are known by their clicks alone.
-    `users` is a table of histories from before the log.
+    `users` is a table of histories from before the log. Any of the tables may be a pandas or polars DataFrame.
+    `string_ids` makes every id of an item or a user a string.
     `time_column` and `time_format` are the log's; `item_time_column` and `item_time_format` are the articles'.
     `columns`, `article_columns` and `history_columns` name those of a `log`, `items` and `users` with no header.
     `timezone` is that of the dates in either file that name none.
     `announce` is told which columns were taken for what.
     """
     check_options(k, every)
+    log, items, users = as_file(log, "the log"), as_file(items, "the articles"), as_file(users, "the users")
     source = CatalogueSource(
         items or "",
         vectors,
@@ -71,7 +74,7 @@ def replay_files(
         model_dir,
         progress,
     )
-    source = replace(source, article_columns=article_columns, timezone=timezone)
+    source = replace(source, article_columns=article_columns, timezone=timezone, string_ids=string_ids)
     if items is None:
         source.check_unused()
     check_outputs([model, plot], [log, users, items, vectors])
@@ -95,14 +98,9 @@ def replay_files(
     )
     for note in (*([IDS_ALONE] if catalogue is None else catalogue.notes), *timed.notes):
         announce(note)
-    histories, ids = timed.histories, list(timed.item_ids)
     if users is not None:
-        listed = read_users(
-            users, item_ids=None if catalogue is None else ids, columns=history_columns, announce=announce
-        )
-        if catalogue is None:
-            ids, listed = _with_items_of(listed, ids)
-        histories = histories | _spelled_as_in(timed.events, listed)
+        timed = with_histories(timed, users, history_columns, announce, adds_items=catalogue is None)
+    timed = with_string_ids(timed) if string_ids else timed
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
 
@@ -111,11 +109,11 @@ def replay_files(
         None
         if catalogue is None
         else catalogue.vectors(),  # only now, so that a bad log is reported before the slow step
-        ids,
+        timed.item_ids,
         tags=None if catalogue is None else catalogue.tags,
         times=None if catalogue is None else catalogue.times,
         event_times=timed.times,
-        histories=histories,
+        histories=timed.histories,
         k=k,
         repeat=repeat,
         every=every,
@@ -133,21 +131,3 @@ def replay_files(
     if plot is not None:
         result.plot(plot)
     return replace(result, skipped_rows=timed.skipped_rows)
-
-
-def _with_items_of(histories: dict[Id, list[Id]], logged: list[Id]) -> tuple[list[Id], dict[Id, list[Id]]]:
-    """The log's items and then the histories' others, and the histories with items spelled as in the log."""
-    known: dict[Id, Id] = {str(item): item for item in logged}
-    known.update(zip(logged, logged, strict=True))
-    spelled = {
-        user: [known[item] if item in known else known.setdefault(str(item), item) for item in history]
-        for user, history in histories.items()
-    }
-    return list(dict.fromkeys([*logged, *known.values()])), spelled
-
-
-def _spelled_as_in(events: list[Event], histories: dict[Id, list[Id]]) -> dict[Id, list[Id]]:
-    """Two files may type one user differently, as 7 and "7"."""
-    logged = {event.user for event in events}
-    spellings = {str(user): user for user in logged if user not in histories}
-    return {user if user in logged else spellings.get(str(user), user): items for user, items in histories.items()}

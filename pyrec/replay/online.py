@@ -64,7 +64,7 @@ def predict_and_learn(
                 if scores is not None:
                     record_slate(outcomes, clicks, click, scores)
         publish(recommender, timeline, arriving.get(2 * number + 1))
-        _learn(recommender, event, now)
+        learn(recommender, event, now)
     return outcomes
 
 
@@ -74,7 +74,7 @@ def _slate_scores(recommender: Recommender, event: Event, now: float | None) -> 
     return np.array([scores.get(item, -np.inf) for item in event.slate], np.float32)
 
 
-def _learn(recommender: Recommender, event: Event, now: float | None) -> None:
+def learn(recommender: Recommender, event: Event, now: float | None) -> None:
     if event.slate:
         recommender.update(event.user, event.slate, list(event.clicks), now=now, logged=True)
     else:

@@ -12,6 +12,7 @@ from pyrec.core.hosting import SharedEvent
 Id = int | str
 Context = dict[str, str]
 Surface = Literal["feed", "similar", "search", "trending", "rank"]
+NOBODY = "pyrec:nobody:"  # begins the id of a reader whom the caller did not name, and of whom nothing is kept
 
 
 class Record(Struct, omit_defaults=True, gc=False):
@@ -29,6 +30,7 @@ class ServedSlate(Record, array_like=True):
     number: int  # tells it from every other
     time: float
     items: list[Id]
+    surface: Surface | None = None  # of a list that is no feed
 
 
 class Event(Record):
@@ -62,6 +64,7 @@ class Feedback(Message):
     logged: bool = False
     event_id: Id | None = None
     skip_unknown: bool = False
+    imported: bool = False  # from an earlier log; with no time, it is a history
 
     @property
     def is_of_the_feed(self) -> bool:
@@ -142,6 +145,8 @@ class Labels(Record):
     item_id: Id
     tags: list[str] | UnsetType | None = UNSET
     time: float | UnsetType | None = UNSET
+    title: str | UnsetType | None = UNSET
+    link: str | UnsetType | None = UNSET
 
 
 class AddItems(Message):
@@ -239,6 +244,7 @@ class Tally(Record):
     dropped: int  # of erased users
     unknown: list[Id]
     is_forwarded: bool  # whether some of it waits in the outbox, for the user that a visitor has become
+    rejected: list[tuple[int, str]] = []  # the rows of bad events, with the causes
 
 
 class Outcome(Record):

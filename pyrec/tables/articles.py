@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 ID_NAMES = ("item_id", "article_id", "news_id", "movie_id", "product_id", "id")
 HEADLINE_NAMES = ("headline", "title", "name")
+LINK_NAMES = ("link", "url", "permalink", "canonical_url", "web_url", "article_url")
+LONGEST_TITLE, LONGEST_LINK = 1024, 2048  # characters
 DESCRIPTION_NAMES = ("short_description", "description", "abstract", "summary", "text", "body", "content", "genres")
 
 
@@ -111,6 +113,14 @@ def article_texts(table: Table, id_column: str | None, text_columns: Sequence[st
         return [""] * len(table.frame)
     parts = [[_text(table, column, row, cell) for row, cell in enumerate(table.frame[column])] for column in columns]
     return [" ".join(row) for row in zip(*parts, strict=True)]
+
+
+def article_captions(table: Table, names: Sequence[str], most: int) -> list[str] | None:
+    """The titles or the links, as they are kept for people to read. None if the table has no such column."""
+    if (column := table.find(*names)) is None:
+        return None
+    cells = ("" if is_missing(cell) or isinstance(cell, dict | list | bytes) else cell for cell in table.frame[column])
+    return [" ".join(str(cell).encode(errors="ignore").decode().split())[:most] for cell in cells]
 
 
 def check_some_text(texts: list[str], path: str | os.PathLike[str], advice: str = "") -> None:

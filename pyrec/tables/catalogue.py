@@ -1,6 +1,6 @@
 """Load a catalogue from files: its ids, vectors, tags and times. Every command that needs one comes here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
@@ -14,6 +14,11 @@ from pyrec.core import zones
 from pyrec.core.fingerprints import fingerprint
 from pyrec.core.moments import held_for_zone
 from pyrec.tables.articles import (
+    HEADLINE_NAMES,
+    LINK_NAMES,
+    LONGEST_LINK,
+    LONGEST_TITLE,
+    article_captions,
     article_ids,
     article_texts,
     check_some_text,
@@ -56,6 +61,7 @@ class CatalogueSource:
     progress: bool = False
     article_columns: Sequence[str] | None = None  # of a table with no header
     timezone: str | None = None  # of times that name none
+    string_ids: bool = False
 
     @property
     def files(self) -> list[File | None]:
@@ -64,7 +70,7 @@ class CatalogueSource:
 
     def check_unused(self) -> None:
         """For a command that was given no articles. A zone applies to its log too."""
-        others = vars(self).keys() - {"articles", "progress", "timezone"}
+        others = vars(self).keys() - {"articles", "progress", "timezone", "string_ids"}
         if any(getattr(self, name) for name in others):
             raise ValueError("the options of a catalogue, such as --vectors, need --items")
 
@@ -96,6 +102,8 @@ class Catalogue:
     notes: Sequence[str] = ()  # for the user: what was read from where
     reading: Reading = field(default_factory=Reading)
     ending: Ending = "whole"
+    titles: list[str] | None = None
+    links: list[str] | None = None
 
     def fingerprints(self) -> list[int]:
         """Of each item's text, or of its vector where vectors are given; 0 for no text. Nothing is encoded."""
@@ -114,9 +122,12 @@ def record_catalogue(recommender: "Recommender", source: CatalogueSource, catalo
     if source.timezone:
         notes[zones.KEY] = source.timezone
     recommender.metadata.update(notes)
-    digests = dict(zip(catalogue.ids, catalogue.fingerprints(), strict=True))
+    blank = [""] * len(catalogue.ids)
+    captions = list(zip(catalogue.titles or blank, catalogue.links or blank, strict=True))
+    row_of, digests = {item: row for row, item in enumerate(catalogue.ids)}, catalogue.fingerprints()
     ids = recommender.item_ids
-    recommender._set_fingerprints(ids, [digests[item] for item in ids])
+    recommender._set_fingerprints(ids, [digests[row_of[item]] for item in ids])
+    recommender._set_captions(ids, [captions[row_of[item]] for item in ids])
 
 
 def sendable_text(text: str) -> str:
@@ -141,7 +152,8 @@ def load_catalogue(
         if value:
             raise ValueError(f"{source.articles} holds vectors already; with {option}, name a table of articles")
     rows = read_vectors(source.articles)
-    return Catalogue(list(range(len(rows))), lambda: rows, reading=Reading(given_vectors=True))
+    reading = Reading(given_vectors=True, string_ids=source.string_ids)
+    return Catalogue(_typed(range(len(rows)), source), lambda: rows, reading=reading)
 
 
 def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> Table:
@@ -164,7 +176,16 @@ def catalogue_in(
     ids = article_ids(table, source.id_column)
     labels = _labels(table, source, find_labels, known or Reading())
     reading = Reading(source.flags, labels.tag_columns, labels.time_column, source.vectors is not None, table.is_feed)
-    catalogue = partial(Catalogue, ids, tags=labels.tags, times=labels.times, reading=reading, ending=_ending(table))
+    catalogue = partial(
+        Catalogue,
+        _typed(ids, source),
+        tags=labels.tags,
+        times=labels.times,
+        reading=replace(reading, string_ids=source.string_ids),
+        ending=_ending(table),
+        titles=article_captions(table, [*HEADLINE_NAMES, *(source.text_columns or ())], LONGEST_TITLE),
+        links=article_captions(table, LINK_NAMES, LONGEST_LINK),
+    )
     if source.vectors is not None:
         rows = read_vectors(source.vectors, ids, table.frame.index.tolist(), table.repeated_rows)
         return catalogue(lambda: rows, notes=_notes(table, source, labels))
@@ -179,6 +200,16 @@ def catalogue_in(
         return cached_vectors(texts, model_dir=source.model_dir, progress=source.progress)
 
     return catalogue(encoded, texts, notes=_notes(table, source, labels))
+
+
+def _typed(ids: Sequence[Id], source: CatalogueSource) -> list[Id]:
+    return list(map(str, ids)) if source.string_ids else list(ids)
+
+
+def rounding_warning(ids: Iterable[Id]) -> str | None:
+    if (large := next((item for item in ids if isinstance(item, int) and abs(item) >= 2**53), None)) is None:
+        return None
+    return f"Warning: JavaScript rounds an id as large as {large}. If it will handle your ids, give --string-ids."
 
 
 def _ending(table: Table) -> Ending:

@@ -17,6 +17,7 @@ from typing import Any
 
 from pyrec.tables.cells import from_cells
 from pyrec.tables.feeds import is_xml, read_feed
+from pyrec.tables.frames import NamedFrame, as_file, open_frame
 from pyrec.tables.layouts import FLAGGED_MOVIES, find_layout, with_genres
 from pyrec.tables.parquet import open_parquet
 from pyrec.tables.quoting import has_quoting
@@ -48,11 +49,13 @@ def read_table(
 
 def open_table(path: str | os.PathLike[str], expected: Collection[str], columns: Sequence[str] | None = None) -> Table:
     """As `read_table`, but a column of Parquet is read only once `find` or `column` has found it."""
-    path = Path(path)
-    suffix = _suffix(path)
+    given = as_file(path)
+    suffix = _suffix(path := Path(given))
     if suffix in (".xlsx", ".xls", ".ods"):
         raise ValueError(f"{path}: workbooks are not read; save the sheet as CSV UTF-8")
-    if suffix in (".parquet", ".pq"):
+    if isinstance(given, NamedFrame):
+        table = open_frame(given)
+    elif suffix in (".parquet", ".pq"):
         table = open_parquet(path)
     else:
         table = read_feed(path) if is_feed(path) else _read_text(path, suffix, expected, columns)

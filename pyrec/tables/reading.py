@@ -28,6 +28,7 @@ class Reading:
     time_from: str | None = None
     given_vectors: bool = False
     is_feed: bool = False
+    string_ids: bool = False
 
     @classmethod
     def parse(cls, note: str) -> Self:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pyrec.base.rotation import earlier_files
 from pyrec.tables.formats import Records, collect, json_lines, open_table, text_lines
+from pyrec.tables.frames import NamedFrame, as_file
 from pyrec.tables.table import Table
 
 _FIELDS = {"slate", "chances", "clicked"}
@@ -37,6 +38,8 @@ class ServiceTable(Table):
 
 def open_log(path: str | os.PathLike[str], expected: Collection[str], columns: Sequence[str] | None = None) -> Table:
     """As `open_table`, but a service's log comes with its earlier files, and its live file may be empty."""
+    if isinstance(path := as_file(path), NamedFrame):
+        return open_table(path, expected, columns)
     path = Path(path)
     path.stat()
     files = [file for file in (*earlier_files(path), path) if file.stat().st_size]

@@ -2,6 +2,7 @@ import http.client
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from selenium import webdriver
 
 from pyrec import Recommender
 from pyrec.serve.cluster.local import LocalPartition
@@ -131,3 +133,40 @@ def server(tmp_path_factory):
         yield server.wait_until_listening()
     finally:
         server.kill()
+
+
+FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1240,1500"
+)
+
+
+@pytest.fixture
+def browser(tmp_path):
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not chromium or not driver:
+        pytest.skip("needs chromium and chromedriver on the PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    for flag in *FLAGS.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:  # given a driver, it downloads none
+        yield browser
+
+
+def check_widths(browser, name):
+    """Nothing needs sideways scrolling, on a desktop or a phone. PYREC_SCREENSHOTS names a folder for pictures."""
+    overflowing = """return [...document.querySelectorAll("html, body *")].filter(own =>
+        own.getBoundingClientRect().right > innerWidth ||
+        (own.matches("html, section") && own.scrollWidth > own.clientWidth)
+    ).map(own => own.outerHTML.slice(0, 200))"""
+    for width in 390, 1240:
+        metrics = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": width < 500}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+        assert (browser.execute_script("return innerWidth"), browser.execute_script(overflowing)) == (width, [])
+        if folder := os.environ.get("PYREC_SCREENSHOTS"):
+            metrics["height"] = browser.execute_script("return document.documentElement.scrollHeight")
+            browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+            browser.save_screenshot(Path(folder, f"{name}-{width}.png"))

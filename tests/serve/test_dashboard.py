@@ -3,51 +3,32 @@
 import asyncio
 import html
 import json
-import os
 import re
-import shutil
+import time
 from base64 import b64encode
 from unittest.mock import Mock
 from urllib.parse import urlencode
 
 import numpy as np
 import pytest
-from selenium import webdriver
 from selenium.webdriver.support.wait import WebDriverWait
 
 from pyrec import Recommender
 from pyrec.serve.cluster.feed import Feed
 from pyrec.serve.cluster.router import Router
-from pyrec.serve.dashboard.clicks import chart
+from pyrec.serve.dashboard.chart import chart
 from pyrec.serve.dashboard.latency import latency
+from pyrec.serve.dashboard.words import counted, lead
 from pyrec.serve.errors import Unavailable
 from pyrec.serve.experiment.arms import arm_of
 from pyrec.serve.http.metrics import Metrics, RouteMetrics
 from pyrec.serve.http.routes.dashboard import DashboardRoutes
+from tests.serve.conftest import check_widths
 
 TOKENS = {"PYREC_TOKEN": "full:token", "PYREC_FEED_TOKEN": "feed"}
 FULL = {"Authorization": "Bearer full:token"}
 ITEM, TAG = "</td><script>document.title='run'</script>", "<img src=x onerror=alert(1)>&amp;"
 READER = "\"'><b id=injected>é &x=1#"
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1240,1500"
-)
-
-
-@pytest.fixture
-def browser(tmp_path):
-    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not chromium or not driver:
-        pytest.skip("needs chromium and chromedriver on the PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    for flag in *FLAGS.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:  # given a driver, it downloads none
-        yield browser
 
 
 def basic(password):
@@ -65,7 +46,7 @@ def page(server, **query):
 
 
 def slate_in(markup):
-    found = re.findall('<div class="item"><bdi class="id">(.*?)</bdi>', markup.partition('id="slate"')[2])
+    found = re.findall('<dt>id</dt><dd><bdi class="id">(.*?)</bdi>', markup.partition('id="slate"')[2])
     return [json.loads(html.unescape(item)) for item in found]
 
 
@@ -76,6 +57,8 @@ def test_a_browser_shows_every_panel_and_keeps_text_as_text(tmp_path, start, bro
     events = [{"user_id": n, "slate": [ITEM, 1], "clicked": None if n % 3 else ITEM} for n in range(200)]
     events.append({"user_id": READER, "clicked": 2})
     assert server.send("POST", "/feedback/batch", {"events": events}, FULL)[0] == 200
+    caption = {"item_id": ITEM, "title": TAG + ITEM, "link": "javascript:alert(1)"}
+    assert server.send("POST", "/items/update", {"items": [caption]}, FULL)[0] == 200
     result = server.send("GET", "/experiment", None, FULL)[1]
 
     def texts(selector):
@@ -84,23 +67,22 @@ def test_a_browser_shows_every_panel_and_keeps_text_as_text(tmp_path, start, bro
 
     # The browser answers the challenge with these, as it would with what is typed into its prompt.
     browser.get(f"http://anyone:full%3Atoken@127.0.0.1:{server.port}/dashboard")
-    rates = [f"{arm['click_rate']:.2%}" for arm in result["arms"].values()]
-    assert texts(".figure") == [f"{result['lift']:+.1%}", *rates]
-    assert "{:+.1%} to {:+.1%}".format(*result["interval"]) in texts(".card")[0]
+    assert texts(".figure") == [f"{arm['click_rate']:.2%}" for arm in result["arms"].values()]
+    assert "{:+.1%} and {:+.1%}".format(*result["interval"]) in texts(".lead")[0]
     assert texts(".chart .pyrec circle") and texts(".chart .most_read circle")
     assert "/feedback/batch" in texts("#latency code")
-    assert (texts("#trending .id")[0], texts("#trending .tag")[0]) == (f'"{ITEM}"', TAG)
+    assert (texts("#trending .title")[0], texts("#trending .tag")[0], texts("#trending a")) == (TAG + ITEM, TAG, [])
 
     browser.find_element("name", "reader").send_keys(READER)
     browser.find_element("tag name", "button").click()
-    WebDriverWait(browser, 60, 0.05).until(lambda _: texts("#slate .scrolls + .note"))
+    WebDriverWait(browser, 60, 0.05).until(lambda _: texts("#slate .latest + *, #slate .latest li"))
     assert [json.loads(text) for text in texts(".reader .id")] == [READER]
     assert browser.find_element("name", "reader").get_property("value") == READER
     served = server.send("POST", "/recommend", {"user_id": READER}, FULL)[1]["items"]
-    assert [json.loads(text) for text in texts("#slate .item .id")] == served
+    assert [json.loads(text) for text in texts("#slate details .id")] == served
     terms = server.send("POST", "/explain", {"user_id": READER, "item_id": served[0]}, FULL)[1]["terms"]
-    shown = dict(zip(texts("#slate th")[1:], map(float, texts("#slate tbody tr:first-child td")[1:]), strict=True))
-    expected = {"Score": sum(terms.values()), **terms}
+    names, values = (texts(f".slate li:first-child {part}")[1:] for part in ("dt", "dd"))
+    shown, expected = dict(zip(names, map(float, values), strict=True)), {"score": sum(terms.values()), **terms}
     assert {**dict.fromkeys(terms, 0), **shown} == pytest.approx(expected, abs=0.1)
 
     assert (browser.title, texts("script, img, #injected")) == ("pyrec dashboard", [])
@@ -117,7 +99,8 @@ def test_only_the_full_token_opens_it_and_a_password_opens_nothing_else(model, s
     server = start(model, env=TOKENS)
     garbled = [{"Authorization": given} for given in ("Basic", "Basic a", "Basic é", "Bearer wrong")]
     for headers in {}, basic(""), basic("full"), basic("feed"), *garbled:
-        assert server.send("GET", "/dashboard?token=full:token", None, headers)[0] == 401
+        status, markup = server.send("GET", "/dashboard?token=full:token", None, headers)
+        assert status == 401 and "<h2>The dashboard needs a password" in markup
     assert server.send("GET", "/dashboard", None, {"Authorization": "Bearer feed"})[0] == 403
     for headers in FULL, basic("full:token"):
         assert server.send("GET", "/dashboard", None, headers)[0] == 200
@@ -146,7 +129,8 @@ def test_it_explains_what_is_missing_and_tells_integers_from_strings(server):
         ("9" * 5000, "either", "at most 1,024 bytes"),
     ):
         assert expected in text_of(page(server, reader=reader, kind=kind))
-    assert server.send("GET", "/dashboard?span=year") == (422, {"error": "span must be one of hour, day, week"})
+    status, markup = server.send("GET", "/dashboard?span=year")
+    assert status == 422 and "span must be one of hour, day, week" in markup
 
 
 def test_a_look_shows_the_readers_arm_and_leaves_no_trace(model, start, tmp_path):
@@ -172,7 +156,7 @@ def test_it_stands_while_a_shard_is_down(tmp_path):
     router, metrics = Router([Mock(status=restarting, inspect=restarting, read=restarting)]), Metrics(None)
     metrics.routes["/recommend"].observe(503, 0.001)
     text = asyncio.run(DashboardRoutes(router, Feed(router), metrics).dashboard(b"reader=1")).body.decode()
-    assert text.count("shard 0 is restarting") == 3
+    assert text.count("shard 0 is restarting") == 4
     assert "0 of 1" in text and "would lack its readers" in text and "/recommend" in text
 
 
@@ -182,19 +166,82 @@ def test_a_week_of_minutes_is_pooled_into_few_points():
     minutes = {-(10**12): [1] * 4, **dict(enumerate(counts.tolist(), first)), 10**9: [1] * 4}
     drawn = chart(minutes, len(counts), (first + len(counts) - 1) * 60)
     pooled = counts.reshape(-1, 180, 4).sum(axis=1)
-    for name, (slates, clicks) in ("pyrec", pooled.T[:2]), ("Most read", pooled.T[2:]):
-        expected = [f"{c / n:.1%} of {n:,}" for n, c in zip(slates, clicks, strict=True)]
-        assert re.findall(f"<title>{name}, .*?: (.*?) slates", drawn) == expected
+    for arm, (slates, clicks) in ("pyrec", pooled.T[:2]), ("most_read", pooled.T[2:]):
+        assert [(point.rate, point.slates) for point in drawn.lines[arm]] == list(
+            zip(clicks / slates, slates, strict=True)
+        )
 
 
-@pytest.mark.parametrize(("counts", "rate"), [([5, 0, 0, 0], "0.0%"), ([1, 3, 0, 1], "100.0%")])
+@pytest.mark.parametrize(("counts", "rate"), [([5, 0, 0, 0], 0), ([1, 3, 0, 1], 1)])
 def test_one_minute_with_no_clicks_or_late_ones_is_drawn(counts, rate):
-    assert re.findall(r": (\S+) of", chart({100: counts}, 60, 6000)) == [rate]
+    assert [point.rate for points in chart({100: counts}, 60, 6000).lines.values() for point in points] == [rate]
 
 
 def test_latency_gives_the_bounds_of_its_quantiles():
     route = RouteMetrics()
     for status, seconds in [(200, 0.0004)] * 98 + [(503, 40.0)] * 2:
         route.observe(status, seconds)
-    cells = re.findall("<td>(.*?)</td>", latency({"/recommend": route, "/idle": RouteMetrics()}))
-    assert [*map(text_of, cells)] == ["/recommend", "100", "2", "800.39", "≤ 0.5", "> 30,000"]
+    rows = latency({"/recommend": route, "/idle": RouteMetrics()})
+    assert rows == [["/recommend", "100", "2", "800.39", "≤ 0.5", "> 30,000"]]
+
+
+@pytest.mark.parametrize(
+    ("lift", "interval", "opening"),
+    [
+        (3.0, None, "Too early to tell whether pyrec wins: each group needs 30 readers."),
+        (0.2, [-0.1, 0.5], "Too early to name a winner"),
+        (0.2, [0.1, 0.3], "pyrec wins: its click rate is 20.0% higher"),
+        (-0.2, [-0.3, -0.1], "pyrec loses: its click rate is 20.0% lower"),
+    ],
+)
+def test_the_lead_says_who_wins_and_gives_no_figure_too_early(lift, interval, opening):
+    outcome = {"since": 0, "lift": lift, "interval": interval, "verdict": "too early: each arm needs 30 readers"}
+    assert lead(outcome | {"significant": bool(interval) and interval[0] * interval[1] > 0}).startswith(opening)
+    assert [counted(number, "reader") for number in (1, 0, 1999.6)] == ["1 reader", "0 readers", "2,000 readers"]
+
+
+def test_an_editor_reads_it_on_a_desktop_and_a_phone(tmp_path, start, browser):
+    random, now, subjects = np.random.default_rng(0), time.time(), ["culture", "sport", "politics", "science"]
+    vectors = random.normal(size=(4, 16))[np.arange(80) % 4] + 0.4 * random.normal(size=(80, 16))
+    ages = 1800 * (1 + np.arange(80))
+    Recommender(vectors, tags=subjects * 20, times=now - ages).save(tmp_path / "news.pyrec")
+    server = start(tmp_path / "news.pyrec", "--holdout", "0.3")
+    titles = [f"A made-up story about {subjects[n % 4]}, which is number {n} of the week" for n in range(80)]
+    server.ok(
+        "/items/update",
+        items=[{"item_id": n, "title": titles[n], "link": f"https://example.org/{n}"} for n in range(80)],
+    )
+    shown = []
+    for _ in range(5):
+        slates = server.ok("/recommend/batch", user_ids=list(range(200)))["slates"]
+        shown += slates
+        liked = [
+            [item for item in slate[:3] if item % 4 == user % 4 and random.random() < 0.6][:1]
+            for user, slate in enumerate(slates)
+        ]
+        server.ok(
+            "/feedback/batch", events=[{"user_id": n, "slate": slates[n], "clicked": liked[n]} for n in range(200)]
+        )
+    user = next(n for n in range(200) if liked[n] and arm_of(n, 0.3) == "pyrec")
+
+    for path in "/", "/dashboard/":
+        browser.get(f"http://127.0.0.1:{server.port}{path}?reader={user}")
+        assert browser.current_url == f"http://127.0.0.1:{server.port}/dashboard?reader={user}"
+
+    def text(selector):
+        return browser.find_element("css selector", selector).text
+
+    assert text(".lead").startswith("pyrec wins")
+    assert text(".latest .title") == titles[liked[user][0]]
+    assert ", which they read" in text(".slate") and "logits" not in text(".slate")
+    assert browser.find_element("css selector", "#trending a").get_property("href").startswith("https://example.org/")
+    figures, latest = (
+        [cell.text for cell in browser.find_elements("css selector", "#health dd")],
+        np.array(shown[-500:]),
+    )
+    assert float(figures[1][:-1]) == pytest.approx(100 * np.mean(ages[latest] < 86400), abs=1)
+    assert figures[2] == str(len(np.unique(latest)))
+    assert len(browser.find_elements("css selector", ".attention tr")) == 5
+    browser.find_element("tag name", "summary").click()
+    assert "logits" in text(".slate")
+    check_widths(browser, "dashboard")

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 from base64 import urlsafe_b64decode
+from contextlib import contextmanager
 from html import unescape
 from http.cookiejar import CookieJar
 from pathlib import Path
@@ -15,10 +16,15 @@ from urllib.parse import urlencode
 from urllib.request import HTTPCookieProcessor, build_opener
 
 import pytest
+from selenium.common import WebDriverException
+from selenium.webdriver.support.expected_conditions import staleness_of
+from selenium.webdriver.support.wait import WebDriverWait
 
 from pyrec.run import main
+from tests.serve.conftest import check_widths
 
 EXAMPLE = Path(__file__).parents[2] / "docs/example_site"
+ARTICLES = str(EXAMPLE / "articles.csv")
 MARKUP = '<b onclick="x">Ann & co'
 
 
@@ -42,27 +48,37 @@ class Browser:
         return {int(item): unescape(link) for link, item in links}
 
     def report_view(self):
-        self.fetch(re.search(r'sendBeacon\("(.*?)"', self.html)[1], self.slate_id)
+        self.fetch("/seen", urlencode({"slate": self.slate_id, "seen": 5}))
 
 
 @pytest.fixture
-def site(tmp_path, start, monkeypatch):
-    """The server, and the address of the site."""
-    monkeypatch.delenv("PYREC_TOKEN", raising=False)
-    articles, model = str(EXAMPLE / "articles.csv"), str(tmp_path / "news.pyrec")
-    assert main(["build", articles, "--model", model, "--no-progress"]) == 0
-    server = start(model, "--join-window", "0.2")
-    options = ["--pyrec", f"http://127.0.0.1:{server.port}", "--port", "0"]
-    command = [sys.executable, EXAMPLE / "news_site.py", articles, *options]
+def server(tmp_path, start):
+    assert main(["build", ARTICLES, "--model", str(tmp_path / "news.pyrec"), "--no-progress"]) == 0
+    return start(tmp_path / "news.pyrec", "--join-window", "0.2")
+
+
+@contextmanager
+def running_site(server, port=0):
+    """Gives its address."""
+    command = [sys.executable, EXAMPLE / "news_site.py", ARTICLES, "--pyrec", f"http://127.0.0.1:{server.port}"]
     # The site must not use a proxy, and this one refuses every connection.
     proxy = socket.socket()
     proxy.bind(("127.0.0.1", 0))
-    env = {**os.environ, "http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}", "no_proxy": ""}
-    with proxy, subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=env) as process:
+    env = {**os.environ, "http_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}", "no_proxy": "", "PYREC_TOKEN": ""}
+    with (
+        proxy,
+        subprocess.Popen([*command, "--port", str(port)], stderr=subprocess.PIPE, text=True, env=env) as process,
+    ):
         try:
-            yield server, next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
+            yield next(found[0] for line in process.stderr if (found := re.search(r"http://[\d.:]+", line)))
         finally:
             process.kill()
+
+
+@pytest.fixture
+def site(server):
+    with running_site(server) as url:
+        yield server, url
 
 
 def test_a_shared_link_names_nobody_and_counts_for_whoever_opens_it(site):
@@ -85,7 +101,7 @@ def test_a_reader_from_the_front_page_to_erasure(site):
 
     pages = [browser.open("/")]
     while browser.next_page:
-        pages.append(browser.open(browser.next_page))
+        pages.append(browser.open(unescape(browser.next_page)))
     assert list(map(len, pages)) == [5, 5, 5, 3]
     with open(EXAMPLE / "articles.csv", newline="") as file:
         assert {item for page in pages for item in page} == {int(row["id"]) for row in csv.DictReader(file)}
@@ -125,7 +141,79 @@ def test_a_reader_from_the_front_page_to_erasure(site):
     assert MARKUP not in browser.html
     browser.open("/article?id=15")
     assert "CO2 &lt; 350" in browser.html
-    for path, status in ("/article?id=99", 404), ("/?cursor=x", 422):
-        with pytest.raises(HTTPError, match=str(status)) as refusal:
-            browser.open(path)
-        refusal.value.close()
+    assert browser.open("/?cursor=x") and "cursor:" not in browser.html
+    with pytest.raises(HTTPError, match="404") as refusal:
+        browser.open("/article?id=99")
+    with refusal.value as reply:
+        assert "Newest articles" in reply.read().decode()
+
+
+def test_erasure_after_a_restart_asks_for_a_login_and_says_what_it_did(server):
+    with running_site(server) as url:
+        before = Browser(url)
+        before.open("/login", name="ann")
+        before.open("/article?id=1")
+    with running_site(server) as url:
+        browser = Browser(url, before.cookies)
+        browser.open("/erase", sure="yes")
+        assert "Log in to erase the rest" in browser.html
+        assert server.ok("/users/export", user_id="member:ann")["clicked"] == [1]
+        browser.open("/login", name="ann")
+        browser.open("/erase", sure="yes")
+        assert "Your data has been erased" in browser.html
+        assert server.post("/users/export", user_id="member:ann")[0] == 404
+
+
+def test_it_shows_the_newest_articles_when_they_run_out_and_when_pyrec_is_down(site):
+    server, url = site
+    with open(ARTICLES, newline="") as file:
+        ids = [int(row["id"]) for row in sorted(csv.DictReader(file), key=lambda row: row["published_at"])]
+    browser, newest = Browser(url), ids[::-1][:5]
+    for item in ids:
+        browser.open(f"/article?id={item}")
+    assert list(browser.open("/")) == newest and "nothing more for you" in browser.html
+    server.kill()
+    assert list(browser.open("/")) == list(browser.open("/search?q=cup")) == newest
+    assert "pyrec" not in browser.html
+    browser.open("/article?id=1")
+    browser.open("/erase", sure="yes")
+    assert "Nothing was erased" in browser.html
+
+
+def test_in_a_real_browser(site, browser):
+    server, url = site
+
+    def press(selector):
+        (control := browser.find_element("css selector", selector)).click()
+        WebDriverWait(browser, 60, 0.05, [WebDriverException]).until(staleness_of(control))
+
+    def titles():
+        return [link.text for link in browser.find_elements("css selector", "li a")]
+
+    def kept():
+        return server.ok("/users/export", user_id="member:ann")
+
+    browser.get(url)
+    browser.find_element("name", "name").send_keys("ann")
+    press("[action='/login'] button")
+    server.until(lambda: len(kept()["shown"]) >= 5)  # the browser has reported the view
+    read = titles()[0]
+    press("li a")
+    check_widths(browser, "article")
+    browser.back()
+    server.until(lambda: titles() and read not in titles())
+    assert f"Because you read “{read}”" in browser.find_element("tag name", "ol").text
+    disliked = titles()[-1]
+    press("li:last-child button")
+    assert disliked not in titles() and len(kept()["disliked"]) == 1
+    check_widths(browser, "front-page")
+    assert all(field.accessible_name for field in browser.find_elements("css selector", "input, button"))
+
+    press("[action='/logout'] button")
+    assert "Reading as a visitor" in browser.page_source
+    browser.find_element("name", "name").send_keys("ann")
+    press("[action='/login'] button")
+    press("[action='/erase'] button")
+    browser.back()
+    server.until(lambda: "Reading as a visitor" in browser.page_source)
+    assert "Because you read" not in browser.page_source

@@ -14,7 +14,8 @@ from pyrec.serve.http.auth import Tokens
 from pyrec.serve.http.connection import MAX_BODY
 from pyrec.serve.http.metrics import Metrics
 from pyrec.serve.http.routes.events import EventRoutes
-from pyrec.serve.messages import Tally
+from pyrec.serve.ingest import catalogue
+from pyrec.serve.messages import Labels, Tally, UpdateItems
 from pyrec.serve.server import is_loopback
 
 
@@ -257,3 +258,18 @@ def test_a_large_change_to_the_catalogue_is_checked_whole_and_lets_other_writes_
     ]
     assert server.ok("/items/remove", older_than=900)["removed"][60:] == ids[500:800]
     assert server.health()["items"] == 200
+
+
+def test_an_item_that_goes_between_the_pieces_of_an_update_spoils_none():
+    rec = Recommender(item_ids=range(200))
+    first, *later = catalogue.pieces(rec, UpdateItems([Labels(item, ["new"]) for item in range(200)]))
+    catalogue.apply(rec, first)
+    rec.remove_items([199])
+    for piece in later:
+        catalogue.apply(rec, piece)
+    assert all(rec.get_item(item)["tags"] == ["new"] for item in range(199))
+
+
+def test_a_target_may_be_a_whole_address_or_have_escapes(server):
+    for target in "http://127.0.0.1/health", "/%68ealth?x=1":
+        assert server.send("GET", target)[0] == 200

@@ -49,11 +49,12 @@ double Crowd::begin_event(Catalogue& catalogue, std::optional<double> now, std::
   return time;
 }
 
-void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, std::span<const Impression> shown,
-                        const float* timeliness, const float* likings, std::span<Counted> counted) {
+void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, std::optional<uint32_t> past,
+                        std::span<const Impression> shown, const float* timeliness, const float* likings,
+                        std::span<Counted> counted) {
   const Estimates& estimates = *glance_.estimates;
   const Codes& codes = catalogue.codes();
-  const uint32_t present = Ageing::birth_at(this->present());
+  const uint32_t present = past.value_or(Ageing::birth_at(this->present()));
   const bool is_timely = clock_.is_real();
   float attention = 0, chance = 0, taste = 0, timely = 0, clicks = 0, appeal_slope = 0, appeal_curvature = 0;
   for (const Impression& item : shown) attention += item.attention, chance += item.chance;
@@ -84,7 +85,7 @@ void Crowd::learn_slate(const Catalogue& catalogue, const Feedback& feedback, st
   click_rate_ += (feedback.any_click() - click_rate_) / n_slates_;
   unfaded_clicks_ += clicks;
   has_slates_ |= feedback.clicks.size() < shown.size();
-  horizon_ += 1;
+  horizon_ += !past;
   follow(usual_timeliness_, timely, n_slates_ - 1);
   follow(usual_taste_, taste, n_slates_ - 1);
   // The term that chooses a slate leaves its items too alike to tell what that term is worth. With times it is the

@@ -36,15 +36,17 @@ class Crowd {
   const Contexts& contexts() const { return contexts_; }
   const Neighbours& neighbours() const { return neighbours_; }
   const TagCounts& tags() const { return tags_; }
+  bool has_met(Surface surface) const { return attention_[static_cast<size_t>(surface)].is_used(); }
   uint64_t n_events() const { return n_events_; }
   Neighbours::When when(double time) const;
 
   // An event begins here, and ends in `end_event`. It returns the time to count the event at.
   double begin_event(Catalogue& catalogue, std::optional<double> now, std::optional<bool> is_from_outside);
   // `timeliness` is what freshness and contexts added to each item, and `likings` the user's for their tags. Writes
-  // what the slate adds to the items' counts.
-  void learn_slate(const Catalogue& catalogue, const Feedback& feedback, std::span<const Impression> shown,
-                   const float* timeliness, const float* likings, std::span<Counted> counted);
+  // what the slate adds to the items' counts. `past` is the time of a slate from an old log, as a birth.
+  void learn_slate(const Catalogue& catalogue, const Feedback& feedback, std::optional<uint32_t> past,
+                   std::span<const Impression> shown, const float* timeliness, const float* likings,
+                   std::span<Counted> counted);
   void learn_bare_click(const Catalogue& catalogue, Context context, Counted click) {
     contexts_.learn_click(catalogue, context, click, lists_.just_clicked());
   }

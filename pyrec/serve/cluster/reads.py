@@ -7,6 +7,7 @@ from typing import Any
 from pyrec.core.hosting import ItemFacts
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.cluster.partition import Drawn, Options
+from pyrec.serve.messages import NOBODY, Surface
 from pyrec.tables.tags import tags_in
 
 Body = dict[str, Any]  # a part of a reply
@@ -22,41 +23,60 @@ def slates(recommender: Recommender, users: list[Id], options: Options, threads:
     return [row[: row.index(-1)] if row and row[-1] == -1 else row for row in rows]
 
 
-def most_read_box(recommender: Recommender, user: Id, options: Options) -> list[Id]:
-    """Where too few items have been read, the feed fills it up, so that neither arm has the longer slates."""
+def most_read(recommender: Recommender, user: Id | None, options: Options) -> list[tuple[Id, float]]:
+    """With their clicks. Where too few items have been read, the feed fills the list up."""
     k = options.get("k", recommender.slate_size)
-    items = recommender.trending(**{**options, "k": k, "user": user})
-    if len(items) == k:
-        return items
-    pins = options.get("pins") or {}
+    found = recommender.trending(**{**options, "k": k, "user": user}, with_scores=True)
+    if len(found) == k:
+        return found
+    pins, clicks = options.get("pins") or {}, dict(found)
     places = (place for place in range(k) if place not in pins)
-    read = (item for item in items if item not in pins.values())
-    return recommender.recommend(user, **{**options, "pins": {**dict(zip(places, read, strict=False)), **pins}})
+    read = (item for item in clicks if item not in pins.values())
+    pinned = {**options, "pins": {**dict(zip(places, read, strict=False)), **pins}}
+    return [(item, clicks.get(item, 0)) for item in recommender.recommend(NOBODY if user is None else user, **pinned)]
 
 
 def mixed_slates(recommender: Recommender, users: list[tuple[Id, bool]], options: Options, draws: bool) -> list[Drawn]:
     """Each user comes with whether they are held out."""
 
     def box(user: Id) -> Drawn:
-        items = most_read_box(recommender, user, options)
+        items = [item for item, _ in most_read(recommender, user, options)]
         return items, [1.0] * len(items) if draws else None
 
     return [box(user) if is_held_out else slate(recommender, user, options, draws) for user, is_held_out in users]
 
 
-def look_up(recommender: Recommender, kind: str, subject: list[Any], options: Options) -> list[tuple[Id, float]]:
-    """`kind` is rank, similar, search or trending."""
-    return getattr(recommender, kind)(*subject, with_scores=True, **options)
+def look_up(
+    recommender: Recommender, kind: Surface, user: Id | None, subject: Any, options: Options
+) -> list[tuple[Id, float]]:
+    if kind == "trending":
+        return most_read(recommender, user, options)
+    if kind == "rank" and user is not None:
+        return recommender.rank(user, subject, with_scores=True, **options)
+    return getattr(recommender, kind)(subject, user=user, with_scores=True, **options)
+
+
+def audience(recommender: Recommender, item: Id, k: int, now: float) -> list[tuple[Id, float]]:
+    return recommender.audience(item, k, now, with_scores=True)
+
+
+def because(recommender: Recommender, user: Id | None, item: Id) -> Id | None:
+    with suppress(ValueError):  # the item has just been removed
+        return None if user is None else next(iter(recommender.because(user, item)), None)
+    return None
 
 
 def details(
     recommender: Recommender, users: list[Id], lists: list[list[Id]], wanted: list[str], options: Options
 ) -> list[Body]:
-    """For each list, the wanted ones of its items' scores, tags and times. What has just been removed has none."""
+    """For each list, the wanted facts of its items. What has just been removed has none."""
     found = []
     for user, items in zip(users, lists, strict=True):
-        facts = [own or ItemFacts([], None, 0) for own in recommender.hosting.item_facts(items)]
+        facts = [own or ItemFacts([]) for own in recommender.hosting.item_facts(items)]
         columns: Body = {"tags": [own.tags for own in facts], "times": [own.time for own in facts]}
+        columns |= {"titles": [own.title or None for own in facts], "links": [own.link or None for own in facts]}
+        if "because" in wanted:
+            columns["because"] = [because(recommender, user, item) for item in items]
         if "scores" in wanted:
             columns["scores"] = [None] * len(items)
             with suppress(ValueError):
@@ -80,8 +100,10 @@ def items(recommender: Recommender, ids: list[Id], skip_unknown: bool, with_vect
     unknown = unknown_items(recommender, ids) if skip_unknown else []
     skipped = set(unknown)
     found = [recommender.get_item(item) for item in ids if item not in skipped]
-    for item in () if with_vectors else found:
-        del item["vector"]
+    for item, facts in zip(found, recommender.hosting.item_facts([item["item_id"] for item in found]), strict=True):
+        item.update(_caption(facts or ItemFacts([])))
+        if not with_vectors:
+            del item["vector"]
     return {"items": found, "unknown": unknown} if skip_unknown else {"items": found}
 
 
@@ -89,6 +111,7 @@ def item_page(recommender: Recommender, start: int) -> Body:
     ids, following = recommender.hosting.item_page(start, LISTED_AT_ONCE)
     listed = [
         {"item_id": item, "tags": own.tags, "time": own.time, "fingerprint": _hexadecimal(own.fingerprint)}
+        | _caption(own)
         for item, own in zip(ids, recommender.hosting.item_facts(ids), strict=True)
         if own
     ]
@@ -121,6 +144,10 @@ def unknown_tags(recommender: Recommender, tags: list[str]) -> list[str]:
             if (parts := tags_in(tag)) and parts != [tag] and {*parts} <= {*tags}:
                 spare.update([tag] if tag in unknown else parts)
     return [tag for tag in unknown if tag not in spare]
+
+
+def _caption(facts: ItemFacts) -> Body:
+    return {name: text for name, text in (("title", facts.title), ("link", facts.link)) if text}
 
 
 def _hexadecimal(fingerprint: int) -> str | None:

@@ -4,8 +4,9 @@ import asyncio
 from bisect import bisect_right
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import starmap
-from operator import add
+from heapq import merge
+from itertools import islice, starmap
+from operator import add, itemgetter
 from typing import Any, TypeVar
 
 from pyrec.core.zones import named_zone
@@ -68,6 +69,10 @@ class Router:
 
         return await self.for_each(users, ask)
 
+    async def audience(self, item: Id, k: int, now: float) -> list[tuple[Id, float]]:
+        lists = await _all(partition.read(reads.audience, item, k, now) for partition in self.partitions)
+        return list(islice(merge(*lists, key=itemgetter(1), reverse=True), k)) if len(lists) > 1 else lists[0]
+
     async def are_erased(self, users: list[Id]) -> list[bool]:
         return await self.for_each(users, lambda own, rows: own.read(reads.are_erased, [users[r] for r in rows]))
 
@@ -85,13 +90,15 @@ class Router:
     async def _learn_in_shares(self, write: TakeEvents | TakeFeedback) -> Tally:
         given: list[Any] = write.events if isinstance(write, TakeEvents) else write.rows
         groups = self._rows_by_partition(row.user_id for row in given)
-        if len(groups) > 1:  # so that no partition takes its share of a bad batch
-            checked = list(map(feedback.as_checked, given)) if isinstance(write, TakeEvents) else given
-            await self.first.read(feedback.check, checked)
+        if len(groups) > 1 and isinstance(write, TakeFeedback):  # so that no partition takes its share of a bad batch
+            await self.first.read(feedback.check, given)
         shares = {partition: type(write)([given[row] for row in rows]) for partition, rows in groups.items()}
         tallies = await _all(starmap(self._teach, shares.items()))
         unknown = list(dict.fromkeys(item for tally in tallies for item in tally.unknown))
-        return Tally(sum(tally.counted for tally in tallies), sum(tally.dropped for tally in tallies), unknown, False)
+        rejected = [
+            (rows[n], why) for rows, own in zip(groups.values(), tallies, strict=True) for n, why in own.rejected
+        ]
+        return Tally(sum(own.counted for own in tallies), sum(own.dropped for own in tallies), unknown, False, rejected)
 
     async def _teach(self, partition: Partition, write: TakeEvents | TakeFeedback) -> Tally:
         tally = await partition.write(write)

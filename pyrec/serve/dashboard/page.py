@@ -1,15 +1,16 @@
-"""The document around the panels, and the headers that keep all else out of it."""
+"""The templates, and the headers that keep all else out of their pages."""
 
+import json
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
 
-from pyrec.serve.cluster.partition import Status
-from pyrec.serve.dashboard.clicks import moment
-from pyrec.serve.dashboard.markup import Markup, join, note, tag
-from pyrec.serve.dashboard.query import SPANS, Query
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-_STYLE = Markup(files("pyrec.serve.dashboard").joinpath("style.css").read_text("utf-8"))
+from pyrec.serve.dashboard import words
+from pyrec.serve.errors import Refusal
+
+_STYLE = files("pyrec.serve.dashboard").joinpath("style.css").read_text("utf-8")
 _HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Content-Security-Policy": (
@@ -21,39 +22,23 @@ _HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 HEADERS = "".join(f"{name}: {value}\r\n" for name, value in _HEADERS.items()).encode()
-_TITLES = {
-    "result": "Holdout",
-    "clicks": "Click rate",
-    "trending": "Trending",
-    "latency": "Latency",
-    "slate": "A reader's slate",
+
+_templates = Environment(
+    loader=PackageLoader("pyrec.serve.dashboard", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_templates.globals["style"] = _STYLE
+_templates.filters |= {
+    "show": format,
+    "of": words.counted,
+    "moment": words.moment,
+    "duration": words.duration,
+    "id": lambda given: json.dumps(given, ensure_ascii=False),  # so that 7 and "7" look different
 }
 
 
-def document(statuses: list[Status | None], now: float, **panels: Markup) -> str:
-    head = join(
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", "", "pyrec dashboard"),
-        tag("link", rel="icon", href="data:,"),  # or the browser asks for one
-        tag("style", "", _STYLE),
-    )
-    header = tag("header", "", tag("h1", "", "pyrec"), _health(statuses), note(f"{moment(now)} UTC"))
-    sections = (tag("section", "", tag("h2", "", title), panels[name], id=name) for name, title in _TITLES.items())
-    body = tag("body", "", header, tag("main", "", *sections))
-    return "<!doctype html>" + tag("html", "", tag("head", "", head), body, lang="en")
+def dashboard(**panels: object) -> str:
+    return _templates.get_template("dashboard.html").render(panels)
 
 
-def spans(query: Query) -> Markup:
-    def link(span: str) -> Markup:
-        current = "true" if span == query.span else None
-        return tag("a", "", span.title(), href=query._replace(span=span).link(), aria_current=current)
-
-    return tag("nav", "", *map(link, SPANS))
-
-
-def _health(statuses: list[Status | None]) -> Markup:
-    live = [status for status in statuses if status]
-    if len(live) < len(statuses):
-        return tag("p", "loss", f"Parts of the model that answer: {len(live)} of {len(statuses)}")
-    return note(f"{sum(status.users for status in live):,} readers · {live[0].items:,} items")
+def refusal(cause: Refusal) -> str:
+    return _templates.get_template("refusal.html").render(status=cause.status, cause=str(cause))

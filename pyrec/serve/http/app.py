@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable, Sequence
 from time import perf_counter
 from typing import Any
-from urllib.parse import unquote_to_bytes
+from urllib.parse import quote, unquote_to_bytes
 
 from msgspec.json import encode
 
+from pyrec.serve.dashboard import page
 from pyrec.serve.errors import NotFound, Refusal, Unavailable, WrongMethod
 from pyrec.serve.http.auth import Tokens
 from pyrec.serve.http.decoding import decoder
 from pyrec.serve.http.metrics import Metrics, RouteMetrics
 from pyrec.serve.http.openapi import describe
-from pyrec.serve.http.routes.operation import JSON, Operation, Response, WebPage
+from pyrec.serve.http.routes.operation import JSON, Access, Operation, Response, WebPage
 
 _ADVICE = {401: b"www-authenticate: Bearer\r\n", 503: b"retry-after: 1\r\n"}
 _PAGE_ADVICE = {**_ADVICE, 401: b'www-authenticate: Basic realm="pyrec", charset="UTF-8"\r\n'}
@@ -36,7 +37,10 @@ class Endpoint:
 
     def refuse(self, refusal: Refusal, seconds: float = 0) -> Response:
         self._metrics.observe(refusal.status, seconds)
-        return Response(refusal.status, encode({"error": str(refusal)}), JSON + self._advice.get(refusal.status, b""))
+        advice = self._advice.get(refusal.status, b"")
+        if self._is_page:
+            return Response(refusal.status, page.refusal(refusal).encode(), page.HEADERS + advice)
+        return Response(refusal.status, encode({"error": str(refusal)}), JSON + advice)
 
     async def answer(self, target: bytes, body: bytes | bytearray) -> tuple[int, bytes, bytes]:
         started, operation = perf_counter(), self._operation
@@ -63,13 +67,23 @@ class _InternalError(Refusal):
 
 class _NoRoute(Endpoint):
     def __init__(self, allowed: str | None = None) -> None:
-        self._allowed, self._metrics = allowed, RouteMetrics()
+        self._allowed, self._metrics, self._is_page = allowed, RouteMetrics(), False
         self._advice = {**_ADVICE, 405: f"allow: {allowed}\r\n".encode()}
 
     def admit(self, headers: dict[bytes, bytes]) -> None:
         if self._allowed:
             raise WrongMethod(f"this route takes {self._allowed}; GET /openapi.json lists the routes")
         raise NotFound("there is no such route; GET /openapi.json lists the routes")
+
+
+def _redirect(path: str, to: str) -> Operation:
+    """`to` is relative, so that it holds behind a proxy that adds a prefix."""
+
+    async def redirect(query: bytes) -> Response:
+        location = f"{to}?{quote(query, safe='%&=+')}".removesuffix("?")
+        return Response(303, b"", page.HEADERS + f"location: {location}\r\n".encode())
+
+    return Operation(path, redirect, None, None, 64, "GET", Access.PUBLIC)
 
 
 class App:
@@ -80,7 +94,13 @@ class App:
         self.nowhere = _NoRoute()
         self._endpoints: dict[tuple[bytes, bytes], Endpoint] = {}
         self._other_methods: dict[bytes, Endpoint] = {}
-        for operation in [*operations, Operation("/openapi.json", openapi, None, None, 64, "GET")]:
+        unlisted = [Operation("/openapi.json", openapi, None, None, 64, "GET")]
+        for operation in [
+            *operations,
+            *unlisted,
+            _redirect("/", "dashboard"),
+            _redirect("/dashboard/", "../dashboard"),
+        ]:
             path, endpoint = operation.path.encode(), Endpoint(operation, tokens, metrics.routes[operation.path])
             for method in [b"GET", b"HEAD"] if operation.method == "GET" else [b"POST"]:
                 self._endpoints[method, path] = endpoint

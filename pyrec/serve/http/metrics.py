@@ -1,7 +1,7 @@
 """What /metrics reports. Only the event loop counts, so plain numbers do, without the client library's locks."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
@@ -12,7 +12,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from pyrec.serve.cluster.partition import Status
 from pyrec.serve.experiment.lift import outcome
 from pyrec.serve.experiment.slate_log import SlateLog
+from pyrec.serve.messages import Id
 
+LATEST_SLATES = 500  # that the dashboard judges the feed by
 BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)
 _COUNTERS = {
     "feedback": "Slates whose join windows have closed",
@@ -68,6 +70,7 @@ class Metrics:
         self._log = log
         self.routes: defaultdict[str, RouteMetrics] = defaultdict(RouteMetrics)
         self.slates = 0
+        self.latest_slates = deque[tuple[float, list[Id]]](maxlen=LATEST_SLATES)  # with their times
         self._parts: defaultdict[int, PartitionMetrics] = defaultdict(PartitionMetrics)
 
     def render(self, statuses: list[Status | None]) -> bytes:

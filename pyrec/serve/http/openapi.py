@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.json import schema_components
 
+from pyrec.serve.http.meanings import meaning
 from pyrec.serve.http.replies import Failure
 from pyrec.serve.http.routes.operation import Access, Operation, WebPage
 
@@ -16,6 +17,9 @@ def describe(operations: Sequence[Operation], has_token: bool) -> dict[str, Any]
         *(kind for operation in operations for kind in (operation.shown_request, operation.reply) if kind),
     ]
     references, definitions = schema_components(kinds, ref_template="#/components/schemas/{name}")
+    for name, definition in definitions.items():
+        for field, schema in definition.get("properties", {}).items():
+            schema["description"] = meaning(name, field)
     schemas = dict(zip(kinds, references, strict=True))
 
     def content(kind: type | None) -> dict[str, Any]:

@@ -7,9 +7,13 @@ Id = int | str
 
 class Ranking(TypedDict):
     items: list[Id]
+    slate_id: str
     scores: NotRequired[list[float | None]]
     tags: NotRequired[list[list[str]]]
     times: NotRequired[list[float | None]]
+    titles: NotRequired[list[str | None]]
+    links: NotRequired[list[str | None]]
+    because: NotRequired[list[Id | None]]
     warning: NotRequired[str]
 
 
@@ -24,7 +28,12 @@ class Listing(Ranking):
 
 
 class Slate(Listing):
-    slate_id: str
+    pass
+
+
+class Readers(TypedDict):
+    user_ids: list[Id]
+    scores: NotRequired[list[float]]
 
 
 class Slates(TypedDict):
@@ -34,6 +43,9 @@ class Slates(TypedDict):
     scores: NotRequired[list[list[float | None]]]
     tags: NotRequired[list[list[list[str]]]]
     times: NotRequired[list[list[float | None]]]
+    titles: NotRequired[list[list[str | None]]]
+    links: NotRequired[list[list[str | None]]]
+    because: NotRequired[list[list[Id | None]]]
     warning: NotRequired[str]
 
 
@@ -61,6 +73,15 @@ class Counted(Skipped):
     dropped: NotRequired[int]
 
 
+class Rejection(TypedDict):
+    index: int
+    error: str
+
+
+class Taken(Counted):
+    rejected: NotRequired[list[Rejection]]
+
+
 class Erased(Done):
     """`known` is false if the model had nothing of the user, who may still have been served slates."""
 
@@ -81,6 +102,7 @@ class Export(TypedDict, total=False):
     clicked: list[Id]
     shown: list[Id]
     blocked: dict[str, list[Id]]
+    disliked: list[Id]
     events: list[dict[str, Any]]
     tastes: list[dict[str, Any]]
     last_active: float | None
@@ -91,6 +113,8 @@ class Item(TypedDict):
     item_id: Id
     tags: list[str]
     time: float | None
+    title: NotRequired[str]
+    link: NotRequired[str]
     vector: NotRequired[list[float]]
     fingerprint: NotRequired[str | None]
 

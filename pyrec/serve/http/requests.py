@@ -4,12 +4,16 @@ from typing import Annotated, Literal
 
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
+from pyrec.serve.messages import Surface
+from pyrec.tables.articles import LONGEST_LINK, LONGEST_TITLE
+
 MAX_K = 1_000
 MAX_ROWS = 10_000  # users or events in a batch; ids in a list
 MAX_PAGED_ROWS = 1_000  # users in a batch with cursors, each of whom has exclusions of their own
 MAX_NEW_ITEMS = 1_000
 MAX_BATCH_ITEMS = 200_000  # users times k
 MAX_WEIGHT = 100
+MAX_AUDIENCE = 1_000_000
 MAX_CONTEXT_NAMES, MAX_CONTEXT_BYTES = 16, 1024  # a slate_id carries it
 
 Text = Annotated[str, Meta(max_length=1024)]
@@ -23,7 +27,7 @@ Places = Annotated[int, Meta(ge=0, le=MAX_K)]
 Context = Annotated[dict[str, str | None], Meta(max_length=MAX_CONTEXT_NAMES)]
 NotNegative = Annotated[float, Meta(ge=0)]
 Cap = Annotated[int, Meta(ge=1, le=MAX_K)]
-Detail = Literal["scores", "tags", "times"]
+Detail = Literal["scores", "tags", "times", "titles", "links", "because"]
 
 
 class Body(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -92,6 +96,13 @@ class Explain(Body):
     context: Context | None = None
 
 
+class Audience(Body):
+    item_id: Id
+    k: Annotated[int, Meta(ge=0, le=MAX_AUDIENCE)] = 100
+    now: Time | None = None
+    include: list[Literal["scores"]] | None = None
+
+
 class Skipping(Body, kw_only=True):
     skip_unknown: bool = False
 
@@ -108,10 +119,24 @@ class Feedback(Skipping):
     context: Context | None = None
     seen: Places | None = None
     logged: bool = False
+    surface: Surface = "feed"
 
 
 class FeedbackBatch(Skipping):
     events: Annotated[list[Feedback], Meta(max_length=MAX_ROWS)]
+
+
+class PastEvent(Body):
+    """Without `now`, `clicked` is a history, oldest first."""
+
+    user_id: Id
+    clicked: SlateItems
+    slate: SlateItems | None = None
+    now: Time | None = None
+
+
+class Import(Body):
+    events: Annotated[list[PastEvent], Meta(max_length=MAX_ROWS)]
 
 
 class Event(Body):
@@ -133,6 +158,12 @@ class Event(Body):
 
 class Events(Skipping):
     events: Annotated[list[Event], Meta(max_length=MAX_ROWS)]
+
+
+class UnreadEvents(Skipping):
+    """`Events`, for a route that reads each by itself."""
+
+    events: Annotated[list[Raw], Meta(max_length=MAX_ROWS)]
 
 
 class User(Body):
@@ -166,6 +197,8 @@ class ItemLabels(Body):
     item_id: Id
     tags: Tags | UnsetType | None = UNSET
     time: Time | UnsetType | None = UNSET
+    title: Annotated[str, Meta(max_length=LONGEST_TITLE)] | UnsetType | None = UNSET
+    link: Annotated[str, Meta(max_length=LONGEST_LINK)] | UnsetType | None = UNSET
 
 
 class NewItem(ItemLabels):

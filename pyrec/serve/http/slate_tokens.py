@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from msgspec import json
 
 from pyrec.serve.errors import Refusal
-from pyrec.serve.messages import Context, Id, Record
+from pyrec.serve.messages import Context, Id, Record, Surface
 
 _TAG = 16  # bytes that sealing adds
 _STEP = 12  # bytes between the sizes of tokens, which hides the exact length of an id and fills base64's last digit
@@ -27,10 +27,11 @@ class SlateToken(Record, array_like=True):
 
     number: int  # tells it from every other
     user: Id | None
-    served: float
+    served: float  # 0 in a cursor
     items: list[Id]
     context: Context | None = None
     earlier: int | None = None  # in a cursor: the number under which the server has the items before these
+    surface: Surface | None = None  # of a list that is no feed
 
 
 class SlateTokens:

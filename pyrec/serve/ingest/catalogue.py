@@ -12,6 +12,7 @@ from pyrec.serve.messages import (
     AddItems,
     Change,
     Id,
+    Labels,
     Outcome,
     RecordReading,
     RemoveItems,
@@ -28,9 +29,11 @@ def apply(recommender: Recommender, change: Change) -> Outcome:
     match change:
         case AddItems():
             recommender.hosting.put_items(_rows(recommender, change), change.fingerprints)
+            _put_captions(recommender, change.items)
         case UpdateItems(items, skip_unknown):
             kept = [item for item in items if not skip_unknown or recommender.has_item(item.item_id)]
             recommender.hosting.put_items(_rows(recommender, UpdateItems(kept)))
+            _put_captions(recommender, kept)
         case RemoveItems():
             present, absent = _sorted_out(recommender, change)
             recommender.remove_items(present)
@@ -79,7 +82,7 @@ def _slices(n: int, size: int) -> Iterator[slice]:
 def _rows(recommender: Recommender, change: AddItems | UpdateItems) -> ItemRows:
     """An item keeps what it is not given. Times go unchecked, as format 1 took milliseconds."""
     ids = [item.item_id for item in change.items]
-    known = [facts or ItemFacts([], None, 0) for facts in recommender.hosting.item_facts(ids)]
+    known = [facts or ItemFacts([]) for facts in recommender.hosting.item_facts(ids)]
     rows = list(zip(change.items, known, strict=True))
     tags = [facts.tags if item.tags is UNSET else item.tags for item, facts in rows]
     times = np.array([facts.time if item.time is UNSET else item.time for item, facts in rows], np.float64)
@@ -88,6 +91,17 @@ def _rows(recommender: Recommender, change: AddItems | UpdateItems) -> ItemRows:
     if isinstance(change, AddItems):
         vectors = np.frombuffer(change.vectors, "<f4").reshape(len(ids), len(change.vectors) // (4 * len(ids)))
     return ItemRows(ids, vectors, tags, times if has_times else None)
+
+
+def _put_captions(recommender: Recommender, items: list[Labels]) -> None:
+    if given := [item for item in items if item.title is not UNSET or item.link is not UNSET]:
+        ids = [item.item_id for item in given]
+        known = [facts or ItemFacts([]) for facts in recommender.hosting.item_facts(ids)]
+        captions = [
+            (old.title if new.title is UNSET else new.title or "", old.link if new.link is UNSET else new.link or "")
+            for new, old in zip(given, known, strict=True)
+        ]
+        recommender.hosting.set_captions(ids, captions)
 
 
 def _sorted_out(recommender: Recommender, change: RemoveItems) -> tuple[list[Id], list[Id]]:

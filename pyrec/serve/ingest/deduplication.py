@@ -4,10 +4,11 @@ import numpy as np
 from _pyrec import RecentKeys
 
 MOST_KEYS = 1_000_000  # a view leaves one, and a click up to four
+MOST_IMPORTED = 10_000_000  # events; they have keys of their own, or they would displace the others
 
 
-def restore_keys(stored: bytes = b"") -> RecentKeys:
-    return RecentKeys(MOST_KEYS, np.frombuffer(stored, "<u8"))
+def restore_keys(stored: bytes = b"", most: int | None = None) -> RecentKeys:
+    return RecentKeys(most or MOST_KEYS, np.frombuffer(stored, "<u8"))
 
 
 def stored_keys(keys: RecentKeys) -> bytes:

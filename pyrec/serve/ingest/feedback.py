@@ -43,6 +43,17 @@ def check(recommender: Recommender, rows: Sequence[Feedback]) -> None:
         recommender.check_updates(users, map(items_of, own), clicked, now=times, skip_unknown=skips)
 
 
+def faults(recommender: Recommender, rows: Sequence[Feedback]) -> dict[int, str]:
+    """The causes, by row, for which `check` would raise."""
+    try:
+        check(recommender, rows)
+    except ValueError as error:
+        if len(rows) == 1:
+            return {0: str(error).removeprefix("row 0: ")}
+        return {row: cause for row, one in enumerate(rows) for cause in faults(recommender, [one]).values()}
+    return {}
+
+
 def unknown_items(recommender: Recommender, rows: Iterable[Feedback]) -> list[Id]:
     """Of the rows that ask for them to be skipped."""
     items = [item for row in rows if row.skip_unknown for item in items_of(row)]
@@ -54,6 +65,11 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
     if isinstance(row, Dislike):
         with suppress(ValueError):  # an unknown item, or a reader who can block no more, spoils no batch
             recommender.dislike(row.user_id, row.item_id, row.now)
+    elif row.imported and row.now is None:
+        if set(row.clicked).difference(recommender.hosting.unknown_items(row.clicked)):
+            recommender.add_history(row.user_id, row.clicked, skip_unknown=True)
+    elif row.imported and row.now is not None:
+        recommender.hosting.backfill(row.user_id, row.slate, row.clicked, row.now)
     elif row.slate is None:
         for item in row.clicked:
             with suppress(ValueError):  # the item is unknown, and is to be skipped
@@ -71,6 +87,10 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
             context=row.context,
             surface=row.surface or "feed",
         )
+
+
+def new_import(row: Feedback, keys: RecentKeys) -> list[Joined]:
+    return [row] if keys.add(key_of(row.user_id, row.now, row.slate, row.clicked)) else []
 
 
 def new_part(row: Feedback, keys: RecentKeys) -> list[Joined]:

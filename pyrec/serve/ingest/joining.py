@@ -5,7 +5,7 @@ on it counts as one from outside. Reading time adds to the weight of the reader'
 A view may come again as the reader scrolls, and the most places that were reported by then count as seen.
 
 A slate is counted toward click rates only when its window closes, clicked or not. Were clicks counted at once, they
-would run ahead of the misses. So a clicked slate keeps its place among those that wait.
+would run ahead of the misses. So a clicked slate keeps its place among those that wait. Only the feed's count.
 """
 
 from collections import OrderedDict
@@ -85,7 +85,8 @@ class Joiner:
             if event.type == "view":
                 self._keys.add(key)
                 joined.append(_feedback(event, event.slate.items, []))
-            joined.append(Count(event.user_id, event.now, event.slate.time, 1, event.type == "click"))
+            if not event.slate.surface:
+                joined.append(Count(event.user_id, event.now, event.slate.time, 1, event.type == "click"))
         return joined
 
     def _view(self, event: Event) -> list[Joined] | None:
@@ -124,7 +125,11 @@ class Joiner:
         is_first, is_first_click = keys.add(key), keys.add(key ^ 1)
         if not is_first:  # it has had a click, or has been counted as a miss
             late = _feedback(event, None, [item], weight)
-            return [late, Count(event.user_id, event.now, slate.time, 0, 1)] if is_first_click else [late]
+            return (
+                [late, Count(event.user_id, event.now, slate.time, 0, 1)]
+                if is_first_click and not slate.surface
+                else [late]
+            )
         first = self._waiting.get(key, event)
         joined = _feedback(event, slate.items, [item], weight)
         if first.seen is not None:
@@ -178,5 +183,5 @@ def _slate_key(slate: ServedSlate) -> int:
 
 
 def _feedback(event: Event, slate: list[Id] | None, clicked: list[Id], weight: float = 1.0) -> Feedback:
-    served = event.slate.time if event.slate else None
-    return Feedback(event.user_id, slate, clicked, event.now, weight, event.context, event.seen, served)
+    served, surface = (event.slate.time, event.slate.surface) if event.slate else (None, None)
+    return Feedback(event.user_id, slate, clicked, event.now, weight, event.context, event.seen, served, surface)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from operator import attrgetter
 
 from msgspec import field
 from msgspec.structs import replace
@@ -13,13 +12,14 @@ from pyrec.serve.experiment.arms import HELD_OUT
 from pyrec.serve.experiment.counts import Experiment, StoredExperiment
 from pyrec.serve.hashes import key_of
 from pyrec.serve.ingest import feedback
-from pyrec.serve.ingest.deduplication import restore_keys, stored_keys
+from pyrec.serve.ingest.deduplication import MOST_IMPORTED, restore_keys, stored_keys
 from pyrec.serve.ingest.erasures import Erasures, StoredErasures
 from pyrec.serve.ingest.feedback import Count, Joined
 from pyrec.serve.ingest.joining import Joiner
 from pyrec.serve.ingest.logins import Logins, StoredLogins
 from pyrec.serve.ingest.outbox import Outbox, StoredOutbox
 from pyrec.serve.messages import (
+    NOBODY,
     Addressed,
     Dislike,
     Event,
@@ -34,7 +34,10 @@ from pyrec.serve.messages import (
     Tally,
 )
 
-_slate_of = attrgetter("slate")
+
+def _is_of_the_feed(event: Event) -> bool:
+    """Then its user and its items come from a token, and need no check."""
+    return event.slate is not None and event.slate.surface is None
 
 
 class StoredLearning(Record):
@@ -45,13 +48,14 @@ class StoredLearning(Record):
     logins: StoredLogins = field(default_factory=StoredLogins)
     erasures: StoredErasures = field(default_factory=StoredErasures)
     experiment: StoredExperiment = field(default_factory=StoredExperiment)
+    imported: bytes = b""
 
 
 class Learning:
     def __init__(self, recommender: Recommender, hashes: range, stored: StoredLearning) -> None:
         self._recommender, self._hosting = recommender, recommender.hosting
         self.unfitted = stored.unfitted  # writes of evidence since the last refit
-        self._keys = restore_keys(stored.keys)
+        self._keys, self._imported = restore_keys(stored.keys), restore_keys(stored.imported, MOST_IMPORTED)
         self.joiner = Joiner(self._keys, self._hosting.times_erased, stored.waiting)
         self.outbox = Outbox(hashes, stored.outbox)
         self.logins = Logins(stored.logins)
@@ -62,19 +66,27 @@ class Learning:
 
     def stored(self) -> StoredLearning:
         tables = self.outbox.stored(), self.logins.stored(), self.erasures.stored(), self.experiment.stored()
-        return StoredLearning(self.unfitted, stored_keys(self._keys), self.joiner.stored(), *tables)
+        keys, imported = stored_keys(self._keys), stored_keys(self._imported)
+        return StoredLearning(self.unfitted, keys, self.joiner.stored(), *tables, imported)
 
     def take_feedback(self, write: TakeFeedback) -> Tally:
         feedback.check(self._recommender, rows := write.rows)
         living = [row for row in rows if not self._hosting.is_erased(row.user_id)]
-        return self._take([feedback.new_part(row, self._keys) or None for row in living], len(rows), rows)
+        return self._take([self._new_part(row) or None for row in living], len(rows), rows)
+
+    def _new_part(self, row: Feedback) -> list[Joined]:
+        return feedback.new_import(row, self._imported) if row.imported else feedback.new_part(row, self._keys)
 
     def take_events(self, write: TakeEvents) -> Tally:
-        events, checked = write.events, []
-        if not all(map(_slate_of, events)):
-            feedback.check(self._recommender, checked := list(map(feedback.as_checked, events)))
+        events, checked, faults = write.events, [], {}
+        if not all(map(_is_of_the_feed, events)):
+            checked = list(map(feedback.as_checked, events))
+            if faults := feedback.faults(self._recommender, checked):
+                events = [event for row, event in enumerate(events) if row not in faults]
+                checked = list(map(feedback.as_checked, events))
         outcomes = [self.joiner.take(event) for event in events if not self._hosting.is_erased(event.user_id)]
         tally = self._take(outcomes, len(events), checked)
+        tally.rejected = list(faults.items())
         if self.joiner.is_overfull():
             self.learn(self.joiner.settle(-math.inf))
         return tally
@@ -110,6 +122,8 @@ class Learning:
     def _learn_own(self, row: Feedback | Dislike) -> None:
         feedback.learn(self._recommender, row)
         self.unfitted += 1
+        if isinstance(user := row.user_id, str) and user.startswith(NOBODY) and self._recommender.has_user(user):
+            self._recommender.remove_user(user)
 
     def _share(self) -> None:
         if events := self._hosting.take_shared_events():

@@ -125,9 +125,9 @@ class _Replay:
         return []
 
     def _checked(self, events: list[Event]) -> list[Event]:
-        """Their slates were not sealed, so a client could have made one up."""
+        """Their slates were not sealed, so a client could have made one up. One bad event refused them all."""
         slates = [Feedback(e.user_id, e.slate.items, [], None, skip_unknown=True) for e in events if e.slate]
-        feedback.check(self._state.recommender, slates)
+        feedback.check(self._state.recommender, [*slates, *map(feedback.as_checked, events)])
         return events
 
 

@@ -3,13 +3,19 @@
 import time
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from pyrec.serve import messages
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.errors import Refusal
 from pyrec.serve.experiment.slate_log import SlateLog
+from pyrec.serve.hashes import key_of
 from pyrec.serve.http import fields, replies, requests
+from pyrec.serve.http.decoding import decoder
 from pyrec.serve.http.routes.operation import Access, Operation, Reply
 from pyrec.serve.http.slate_tokens import SlateTokens
+
+_decode_event = decoder(requests.Event)
 
 
 class EventRoutes:
@@ -20,8 +26,17 @@ class EventRoutes:
         counted, feed = replies.Counted, Access.FEED
         return [
             Operation("/feedback", self.feedback, requests.Feedback, counted, 1024, access=feed),
-            Operation("/events", self.events, requests.Events, counted, 1024, access=feed),
+            Operation(
+                "/events",
+                self.events,
+                requests.UnreadEvents,
+                replies.Taken,
+                1024,
+                access=feed,
+                described=requests.Events,
+            ),
             Operation("/feedback/batch", self.feedback_batch, requests.FeedbackBatch, counted, 64, access=feed),
+            Operation("/import", self.import_events, requests.Import, counted, 64),
         ]
 
     async def feedback(self, body: requests.Feedback) -> Reply:
@@ -40,29 +55,46 @@ class EventRoutes:
         skips = body.skip_unknown or any(row.skip_unknown for row in rows)
         return await self._learn(messages.TakeFeedback(rows), len(rows), skips)
 
-    async def events(self, body: requests.Events) -> Reply:
-        """Take views, clicks, reading times and dislikes, in any order, and join them. If one is bad, none counts."""
-        arrived = time.time()
-        events: list[messages.Event] = []
+    async def import_events(self, body: requests.Import) -> Reply:
+        """Learn from an earlier log, oldest first. An event counts once, and in no click rate or arm of the holdout."""
+        rows = list[messages.Feedback]()
         try:
             for given in body.events:
-                events.append(self._event(given, arrived, body.skip_unknown))
+                if given.now is None and given.slate is not None:
+                    raise Refusal("a slate needs now")
+                whole = requests.Feedback(given.user_id, given.clicked, given.slate, now=given.now, logged=True)
+                row = _feedback(whole, 0, self._router.zone, True)
+                rows.append(replace(row, now=None if given.now is None else row.now, imported=True))
         except Refusal as refusal:
-            raise _in_row(len(events), refusal) from None
-        return await self._learn(messages.TakeEvents(events), len(events), body.skip_unknown)
+            raise _in_row(len(rows), refusal) from None
+        return await self._learn(messages.TakeFeedback(rows), len(rows), True)
 
-    async def _learn(self, write: messages.TakeEvents | messages.TakeFeedback, n_rows: int, skips: bool) -> Reply:
+    async def events(self, body: requests.UnreadEvents) -> Reply:
+        """Take views, clicks, reading times and dislikes, in any order, and join them. A bad one is skipped."""
+        arrived, events, rows, faults = time.time(), list[messages.Event](), list[int](), list[tuple[int, str]]()
+        for row, raw in enumerate(body.events):
+            try:
+                events.append(self._event(_decode_event(raw, "the event"), arrived, body.skip_unknown))
+                rows.append(row)
+            except Refusal as refusal:
+                faults.append((row, str(refusal).removeprefix("the event.")))
+        tally = await self._teach(messages.TakeEvents(events)) if events else messages.Tally(0, 0, [], False)
+        reply = _counted(tally, len(events) - len(tally.rejected), body.skip_unknown)
+        if faults or tally.rejected:
+            faults += [(rows[n], cause) for n, cause in tally.rejected]
+            reply["rejected"] = [{"index": row, "error": cause} for row, cause in sorted(faults)]
+        return reply
+
+    async def _learn(self, write: messages.TakeFeedback, n_rows: int, skips: bool) -> Reply:
+        return _counted(await self._teach(write), n_rows, skips)
+
+    async def _teach(self, write: messages.TakeEvents | messages.TakeFeedback) -> messages.Tally:
         # A slate is found before the write, in which its reader may be served the same one again.
         outcomes = self._log.outcomes(write) if self._log else ()
         tally = await self._router.learn(write)
         for row, clicked in outcomes:
             row.note(clicked)
-        reply: Reply = {"ok": True, "counted": tally.counted, "duplicates": n_rows - tally.counted - tally.dropped}
-        if tally.dropped:
-            reply["dropped"] = tally.dropped
-        if skips:
-            reply["unknown"] = tally.unknown
-        return reply
+        return tally
 
     def _event(self, given: requests.Event, arrived: float, skip_unknown: bool) -> messages.Event:
         kind, user, item, slate = given.type, given.user_id, given.item_id, None
@@ -73,13 +105,18 @@ class EventRoutes:
             raise Refusal("a read needs seconds")
         if given.slate_id is not None:
             token = self._tokens.open(given.slate_id, "slate_id")
-            if token.user is None:
-                raise Refusal("slate_id: it is a cursor; a click on such a list needs only user_id")
+            if not token.served:
+                raise Refusal("slate_id: it is a cursor; give the slate_id of the page")
             if kind != "view" and item not in token.items:
                 twins = [f", which has {other!r}" for other in token.items if str(other) == str(item)]
                 raise Refusal(f"the item {item!r} is not in the slate{''.join(twins)}")
-            user, context = token.user, token.context or context
-            slate = messages.ServedSlate(token.number, token.served, token.items)
+            slate = messages.ServedSlate(token.number, token.served, token.items, token.surface)
+            context = token.context or context
+            if token.user is not None:
+                user = token.user
+            else:  # a site may show one such list to many readers
+                user = f"{messages.NOBODY}{token.number}" if user is None else user
+                slate.number = key_of(token.number, user)
         elif kind == "view":
             raise Refusal("a view needs slate_id")
         elif user is None:
@@ -113,10 +150,20 @@ def _feedback(given: requests.Feedback, arrived: float, zone: tzinfo | None, ski
         given.weight,
         fields.context(given.context, "context") if given.context else None,
         given.seen,
+        surface=None if given.surface == "feed" else given.surface,
         logged=given.logged,
         event_id=given.event_id,
         skip_unknown=skip_unknown or given.skip_unknown,
     )
+
+
+def _counted(tally: messages.Tally, n_rows: int, skips: bool) -> Reply:
+    reply: Reply = {"ok": True, "counted": tally.counted, "duplicates": n_rows - tally.counted - tally.dropped}
+    if tally.dropped:
+        reply["dropped"] = tally.dropped
+    if skips:
+        reply["unknown"] = tally.unknown
+    return reply
 
 
 def _in_row(row: int, refusal: Refusal) -> Refusal:

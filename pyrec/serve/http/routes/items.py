@@ -60,7 +60,7 @@ class ItemRoutes:
         return _warned(held, unread)
 
     async def update_items(self, body: requests.NewLabels) -> Reply:
-        """Change items' tags or times. If one is unknown, none is changed."""
+        """Change items' tags, times, titles or links. If one is unknown, none is changed."""
         labels, held = await self._labels(body.items)
         await self._router.change_catalogue(messages.UpdateItems(labels))
         return _warned(held)
@@ -69,7 +69,7 @@ class ItemRoutes:
         """With the warning for times that may be in the future only because they have no zone."""
         labels, n_held, zone = [], 0, self._router.zone
         for row, item in enumerate(items):
-            labels.append(own := messages.Labels(item.item_id))
+            labels.append(own := messages.Labels(item.item_id, title=item.title, link=item.link))
             if item.tags is not UNSET:
                 own.tags = None if item.tags is None else fields.tags(item.tags, f"items[{row}].tags")
             if item.time is not UNSET:
@@ -92,7 +92,7 @@ class ItemRoutes:
         raise Refusal("give either item_ids or older_than")
 
     async def get_items(self, body: requests.ItemIds) -> Reply:
-        """Items' tags and times, and if asked, their vectors."""
+        """Items' tags, times, titles and links, and if asked, their vectors."""
         return await self._router.first.read(reads.items, body.item_ids, body.skip_unknown, bool(body.include))
 
     async def list_items(self, body: requests.ItemPage) -> Reply:

@@ -1,4 +1,4 @@
-"""The routes that return items."""
+"""The routes that return items, or the readers for one."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ from pyrec.serve.http.pages import Earlier, Pages
 from pyrec.serve.http.routes.operation import Access, Operation, Reply
 from pyrec.serve.http.slate_tokens import SlateToken, SlateTokens, next_number
 from pyrec.serve.http.texts import Texts, check_source
-from pyrec.serve.messages import Id
+from pyrec.serve.messages import Id, Surface
 
 LISTED = 10  # items, where a route other than /recommend is given no k
 _TAG_FILTERS = {"tags": fields.tags_or_whole, "all_tags": fields.tags, "exclude_tags": fields.tags_or_whole}
@@ -45,6 +45,7 @@ class SlateRoutes:
             Operation("/search", self.search, requests.Search, replies.Listing, 256, access=feed),
             Operation("/trending", self.trending, requests.Trending, replies.Listing, 1024, access=feed),
             Operation("/explain", self.explain, requests.Explain, replies.Explanation, 1024),
+            Operation("/audience", self.audience, requests.Audience, replies.Readers, 4),
         ]
 
     async def recommend(self, body: requests.Recommend) -> Reply:
@@ -53,6 +54,7 @@ class SlateRoutes:
         earlier = None if body.cursor is None else self._turn(body.cursor, options)
         items, _ = drawn = await self._feed.slate(user, options)
         self._metrics.slates += 1
+        self._metrics.latest_slates.append((options["now"], items))
         slate_id = self._issue(user, drawn, served, options)
         reply = {"items": items, "slate_id": slate_id, "cursor": self._cursor(items, options, earlier, slate_id)}
         if body.include:
@@ -71,6 +73,7 @@ class SlateRoutes:
             drawn, earlier = await self._next_pages(users, body.cursors, options)
         slates = [items for items, _ in drawn]
         self._metrics.slates += len(slates)
+        self._metrics.latest_slates.extend(zip(repeat(options["now"]), slates))
         reply: Reply = {"slates": slates}
         if body.cursors is not None or "slate_ids" in wanted:
             issued = [self._issue(user, own, served, options) for user, own in zip(users, drawn, strict=True)]
@@ -98,39 +101,44 @@ class SlateRoutes:
         """The caller's own candidates, by the chance of a click if they are shown."""
         partition, options = self._router.partition_of(body.user_id), self._options(body, time.time())
         skipping = options | {"skip_unknown": body.skip_unknown}
-        found = await partition.read(reads.look_up, "rank", [body.user_id, body.items], skipping)
-        reply = await self._listed(body, found, options)
+        found = await partition.read(reads.look_up, "rank", body.user_id, body.items, skipping)
+        reply = await self._listed("rank", body, found, options)
         if body.skip_unknown:
             reply["unknown"] = await partition.read(reads.unknown_items, body.items)
         return reply
 
     async def similar(self, body: requests.Similar) -> Reply:
         """The items most like one item."""
-        return await self._look_up("similar", [body.item_id], body)
+        return await self._look_up("similar", body.item_id, body)
 
     async def search(self, body: requests.Search) -> Reply:
         """The items nearest to a vector or a text."""
         if not (dimension := self._router.facts.dimension):
             raise Refusal("the model was made from ids alone, so it has no text or vectors to search; /similar works")
         check_source(body, dimension, "the query")
-        return await self._look_up("search", [body.vector or await self._texts.query(body.text or "")], body)
+        return await self._look_up("search", body.vector or await self._texts.query(body.text or ""), body)
 
     async def trending(self, body: requests.Trending) -> Reply:
-        """The items most read lately."""
-        return await self._look_up("trending", [], body)
+        """The items most read lately. Where too few have been read, the feed fills the list up."""
+        return await self._look_up("trending", None, body)
 
-    async def _look_up(self, kind: str, subject: list[Any], body: requests.Trending) -> Reply:
-        options = {"k": LISTED, "user": body.user_id} | self._options(body, time.time())
+    async def _look_up(self, kind: Surface, subject: Any, body: requests.Trending) -> Reply:
+        user, options = body.user_id, {"k": LISTED} | self._options(body, time.time())
         earlier = None if body.cursor is None else self._turn(body.cursor, options)
-        found = await self._router.partition_of(body.user_id).read(reads.look_up, kind, subject, options)
-        reply = await self._listed(body, found, options)
-        return reply | {"cursor": self._cursor(reply["items"], options, earlier, None)}
+        found = await self._router.partition_of(user).read(reads.look_up, kind, user, subject, options)
+        reply = await self._listed(kind, body, found, options)
+        return reply | {"cursor": self._cursor(reply["items"], options, earlier, reply["slate_id"])}
 
     async def _listed(
-        self, body: requests.Rank | requests.Trending, found: list[tuple[Id, float]], options: Options
+        self, kind: Surface, body: requests.Rank | requests.Trending, found: list[tuple[Id, float]], options: Options
     ) -> Reply:
         items, wanted = [item for item, _ in found], body.include or []
-        reply: Reply = {"items": items}
+        # A ranking may be longer than any slate that can be reported.
+        shown = items[: requests.MAX_K]
+        token = SlateToken(
+            next_number(), body.user_id, round(time.time(), 3), shown, options.get("context"), None, kind
+        )
+        reply: Reply = {"items": items, "slate_id": self._tokens.seal(token)}
         if "scores" in wanted:
             reply["scores"] = [score for _, score in found]
         if labels := [name for name in wanted if name != "scores"]:
@@ -142,6 +150,13 @@ class SlateRoutes:
         """The terms of an item's score for a user, in logits."""
         partition, options = self._router.partition_of(body.user_id), self._options(body, time.time())
         return await partition.read(reads.explanation, body.user_id, body.item_id, options)
+
+    async def audience(self, body: requests.Audience) -> Reply:
+        """The readers who are likeliest to click an item, without those who have read or blocked it."""
+        now = time.time() if body.now is None else fields.seconds(body.now, self._router.zone, "now")
+        found = await self._router.audience(body.item_id, body.k, now)
+        reply: Reply = {"user_ids": [user for user, _ in found]}
+        return reply | {"scores": [score for _, score in found]} if body.include else reply
 
     def _options(self, body: requests.ListOptions | requests.Explain, arrived: float) -> Options:
         """The class's keyword arguments, for those that the request gave."""

@@ -1,0 +1,95 @@
+"""Send an earlier log to a running server. The server knows each event that it has had, so a second run adds none."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tqdm import tqdm
+
+from pyrec.base.files import File
+from pyrec.catalogue.client import Client, batches
+from pyrec.catalogue.served import Served
+from pyrec.core.moments import PAST_SECONDS
+from pyrec.tables.histories import with_histories, with_string_ids
+from pyrec.tables.ids import Id
+from pyrec.tables.log import Log, read_log
+
+__all__: list[str] = []
+
+MOST_EVENTS = 10_000_000  # as many as a server remembers
+EVENTS_A_REQUEST = 200  # feedback waits while a request is applied
+LONGEST_LIST = 1000  # items in a slate or a history
+_CLOCK_ERROR = 3600  # seconds
+
+
+@dataclass
+class Imported:
+    counted: int = 0
+    duplicates: int = 0
+    dropped: int = 0
+    skipped: int = 0
+
+    def __str__(self) -> str:
+        others = {"of erased readers": self.dropped, "skipped for unknown items": self.skipped}
+        counts = f"{self.counted:,} new events and histories, {self.duplicates:,} that the server had already"
+        return counts + "".join(f", {count:,} {why}" for why, count in others.items() if count)
+
+
+def import_file(
+    client: Client,
+    log: File,
+    *,
+    users: File | None,
+    history_columns: Sequence[str] | None,
+    string_ids: bool,
+    timezone: str | None,
+    progress: bool,
+    announce: Callable[[str], None],
+    **reading: Any,
+) -> Imported:
+    """`reading` is for `read_log`."""
+    served = Served.fetch(client)
+    read = read_log(log, served.items, several_clicks=True, timezone=timezone or served.timezone, **reading)
+    for note in read.notes:
+        announce(note)
+    if users is not None:
+        read = with_histories(read, users, history_columns, announce, adds_items=reading["skip_unknown"])
+    if string_ids or (served.reading and served.reading.string_ids):
+        read = with_string_ids(read)
+    if read.times is None:
+        announce("The log gives an order but no clock, so its clicks become histories, and its slates are left out.")
+    _check(read, log)
+    rows, total = _rows(read), Imported(skipped=read.skipped_rows)
+    with tqdm(total=len(rows), desc="Importing", unit=" events", disable=not progress) as bar:
+        for batch in batches(rows, EVENTS_A_REQUEST):
+            reply = client.post("/import", {"events": batch})
+            total.counted += reply["counted"]
+            total.duplicates += reply["duplicates"]
+            total.dropped += reply.get("dropped", 0)
+            bar.update(len(batch))
+    return total
+
+
+def _check(log: Log, path: File) -> None:
+    if len(log.events) + len(log.histories) > MOST_EVENTS:
+        raise ValueError(f"{path}: at most {MOST_EVENTS:,} events can be imported; keep the latest")
+    if log.times and max(len(event.slate or event.clicks) for event in log.events) > LONGEST_LIST:
+        raise ValueError(f"{path}: a slate may have at most {LONGEST_LIST:,} items")
+    if log.times and log.times[-1] > time.time() + _CLOCK_ERROR:
+        advice = "are they in milliseconds?" if log.times[-1] >= PAST_SECONDS else "give their zone with --timezone"
+        raise ValueError(f"{path}: its latest events are dated in the future; {advice}")
+
+
+def _rows(log: Log) -> list[dict[str, Any]]:
+    histories: dict[Id, list[Id]] = {user: list(items) for user, items in log.histories.items()}
+    for event in () if log.times else log.events:
+        histories.setdefault(event.user, []).extend(event.clicks)
+    rows: list[dict[str, Any]] = []
+    for user, items in histories.items():
+        distinct = list(dict.fromkeys(items))
+        for start in range(0, len(distinct), LONGEST_LIST):
+            rows.append({"user_id": user, "clicked": distinct[start : start + LONGEST_LIST]})
+    for event, now in zip(log.events, log.times or (), strict=False):
+        rows.append({"user_id": event.user, "clicked": event.clicks, "slate": event.slate or None, "now": now})
+    return rows
