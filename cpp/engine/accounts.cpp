@@ -26,9 +26,10 @@ void Accounts::add(const Id& id, std::span<const Id> history, bool skips_unknown
   while (true) {
     std::shared_lock shared(state_.lock);
     StoredUser user = state_.blank_user(id);
-    begin(user, slots_of(state_.model.catalogue, history, skips_unknown));
+    const std::vector<Slot> slots = slots_of(state_.model.catalogue, history, skips_unknown);
+    begin(user, slots);
     note_removed(state_.model.catalogue, history, user.blocklist.removed_clicks);
-    user.presence.add_history(clock_of(state_.model), history.size());
+    user.presence.add_history(clock_of(state_.model), slots.size());
     state_.prepare_search(user);
     shared.unlock();
     const std::unique_lock exclusive(state_.lock);

@@ -90,6 +90,14 @@ ScoredIds Engine::rank(const Id& id, std::span<const Id> items, Request request,
   });
 }
 
+IdList Engine::latest_clicks(const Id& id) const {
+  return state_.with_user(id, [&](const User& user) {
+    IdList ids;
+    for (const Reading::Click& click : user.reading.clicks) ids.push_back(catalogue().ids()[click.slot]);
+    return ids;
+  });
+}
+
 std::vector<float> Engine::feed_attention(size_t n_places) const {
   const std::shared_lock shared(state_.lock);
   const std::shared_lock of_model(state_.model.lock);

@@ -55,6 +55,8 @@ class Engine {
     return matching_items(state_, query, user, request);
   }
   IdList because(const Id& user, const Id& item, size_t k) const { return likest_clicks(state_, user, item, k); }
+  // The latest first.
+  IdList latest_clicks(const Id& user) const;
   ScoredIds audience(const Id& item, size_t k, std::optional<double> now) const {
     return likeliest_users(state_, item, k, now);
   }

@@ -141,7 +141,8 @@ IdList likest_clicks(const State& state, const Id& id, const Id& item, size_t k)
     std::vector<std::pair<float, Slot>> alike;
     for (const Slot other : clicked) {
       const float shared = read_with.likeness(other);
-      if (other != slot && (shared > 0 || probe.centred_cosine(other) > std::min(catalogue.space().spread, 0.5f)))
+      if (other == slot || user.blocklist.blocks_item(other)) continue;
+      if (shared > 0 || probe.centred_cosine(other) > std::min(catalogue.space().spread, 0.5f))
         alike.emplace_back(-std::lerp(probe.cosine(other), 1.0f, shared), other);
     }
     std::ranges::sort(alike);

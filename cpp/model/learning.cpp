@@ -118,7 +118,7 @@ bool ranker_wants_rivals(const Model& model) {
 void learn_event(Model& model, User& user, const Feedback& feedback, std::optional<double> now,
                  std::span<const Slot> rivals, bool is_backfill) {
   Crowd& crowd = model.crowd;
-  // A past event must not take the clock back, here or on another shard. Nor can the ranker see the trends of its time.
+  // A past event must not take the clock back. Nor can the ranker see the trends of its time.
   const bool is_past = is_backfill && crowd.clock().time_of(now) < crowd.clock().time();
   const double time =
       is_past ? crowd.clock().time_of(now) : crowd.begin_event(model.catalogue, now, feedback.is_from_outside());
@@ -159,12 +159,16 @@ void learn_event(Model& model, User& user, const Feedback& feedback, std::option
     user.reading.note_habits(log_one_plus(1 + moment.age(item.slot) / 60), popularity);
   }
   crowd.count(model.catalogue, counted, time, feedback.is_from_outside() && !is_past);
-  if (!is_past) crowd.post(model.catalogue, counted, now);
+  crowd.post(model.catalogue, counted, now);
   end_event(model);
 }
 
 void witness_event(Model& model, std::span<const Counted> items, std::optional<double> now) {
-  model.crowd.count(model.catalogue, items, model.crowd.begin_event(model.catalogue, now, std::nullopt), false);
+  // It may come from an old log, so only this model's own events take its clock back.
+  Crowd& crowd = model.crowd;
+  const double time = crowd.clock().time_of(now);
+  const bool is_past = time < crowd.clock().time() - Clock::kFar;
+  crowd.count(model.catalogue, items, is_past ? time : crowd.begin_event(model.catalogue, now, std::nullopt), false);
   end_event(model);
 }
 

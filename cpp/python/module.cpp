@@ -193,6 +193,8 @@ void bind_users(const EngineType& type) {
     const size_t n = to_count(k, "k", 0);
     return from_ids(briefly([&] { return engine.because(user_id, item_id, n); }));
   });
+  type.def("_latest_clicks",
+           [](Engine& engine, py::handle user) { return from_ids(for_user<&Engine::latest_clicks>(engine, user)); });
   type.def("_audience", [](Engine& engine, py::handle item, py::handle k, py::handle now) {
     const Id id = to_id(item, "an item id");
     const size_t n = to_count(k, "k", 0);

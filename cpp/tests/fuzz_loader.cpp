@@ -113,6 +113,7 @@ Sample sample(size_t n_items, Repeat repeat, bool refitted, bool has_clock = fal
     engine->update({10 + i % 20, slate, slate[0], i < 59 ? 60.0 * static_cast<double>(i) : 1e7, 0.5f});
   }
   engine->add_items(world.rows(0, 2), id_range(100, 2), {});  // copies
+  engine->set_captions(id_range(100, 1), std::vector<Caption>{{"A title", "a link"}});
   engine->set_fingerprints(id_range(100, 2), std::vector<uint64_t>{1, 2});
   engine->accounts().block(named, id_range(3, 5), {"3", "no item's"});
   engine->accounts().remove(9, true);

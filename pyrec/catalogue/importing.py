@@ -10,7 +10,7 @@ from tqdm import tqdm
 from pyrec.base.files import File
 from pyrec.catalogue.client import Client, batches
 from pyrec.catalogue.served import Served
-from pyrec.core.moments import PAST_SECONDS
+from pyrec.core.moments import CLOCK_ERROR, PAST_SECONDS
 from pyrec.tables.histories import with_histories, with_string_ids
 from pyrec.tables.ids import Id
 from pyrec.tables.log import Log, read_log
@@ -20,7 +20,7 @@ __all__: list[str] = []
 MOST_EVENTS = 10_000_000  # as many as a server remembers
 EVENTS_A_REQUEST = 200  # feedback waits while a request is applied
 LONGEST_LIST = 1000  # items in a slate or a history
-_CLOCK_ERROR = 3600  # seconds
+LONGEST_ID = 1024  # bytes
 
 
 @dataclass
@@ -56,7 +56,9 @@ def import_file(
     if users is not None:
         read = with_histories(read, users, history_columns, announce, adds_items=reading["skip_unknown"])
     if string_ids or (served.reading and served.reading.string_ids):
-        read = with_string_ids(read)
+        read = with_string_ids(read, of_items=False)  # they are as the server has them already
+    kinds = sorted({"strings" if isinstance(event.user, str) else "integers" for event in read.events})
+    announce(f"Readers' ids are sent as {' and '.join(kinds)}.")
     if read.times is None:
         announce("The log gives an order but no clock, so its clicks become histories, and its slates are left out.")
     _check(read, log)
@@ -72,11 +74,14 @@ def import_file(
 
 
 def _check(log: Log, path: File) -> None:
-    if len(log.events) + len(log.histories) > MOST_EVENTS:
-        raise ValueError(f"{path}: at most {MOST_EVENTS:,} events can be imported; keep the latest")
+    if sum(len(event.clicks) or 1 for event in log.events) + sum(map(len, log.histories.values())) > MOST_EVENTS:
+        raise ValueError(f"{path}: at most {MOST_EVENTS:,} clicks and misses can be imported; keep the latest")
+    for user in {*log.histories, *(event.user for event in log.events)}:
+        if len(str(user).encode()) > LONGEST_ID:
+            raise ValueError(f"{path}: the reader {user!r:.60}... has an id of over {LONGEST_ID:,} bytes")
     if log.times and max(len(event.slate or event.clicks) for event in log.events) > LONGEST_LIST:
         raise ValueError(f"{path}: a slate may have at most {LONGEST_LIST:,} items")
-    if log.times and log.times[-1] > time.time() + _CLOCK_ERROR:
+    if log.times and log.times[-1] > time.time() + CLOCK_ERROR:
         advice = "are they in milliseconds?" if log.times[-1] >= PAST_SECONDS else "give their zone with --timezone"
         raise ValueError(f"{path}: its latest events are dated in the future; {advice}")
 

@@ -76,6 +76,10 @@ class Hosting:
     def set_captions(self, ids: Sequence["Id"], titles_and_links: Sequence[tuple[str, str]]) -> None:
         self._engine._set_captions(ids, titles_and_links)
 
+    def latest_clicks(self, user: "Id") -> list["Id"]:
+        """A few, the latest first."""
+        return self._engine._latest_clicks(user)
+
     def feed_attention(self, n_places: int) -> list[float]:
         """Empty until the feed has had feedback."""
         return self._engine._feed_attention(n_places)

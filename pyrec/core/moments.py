@@ -11,6 +11,7 @@ from typing import Any
 
 from pyrec.core.zones import OFFSET, ZONE_NAME, in_zone, is_zone, offset_zone, zone_of
 
+CLOCK_ERROR = 3600  # seconds by which an event that has happened may seem to be in the future
 PAST_SECONDS = 1e11  # as seconds it is after the year 5000, and as milliseconds in 1973
 LAST_DATE = PAST_SECONDS - 1  # later dates, such as 9999-12-31 for "not yet", would pass for milliseconds
 IN_MILLISECONDS = "looks like milliseconds or finer; give seconds since the epoch"

@@ -9,7 +9,7 @@ from pyrec.base.served import check_not_served
 from pyrec.core import zones
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
-from pyrec.tables import read_log
+from pyrec.tables import read_log, reading
 from pyrec.tables.catalogue import IDS_ALONE, CatalogueSource, load_catalogue, record_catalogue
 from pyrec.tables.frames import DataFrame, as_file
 from pyrec.tables.histories import with_histories, with_string_ids
@@ -122,8 +122,9 @@ def replay_files(
     )
     if catalogue is not None:
         record_catalogue(result.recommender, source, catalogue)
-    elif timezone:
-        result.recommender.metadata[zones.KEY] = timezone
+    else:
+        notes = {zones.KEY: timezone, reading.KEY: string_ids and reading.Reading(string_ids=True).note()}
+        result.recommender.metadata.update({key: note for key, note in notes.items() if note})
     if model is not None:
         result.recommender.refit()
         check_not_served(model)  # a server may have started on it meanwhile

@@ -14,7 +14,6 @@ from pyrec.core import zones
 from pyrec.core.fingerprints import fingerprint
 from pyrec.core.moments import held_for_zone
 from pyrec.tables.articles import (
-    HEADLINE_NAMES,
     LINK_NAMES,
     LONGEST_LINK,
     LONGEST_TITLE,
@@ -183,7 +182,7 @@ def catalogue_in(
         times=labels.times,
         reading=replace(reading, string_ids=source.string_ids),
         ending=_ending(table),
-        titles=article_captions(table, [*HEADLINE_NAMES, *(source.text_columns or ())], LONGEST_TITLE),
+        titles=article_captions(table, ["headline", "title", *(source.text_columns or ["name"])], LONGEST_TITLE),
         links=article_captions(table, LINK_NAMES, LONGEST_LINK),
     )
     if source.vectors is not None:

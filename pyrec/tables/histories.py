@@ -20,9 +20,9 @@ def with_histories(
     return replace(log, item_ids=ids, histories=log.histories | _spelled_as_in(log.events, listed))
 
 
-def with_string_ids(log: Log) -> Log:
+def with_string_ids(log: Log, *, of_items: bool = True) -> Log:
     def texts(ids: Sequence[Id]) -> list[Id]:
-        return list(map(str, ids))
+        return list(map(str, ids)) if of_items else list(ids)
 
     return replace(
         log,

@@ -26,7 +26,8 @@ def test_because_gives_the_nearest_of_the_readers_own_clicks():
         assert rec.because("ann", item) == found[:1]
     assert set(rec.because("ann", 0, k=5)) == {10, 20, 30, 40, 50}
     rec.remove_items([10])
-    assert 10 not in rec.because("ann", 0, k=5)
+    rec.dislike("ann", 20)
+    assert set(rec.because("ann", 0, k=5)) == {30, 40, 50}
     assert rec.because("nobody", 0) == rec.because("ann", 0, k=0) == [] and not rec.has_user("nobody")
 
 

@@ -151,10 +151,6 @@ def test_rank_orders_what_the_reader_may_be_shown(server):
         ("/feedback", {"user_id": 1, "clicked": 1, "seen": 1}, "there is no slate"),
         ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "seen": -1}, "seen: expected a 64-bit integer >= 0"),
         ("/feedback", {"user_id": 1, "slate": [1], "clicked": 1, "logged": 1}, "logged: expected true or false"),
-        ("/events", {"events": [{"type": "click", "user_id": 1, "item_id": 1, "seen": 1}]}, "it needs slate_id"),
-        ("/events", {"events": [{"type": "dislike", "user_id": 1}]}, "a dislike needs item_id"),
-        ("/events", {"events": [{"type": "dislike", "user_id": 1, "item_id": "never"}]}, "unknown item"),
-        ("/events", {"events": [{"type": "dislike", "user_id": 1, "item_id": -1}]}, "-1 is no item"),
     ],
 )
 def test_a_bad_argument_is_named(server, path, body, cause):

@@ -64,12 +64,18 @@ def test_a_view_and_then_a_click_under_one_event_id_counts_the_click(server):
         ({"type": "click", "user_id": 1, "item_id": "never"}, "unknown item"),
         ({"type": "click", "user_id": 1, "item_id": "8"}, "integer"),
         ({"type": "click", "user_id": 1, "item_id": 1, "now": 1714564800000}, "milliseconds"),
+        ({"type": "click", "user_id": 1, "item_id": 1, "seen": 1}, "it needs slate_id"),
+        ({"type": "dislike", "user_id": 1}, "a dislike needs item_id"),
+        ({"type": "dislike", "user_id": 1, "item_id": "never"}, "unknown item"),
+        ({"type": "dislike", "user_id": 1, "item_id": -1}, "-1 is no item"),
     ],
 )
-def test_one_bad_event_is_named_and_none_counts(server, fault, cause):
-    status, reply = server.post("/events", events=[{"type": "click", "user_id": "untouched", "item_id": 1}, fault])
-    assert (status, cause in reply["error"]) == (422, True), reply
-    assert server.post("/users/export", user_id="untouched")[0] == 404
+def test_a_bad_event_is_named_and_the_other_counts(server, fault, cause):
+    user = f"beside {fault}"
+    reply = server.ok("/events", events=[{"type": "click", "user_id": user, "item_id": 1}, fault])
+    [rejected] = reply["rejected"]
+    assert (reply["counted"], rejected["index"], cause in rejected["error"]) == (1, 1, True), reply
+    assert server.ok("/users/export", user_id=user)["clicked"] == [1]
 
 
 def test_skip_unknown_lists_what_it_passed_over(server):

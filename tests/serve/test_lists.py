@@ -5,6 +5,7 @@ import time
 import pytest
 
 from pyrec import Recommender
+from pyrec.serve.messages import NOBODY
 from tests.serve.conftest import write_model
 
 ALL = {*range(58), "7", "a/b é"}
@@ -33,7 +34,8 @@ def test_options_reach_the_engine(server, rec, options):
     assert server.ok("/recommend/batch", user_ids=["new"], **options)["slates"] == [rec.recommend("new", **options)]
     assert server.ok("/similar", item_id=9, **options)["items"] == rec.similar(9, **options)
     assert server.ok("/search", vector=vector, **options)["items"] == rec.search(vector, **options)
-    assert server.ok("/trending", **options)["items"] == rec.trending(**options)
+    # Nothing has been read, so the feed of a reader with no name fills the list.
+    assert server.ok("/trending", **options)["items"] == rec.recommend(NOBODY, **options)
 
 
 def test_replies_include_scores_tags_and_times(server, rec):

@@ -90,6 +90,7 @@ def test_bad_events_are_reported_and_the_rest_count(served, start):
     faults = {
         "slate_id": {"type": "view", "slate_id": page["slate_id"][:-2]},
         "unknown item": {"type": "click", "user_id": "bob", "item_id": 99},
+        "surrogate": {"type": "click", "user_id": "\ud83d", "item_id": 1},
         "type": {"type": "hover"},
         "expected an object": None,
         "not in the slate": {"type": "click", "slate_id": page["slate_id"], "item_id": "x"},
@@ -104,11 +105,11 @@ def test_bad_events_are_reported_and_the_rest_count(served, start):
         event for n, bad in enumerate(faults.values()) for event in ({"type": "click", "user_id": n, "item_id": n}, bad)
     ]
     reply = server.ok("/events", events=events)
-    assert (reply["counted"], reply["duplicates"]) == (6, 0)
-    assert [own["index"] for own in reply["rejected"]] == [1, 3, 5, 7, 9, 11]
+    assert (reply["counted"], reply["duplicates"]) == (7, 0)
+    assert [own["index"] for own in reply["rejected"]] == [1, 3, 5, 7, 9, 11, 13]
     assert all(cause in own["error"] for cause, own in zip(faults, reply["rejected"], strict=True))
     server.kill()
-    assert start(served).health()["users"] == 6
+    assert start(served).health()["users"] == 7
 
 
 def test_an_import_teaches_once_and_leaves_today_alone(served, start, tmp_path, capsys):
@@ -138,12 +139,22 @@ def test_an_import_teaches_once_and_leaves_today_alone(served, start, tmp_path, 
     assert command(server, "import", path, "--users", histories) == 0
     assert f"{1501 - sum(users == 101):,} new events" in capsys.readouterr().out
     check(server)
+    for user in range(5):  # every shard has heard of every old click
+        server.until(
+            lambda user=user: (
+                server.ok("/trending", user_id=user, pins={0: 40}, include=["scores"])["scores"][0]
+                == pytest.approx(server.ok("/trending", pins={0: 40}, include=["scores"])["scores"][0], rel=0.01)
+            )
+        )
     server.ok("/snapshot")
     server.kill()
     server = start(served, "--holdout", "0.5")
     assert command(server, "import", path, "--users", histories) == 0
     assert "Imported: 0 new events" in capsys.readouterr().out
     check(server)
+    server.ok("/items/remove", item_ids=[42])
+    assert command(server, "import", path, "--skip-unknown") == 0
+    assert "Imported: 0 new events" in capsys.readouterr().out
     server.stop()
     assert Recommender.load(served).clock >= now
 
@@ -157,6 +168,12 @@ def test_an_import_of_a_log_with_no_clock_or_a_fault(model, start, tmp_path, cap
     path.write_text("user,item,time\nann,4,2\nann,3,1\nann,99,3\n")
     assert command(server, "import", path, "--skip-unknown") == 0
     assert sorted(server.ok("/users/export", user_id="ann")["clicked"]) == [3, 4]
+    path.write_text("user,item,time\n8,3,2024-05-01\n")
+    assert command(server, "import", path, "--string-ids") == 0
+    assert server.ok("/users/export", user_id="8")["clicked"] == [3]
+    assert server.post("/import", events=[{"user_id": 1, "clicked": [1], "now": time.time() + DAY}])[0] == 422
+    assert server.ok("/import", events=[{"user_id": 1, "clicked": [99], "now": 0}])["unknown"] == [99]
+    assert server.health()["users"] == 2
 
 
 def test_titles_links_and_string_ids_come_from_build_sync_and_items(tmp_path, start, capsys):

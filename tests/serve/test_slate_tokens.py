@@ -42,4 +42,4 @@ def test_ids_are_good_after_a_kill_a_cut_a_backup_or_a_copy_and_on_no_other_mode
         assert server.ok("/users/export", user_id="private-name")["clicked"] == page["items"][:1]
         assert not set(listing["items"]) & set(server.ok("/similar", item_id=1, cursor=listing["cursor"])["items"])
         server.kill()
-    assert start(write_model(tmp_path / "other.pyrec")).post("/events", events=[click])[0] == 422
+    assert start(write_model(tmp_path / "other.pyrec")).ok("/events", events=[click])["rejected"]

@@ -41,7 +41,7 @@ def test_a_holdout_and_its_log_go_on_from_format_2(tmp_path, start):
     facts, log = json.loads((FIXTURES / "killed-experiment-v2.json").read_text()), folder / "slates.jsonl"
     kept = [row for row in rows_of(log) if row["user_id"] != facts["erased"]]
     server = start(folder / "news.pyrec", "--holdout", "0.5", "--log", log)
-    assert server.post("/events", events=[{"type": "view", "slate_id": facts["slate_id"]}])[0] == 422
+    assert server.ok("/events", events=[{"type": "view", "slate_id": facts["slate_id"]}])["rejected"]
     view = {"type": "view", "slate_id": server.ok("/recommend", user_id="new")["slate_id"]}
     server.kill()
 

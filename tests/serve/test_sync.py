@@ -125,7 +125,7 @@ def test_pages_retries_expiry_and_the_order_of_changes(scripted, sync, monkeypat
     scripted.replies = [page(1, 1), page(2, None), (503, {"error": "busy"}), (200, {}), (200, {})]
     rows = [{"id": 1, "title": "x", "date": now}, {"id": 3, "title": "y", "date": now - 101}]
     assert "1 skipped as expired" in sync(scripted.server_port, write(rows), "--force")
-    sent = "/items", {"items": [{"item_id": 1, "time": now, "text": "x"}]}
+    sent = "/items", {"items": [{"item_id": 1, "time": now, "title": "x", "text": "x"}]}
     listed = [("/items/list", {"start": start}) for start in (0, 1)]
     assert scripted.requests == [*listed, sent, sent, ("/items/remove", {"item_ids": [2]})]
 

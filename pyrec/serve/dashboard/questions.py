@@ -61,7 +61,8 @@ def preview(recommender: Recommender, user: Id, is_held_out: bool, now: float) -
             is_fresh = article.facts.time is not None and now - article.facts.time < _DAY
             reasons = _reasons(terms, like is not None, clicks.get(article.id, 0) >= _MUCH_READ, is_fresh)
             slate.append(Explained(article, terms, ["box"] if is_held_out and article.id in clicks else reasons, like))
-    return Preview(slate, _articles(recommender, _latest_clicks(recommender, user)))
+    latest = list(dict.fromkeys(recommender.hosting.latest_clicks(user)))
+    return Preview(slate, _articles(recommender, latest[:LATEST_READ]))
 
 
 def _reasons(terms: dict[str, float], has_like: bool, is_much_read: bool, is_fresh: bool) -> list[str]:
@@ -76,14 +77,6 @@ def _reasons(terms: dict[str, float], has_like: bool, is_much_read: bool, is_fre
     }
     found = {name: weight for name, weight in weights.items() if weight is not None}
     return sorted(found, key=found.__getitem__, reverse=True)[:2] or ["trial"]
-
-
-def _latest_clicks(recommender: Recommender, user: Id) -> list[Id]:
-    if not recommender.has_user(user):
-        return []
-    kept = recommender.export_user(user)
-    clicks = [*kept["history"], *(item for event in kept["events"] for item in event.get("clicked", ()))]
-    return list(dict.fromkeys(reversed(clicks)))[:LATEST_READ]
 
 
 def health(recommender: Recommender, slates: list[tuple[float, list[Id]]]) -> Health | None:

@@ -4,7 +4,7 @@ import numpy as np
 from _pyrec import RecentKeys
 
 MOST_KEYS = 1_000_000  # a view leaves one, and a click up to four
-MOST_IMPORTED = 10_000_000  # events; they have keys of their own, or they would displace the others
+MOST_IMPORTED = 10_000_000  # clicks and misses; they have their own keys, or they would displace the others
 
 
 def restore_keys(stored: bytes = b"", most: int | None = None) -> RecentKeys:

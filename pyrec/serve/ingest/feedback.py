@@ -65,11 +65,13 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
     if isinstance(row, Dislike):
         with suppress(ValueError):  # an unknown item, or a reader who can block no more, spoils no batch
             recommender.dislike(row.user_id, row.item_id, row.now)
-    elif row.imported and row.now is None:
-        if set(row.clicked).difference(recommender.hosting.unknown_items(row.clicked)):
+    elif row.imported:
+        if not set(items_of(row)).difference(recommender.hosting.unknown_items(items_of(row))):
+            return  # it would only add a reader
+        if row.now is None:
             recommender.add_history(row.user_id, row.clicked, skip_unknown=True)
-    elif row.imported and row.now is not None:
-        recommender.hosting.backfill(row.user_id, row.slate, row.clicked, row.now)
+        else:
+            recommender.hosting.backfill(row.user_id, row.slate, row.clicked, row.now)
     elif row.slate is None:
         for item in row.clicked:
             with suppress(ValueError):  # the item is unknown, and is to be skipped
@@ -90,7 +92,12 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
 
 
 def new_import(row: Feedback, keys: RecentKeys) -> list[Joined]:
-    return [row] if keys.add(key_of(row.user_id, row.now, row.slate, row.clicked)) else []
+    """No key has the slate, which loses its items as they leave the catalogue, or the type that a file gave an id."""
+    moment = key_of(str(row.user_id), row.now)
+    clicked = [item for item in row.clicked if keys.add(key_of(moment, item))]
+    if not row.clicked:
+        return [row] if keys.add(moment) else []
+    return [row if clicked == row.clicked else replace(row, slate=None, clicked=clicked)] if clicked else []
 
 
 def new_part(row: Feedback, keys: RecentKeys) -> list[Joined]:

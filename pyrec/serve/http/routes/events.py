@@ -5,6 +5,7 @@ from datetime import tzinfo
 
 from msgspec.structs import replace
 
+from pyrec.core.moments import CLOCK_ERROR
 from pyrec.serve import messages
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.errors import Refusal
@@ -64,6 +65,8 @@ class EventRoutes:
                     raise Refusal("a slate needs now")
                 whole = requests.Feedback(given.user_id, given.clicked, given.slate, now=given.now, logged=True)
                 row = _feedback(whole, 0, self._router.zone, True)
+                if (row.now or 0) > time.time() + CLOCK_ERROR:
+                    raise Refusal("now is in the future")
                 rows.append(replace(row, now=None if given.now is None else row.now, imported=True))
         except Refusal as refusal:
             raise _in_row(len(rows), refusal) from None
