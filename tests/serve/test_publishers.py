@@ -90,7 +90,7 @@ def test_bad_events_are_reported_and_the_rest_count(served, start):
     faults = {
         "slate_id": {"type": "view", "slate_id": page["slate_id"][:-2]},
         "unknown item": {"type": "click", "user_id": "bob", "item_id": 99},
-        "surrogate": {"type": "click", "user_id": "\ud83d", "item_id": 1},
+        "hex escape": {"type": "click", "user_id": "\ud83d", "item_id": 1},
         "type": {"type": "hover"},
         "expected an object": None,
         "not in the slate": {"type": "click", "slate_id": page["slate_id"], "item_id": "x"},
