@@ -54,17 +54,18 @@ std::vector<Member> by_presence(const State& state, double time) {
 
 void score_in_full(const State& state, const Id& item, double time, std::span<Member> members) {
   constexpr float kLeastRate = 1e-3f;  // so that tastes order those who have never come
-  parallel_for((members.size() + kAtOnce - 1) / kAtOnce, std::min(default_threads(), members.size() / 4096), [&](size_t task) {
-    const std::shared_lock shared(state.lock);
-    const Slot slot = state.model.catalogue.slot_of(item);
-    for (Member& member : chunk_of(members, task * kAtOnce, kAtOnce)) {
-      member.score = kBarred;
-      if (UserRecord* record = state.users.at(member.index)) {
-        const UserLock user(state, *record);
-        member.score = std::log(kLeastRate + user->presence.rate(time)) + affinity(state.model, *user, slot);
-      }
-    }
-  });
+  parallel_for(
+      (members.size() + kAtOnce - 1) / kAtOnce, std::min(default_threads(), members.size() / 4096), [&](size_t task) {
+        const std::shared_lock shared(state.lock);
+        const Slot slot = state.model.catalogue.slot_of(item);
+        for (Member& member : chunk_of(members, task * kAtOnce, kAtOnce)) {
+          member.score = kBarred;
+          if (UserRecord* record = state.users.at(member.index)) {
+            const UserLock user(state, *record);
+            member.score = std::log(kLeastRate + user->presence.rate(time)) + affinity(state.model, *user, slot);
+          }
+        }
+      });
 }
 
 }  // namespace
