@@ -266,3 +266,15 @@ def test_replicas_start_again_after_redis_has_gone_back_in_time(model, replica, 
     assert "delete the keys" in capfd.readouterr().err
     redis.client.delete(*KEYS)
     assert clicked(replica(model), "ann") == [1, 2]
+
+
+def test_imports_titles_lists_and_audiences_agree_across_replicas(model, twin, replica):
+    one, other = replica(model), replica(twin)
+    past = [{"user_id": user, "clicked": [user], "slate": [user, 9], "now": time.time() - 1800} for user in range(3)]
+    assert [server.ok("/import", events=past)["counted"] for server in (one, other)] == [3, 0]
+    one.ok("/items/update", items=[{"item_id": 5, "title": "Flood"}])
+    click = {"type": "click", "slate_id": one.ok("/rank", user_id=0, items=[5, 6])["slate_id"], "item_id": 5}
+    assert [server.ok("/events", events=[click])["counted"] for server in (other, one)] == [1, 0]
+    for server in one, other:
+        assert sorted(server.ok("/audience", item_id=5)["user_ids"]) == [1, 2]
+        assert server.ok("/trending", k=1, include=["titles"])["titles"] == ["Flood"]
