@@ -224,17 +224,15 @@ UserFacts Accounts::facts(const Id& id) const {
   };
   return state_.with_user(id, [&](const StoredUser& user) {
     state_.users.known(id);
-    std::vector<Slot> clicked(user.old_clicks.begin(), user.old_clicks.end()), shown;
+    std::vector<Slot> shown;
     for (const ItemRecord& record : user.profile.memory.cells())
-      if (record.slot != kNoSlot) (record.ever_clicked ? clicked : shown).push_back(record.slot);
-    drop_repeats(clicked);
-    std::ranges::sort(clicked);
+      if (record.slot != kNoSlot && !record.ever_clicked) shown.push_back(record.slot);
     std::ranges::sort(shown);
     std::vector<Slot> disliked;
     for (const uint64_t hash : user.blocklist.disliked)
       if (const Slot slot = catalogue.ids().find_hash(hash); slot != IdMap::kMissing) disliked.push_back(slot);
     UserFacts facts{ids(user.history),
-                    ids(clicked),
+                    ids(user.clicked_items()),
                     ids(shown),
                     ids(user.blocklist.items),
                     ids(disliked),

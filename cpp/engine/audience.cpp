@@ -71,11 +71,12 @@ void score_in_full(const State& state, const Id& item, double time, std::span<Me
 }  // namespace
 
 ScoredIds likeliest_users(const State& state, const Id& item, size_t k, std::optional<double> now) {
-  const double time = state.with_user(std::nullopt, [&](const User&) {
+  const double time = [&] {
+    const std::shared_lock shared(state.lock);
     state.model.catalogue.slot_of(item);
-    const std::shared_lock shared(state.model.lock);
+    const std::shared_lock of_model(state.model.lock);
     return state.model.crowd.clock().time_of(now);
-  });
+  }();
   std::vector<Member> members = by_presence(state, time), found;
   k = std::min(k, members.size());
   for (std::span<Member> rest = members; found.size() < k && !rest.empty();) {

@@ -1,6 +1,5 @@
 #include "engine/lookups.h"
 
-#include "base/slot_set.h"
 #include "engine/pipeline.h"
 #include "index/probe.h"
 #include "policy/exploration.h"
@@ -132,14 +131,10 @@ IdList likest_clicks(const State& state, const Id& id, const Id& item, size_t k)
   return state.with_user(id, [&](const User& user) {
     const Catalogue& catalogue = state.model.catalogue;
     const Slot slot = catalogue.slot_of(item);
-    std::vector<Slot> clicked(user.old_clicks.begin(), user.old_clicks.end());
-    for (const ItemRecord& record : user.profile.memory.cells())
-      if (record.slot != kNoSlot && record.ever_clicked) clicked.push_back(record.slot);
-    drop_repeats(clicked);
     const Probe probe(catalogue, slot);
     const ReadWith read_with(state.model, slot);
     std::vector<std::pair<float, Slot>> alike;
-    for (const Slot other : clicked) {
+    for (const Slot other : user.clicked_items()) {
       const float shared = read_with.likeness(other);
       if (other == slot || user.blocklist.blocks_item(other)) continue;
       if (shared > 0 || probe.centred_cosine(other) > std::min(catalogue.space().spread, 0.5f))

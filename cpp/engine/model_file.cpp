@@ -90,8 +90,7 @@ void recall_editions(const State& state, StoredUser& user) {
 void recall_presence(const Clock& clock, StoredUser& user) {
   const auto is_clicked = [](const ItemRecord& record) { return record.slot != kNoSlot && record.ever_clicked; };
   user.presence.add_history(clock.time(), std::ranges::count_if(user.profile.memory.cells(), is_clicked));
-  if (user.reading.last_time != Reading::kNever)
-    user.presence.add(std::min(user.reading.last_time, clock.time()), clock.time(), 1);
+  if (user.reading.last_time != Reading::kNever) user.presence.add(user.reading.last_time, clock.time(), 1);
 }
 
 }  // namespace

@@ -35,8 +35,7 @@ void end_idle_session(const State& state, StoredUser& user, std::optional<double
 
 // A late event moves nothing back. A time that the clock has not believed, or has come back from, gives way.
 void note_activity(const Clock& clock, StoredUser& user, std::optional<double> now, size_t n_clicks) {
-  user.presence.add(std::min(clock.time_of(now), clock.time()), clock.time(),
-                    std::max(static_cast<float>(n_clicks), Presence::kVisit));
+  user.presence.add(clock.time_of(now), clock.time(), std::max(static_cast<float>(n_clicks), Presence::kVisit));
   if (!now) return;
   const double present = clock.to_real(clock.time());
   if (*now > user.last_active || (user.last_active > present + kWildLead && *now >= present)) user.last_active = *now;

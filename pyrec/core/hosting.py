@@ -39,6 +39,9 @@ class Hosting:
         """None for an unknown item."""
         return [facts and ItemFacts(*facts) for facts in self._engine._item_facts(ids)]
 
+    def facts_or_blanks(self, ids: Iterable["Id"]) -> list[ItemFacts]:
+        return [facts or ItemFacts([]) for facts in self.item_facts(ids)]
+
     def item_page(self, start: int, size: int) -> tuple[list["Id"], int | None]:
         """Up to `size` of the items, and the start of the next page."""
         ids, extent = self._engine._item_page(start, size)

@@ -14,11 +14,11 @@ class Presence {
  public:
   static constexpr float kVisit = 0.1f;  // clicks that a slate counts for, where it had none
 
-  // A late event adds what is left of it.
+  // A late event adds what is left of it, and one past the clock counts at the clock.
   void add(double time, double clock, float clicks) { add(time, clock, Four{} + clicks); }
   // A history is of the past, so only the slowest count has it.
   void add_history(double clock, size_t n) { add(clock, clock, Four{0, 0, 0, static_cast<float>(n)}); }
-  void absorb(const Presence& other, double clock) { add(std::min(other.time_, clock), clock, other.counts()); }
+  void absorb(const Presence& other, double clock) { add(other.time_, clock, other.counts()); }
 
   // In proportion to the clicks that they will soon make.
   float rate(double time) const {
@@ -38,6 +38,7 @@ class Presence {
   }
   Four counts() const { return Four{counts_[0], counts_[1], counts_[2], counts_[3]}; }
   void add(double time, double clock, Four clicks) {
+    time = std::min(time, clock);
     time_ = counts_[3] > 0 ? std::min(time_, clock) : time;
     const Four left = left_after(std::fabs(time - time_));
     const Four sum = time < time_ ? counts() + clicks * left : counts() * left + clicks;

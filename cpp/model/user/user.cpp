@@ -13,6 +13,15 @@ void Preferences::transfer(Archive& archive, size_t width) {
                   "a user's tastes are wrong");
 }
 
+std::vector<Slot> User::clicked_items() const {
+  std::vector<Slot> clicked(old_clicks.begin(), old_clicks.end());
+  for (const ItemRecord& record : profile.memory.cells())
+    if (record.slot != kNoSlot && record.ever_clicked) clicked.push_back(record.slot);
+  std::ranges::sort(clicked);
+  clicked.erase(std::unique(clicked.begin(), clicked.end()), clicked.end());
+  return clicked;
+}
+
 void User::transfer(Archive& archive, size_t extent, size_t width) {
   archive(history, old_clicks, recent_clicks);
   archive(profile.step, profile.session_start);

@@ -55,6 +55,9 @@ struct User {
     return (record && record->ever_clicked) || std::ranges::binary_search(old_clicks, slot);
   }
 
+  // Every item for which that holds, in order.
+  std::vector<Slot> clicked_items() const;
+
   // Forgets the items for which `gone` holds.
   template <class Test>
   void forget(Test gone) {

@@ -72,7 +72,7 @@ def details(
     """For each list, the wanted facts of its items. What has just been removed has none."""
     found = []
     for user, items in zip(users, lists, strict=True):
-        facts = [own or ItemFacts([]) for own in recommender.hosting.item_facts(items)]
+        facts = recommender.hosting.facts_or_blanks(items)
         columns: Body = {"tags": [own.tags for own in facts], "times": [own.time for own in facts]}
         columns |= {"titles": [own.title or None for own in facts], "links": [own.link or None for own in facts]}
         if "because" in wanted:
@@ -99,9 +99,10 @@ def unknown_items(recommender: Recommender, ids: list[Id]) -> list[Id]:
 def items(recommender: Recommender, ids: list[Id], skip_unknown: bool, with_vectors: bool) -> Body:
     unknown = unknown_items(recommender, ids) if skip_unknown else []
     skipped = set(unknown)
-    found = [recommender.get_item(item) for item in ids if item not in skipped]
-    for item, facts in zip(found, recommender.hosting.item_facts([item["item_id"] for item in found]), strict=True):
-        item.update(_caption(facts or ItemFacts([])))
+    ids = [item for item in ids if item not in skipped]
+    found = list(map(recommender.get_item, ids))
+    for item, facts in zip(found, recommender.hosting.facts_or_blanks(ids), strict=True):
+        item.update(_caption(facts))
         if not with_vectors:
             del item["vector"]
     return {"items": found, "unknown": unknown} if skip_unknown else {"items": found}

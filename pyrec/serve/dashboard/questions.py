@@ -98,5 +98,4 @@ def health(recommender: Recommender, slates: list[tuple[float, list[Id]]]) -> He
 
 
 def _articles(recommender: Recommender, items: list[Id]) -> list[Article]:
-    found = recommender.hosting.item_facts(items)
-    return [Article(item, facts or ItemFacts([])) for item, facts in zip(items, found, strict=True)]
+    return list(map(Article, items, recommender.hosting.facts_or_blanks(items)))

@@ -26,7 +26,9 @@ _log = logging.getLogger("pyrec.serve")
 class Endpoint:
     def __init__(self, operation: Operation, tokens: Tokens, metrics: RouteMetrics) -> None:
         self._operation, self._tokens, self._metrics = operation, tokens, metrics
-        self._decode: Callable[..., Any] | None = decoder(operation.request) if operation.request else None
+        self._decode: Callable[..., Any] | None = (
+            decoder(operation.request, operation.salvage) if operation.request else None
+        )
         self._is_page = isinstance(operation, WebPage)
         self._advice = _PAGE_ADVICE if self._is_page else _ADVICE
         self._under_way = 0
@@ -94,13 +96,12 @@ class App:
         self.nowhere = _NoRoute()
         self._endpoints: dict[tuple[bytes, bytes], Endpoint] = {}
         self._other_methods: dict[bytes, Endpoint] = {}
-        unlisted = [Operation("/openapi.json", openapi, None, None, 64, "GET")]
-        for operation in [
-            *operations,
-            *unlisted,
+        unlisted = [
+            Operation("/openapi.json", openapi, None, None, 64, "GET"),
             _redirect("/", "dashboard"),
             _redirect("/dashboard/", "../dashboard"),
-        ]:
+        ]
+        for operation in [*operations, *unlisted]:
             path, endpoint = operation.path.encode(), Endpoint(operation, tokens, metrics.routes[operation.path])
             for method in [b"GET", b"HEAD"] if operation.method == "GET" else [b"POST"]:
                 self._endpoints[method, path] = endpoint

@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Callable
-from contextlib import suppress
-from json import dumps, loads
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import json
 
 from pyrec.serve.errors import Malformed, Refusal
-from pyrec.serve.http.requests import UnreadEvents
 
 T = TypeVar("T")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -25,8 +22,8 @@ _KINDS = {
 }
 
 
-def decoder(kind: type[T]) -> Callable[..., T]:
-    """The result takes the JSON, and its place if it is a part of a body."""
+def decoder(kind: type[T], salvage: Callable[[bytes], T | None] | None = None) -> Callable[..., T]:
+    """The result takes the JSON, and its place if it is a part of a body. `salvage` may read what msgspec refuses."""
     decode = json.Decoder(kind).decode
 
     def decode_or_refuse(body: Any, place: str = "") -> T:
@@ -35,21 +32,11 @@ def decoder(kind: type[T]) -> Callable[..., T]:
         except (ValueError, RecursionError) as error:
             if (text := bytes(body)).startswith(_BYTE_ORDER_MARK):
                 return decode_or_refuse(text[3:].lstrip(_BYTE_ORDER_MARK))
-            if kind is UnreadEvents and (events := _split_events(text)):
-                return cast(T, events)
+            if salvage and (salvaged := salvage(text)):
+                return salvaged
             raise _malformation(text) or _refusal(str(error), place) from None
 
     return decode_or_refuse
-
-
-def _split_events(body: bytes) -> UnreadEvents | None:
-    """A browser writes half of an emoji as an escape that msgspec refuses, and that must spoil only its own event."""
-    with suppress(ValueError, RecursionError, TypeError, KeyError):
-        given = loads(body)
-        events = [msgspec.Raw(dumps(event)) for event in given["events"]]
-        if isinstance(given["events"], list):
-            return msgspec.convert(given | {"events": events}, UnreadEvents)
-    return None
 
 
 def _malformation(body: bytes) -> Malformed | None:

@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import UNSET
 
 from pyrec.core import zones
-from pyrec.core.hosting import ItemFacts, ItemRows
+from pyrec.core.hosting import ItemRows
 from pyrec.recommender import Recommender
 from pyrec.serve.messages import (
     AddItems,
@@ -82,7 +82,7 @@ def _slices(n: int, size: int) -> Iterator[slice]:
 def _rows(recommender: Recommender, change: AddItems | UpdateItems) -> ItemRows:
     """An item keeps what it is not given. Times go unchecked, as format 1 took milliseconds."""
     ids = [item.item_id for item in change.items]
-    known = [facts or ItemFacts([]) for facts in recommender.hosting.item_facts(ids)]
+    known = recommender.hosting.facts_or_blanks(ids)
     rows = list(zip(change.items, known, strict=True))
     tags = [facts.tags if item.tags is UNSET else item.tags for item, facts in rows]
     times = np.array([facts.time if item.time is UNSET else item.time for item, facts in rows], np.float64)
@@ -96,7 +96,7 @@ def _rows(recommender: Recommender, change: AddItems | UpdateItems) -> ItemRows:
 def _put_captions(recommender: Recommender, items: list[Labels]) -> None:
     if given := [item for item in items if item.title is not UNSET or item.link is not UNSET]:
         ids = [item.item_id for item in given]
-        known = [facts or ItemFacts([]) for facts in recommender.hosting.item_facts(ids)]
+        known = recommender.hosting.facts_or_blanks(ids)
         captions = [
             (old.title if new.title is UNSET else new.title or "", old.link if new.link is UNSET else new.link or "")
             for new, old in zip(given, known, strict=True)

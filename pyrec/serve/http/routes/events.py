@@ -1,8 +1,11 @@
 """The routes that teach the model."""
 
 import time
+from contextlib import suppress
 from datetime import tzinfo
+from json import dumps, loads
 
+from msgspec import Raw, convert
 from msgspec.structs import replace
 
 from pyrec.core.moments import CLOCK_ERROR
@@ -35,6 +38,7 @@ class EventRoutes:
                 1024,
                 access=feed,
                 described=requests.Events,
+                salvage=_split_events,
             ),
             Operation("/feedback/batch", self.feedback_batch, requests.FeedbackBatch, counted, 64, access=feed),
             Operation("/import", self.import_events, requests.Import, counted, 64),
@@ -158,6 +162,16 @@ def _feedback(given: requests.Feedback, arrived: float, zone: tzinfo | None, ski
         event_id=given.event_id,
         skip_unknown=skip_unknown or given.skip_unknown,
     )
+
+
+def _split_events(body: bytes) -> requests.UnreadEvents | None:
+    """A browser writes half of an emoji as an escape that msgspec refuses, and that must spoil only its own event."""
+    with suppress(ValueError, RecursionError, TypeError, KeyError):
+        given = loads(body)
+        events = [Raw(dumps(event)) for event in given["events"]]
+        if isinstance(given["events"], list):
+            return convert(given | {"events": events}, requests.UnreadEvents)
+    return None
 
 
 def _counted(tally: messages.Tally, n_rows: int, skips: bool) -> Reply:

@@ -38,6 +38,7 @@ class Operation(NamedTuple):
     method: str = "POST"
     access: Access = Access.FULL
     described: type | None = None  # the request as OpenAPI shows it, if the handler reads a part of it by itself
+    salvage: Callable[[bytes], Any] | None = None  # as `decoder` takes it
 
     @property
     def shown_request(self) -> type | None:
