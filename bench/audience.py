@@ -16,7 +16,7 @@ from pyrec import Recommender
 from pyrec.replay.online import learn, opening_recommender, publish
 from pyrec.replay.timeline import Timeline
 from pyrec.sim import NewsWorld, generate_catalogue
-from pyrec.tables.ids import Id
+from pyrec.tables.values.ids import Id
 
 ALERTS, FEWEST_READERS, DAY = 120, 3, 86400
 

@@ -1,5 +1,6 @@
 import doctest
 import re
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -73,6 +74,13 @@ def test_the_api_states_what_is_kept():
     for (what, kept), (start, constants) in zip(rows, KEPT.items(), strict=True):
         assert what.startswith(start)
         assert re.findall(r"\d+(?:,\d{3})*", kept) == [f"{constant(*each):,}" for each in constants], what
+
+
+def test_the_tables_of_columns_are_the_declared_ones(capsys):
+    runpy.run_module("pyrec.tables.schemas")
+    tables = capsys.readouterr().out.split("\n\n")
+    assert len(tables) == 5
+    assert [table for table in tables if table not in text_of("docs/input-files.md")] == []
 
 
 def test_the_install_page_lists_every_extra():

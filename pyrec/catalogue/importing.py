@@ -11,9 +11,11 @@ from pyrec.base.files import File
 from pyrec.catalogue.client import Client, batches
 from pyrec.catalogue.served import Served
 from pyrec.core.moments import CLOCK_ERROR, PAST_SECONDS
-from pyrec.tables.histories import with_histories, with_string_ids
-from pyrec.tables.ids import Id
-from pyrec.tables.log import Log, read_log
+from pyrec.tables.schemas.histories import with_histories, with_string_ids
+from pyrec.tables.schemas.log import Log, read_log
+from pyrec.tables.schemas.users import read_users
+from pyrec.tables.values.ids import Id
+from pyrec.tables.values.known_items import KnownItems
 
 __all__: list[str] = []
 
@@ -42,6 +44,8 @@ def import_file(
     *,
     users: File | None,
     history_columns: Sequence[str] | None,
+    users_id_column: str | None,
+    users_history_column: str | None,
     string_ids: bool,
     timezone: str | None,
     progress: bool,
@@ -50,11 +54,20 @@ def import_file(
 ) -> Imported:
     """`reading` is for `read_log`."""
     served = Served.fetch(client)
-    read = read_log(log, served.items, several_clicks=True, timezone=timezone or served.timezone, **reading)
+    known = KnownItems(served.items, [item.get("link", "") for item in served.items.values()])
+    read = read_log(log, known, timezone=timezone or served.timezone, **reading)
     for note in read.notes:
         announce(note)
     if users is not None:
-        read = with_histories(read, users, history_columns, announce, adds_items=reading["skip_unknown"])
+        histories = read_users(
+            users,
+            item_ids=None if reading["skip_unknown"] else known,
+            columns=history_columns,
+            id_column=users_id_column,
+            history_column=users_history_column,
+            announce=announce,
+        )
+        read = with_histories(read, histories)
     if string_ids or (served.reading and served.reading.string_ids):
         read = with_string_ids(read, of_items=False)  # they are as the server has them already
     kinds = sorted({"strings" if isinstance(event.user, str) else "integers" for event in read.events})
@@ -76,7 +89,7 @@ def import_file(
 def _check(log: Log, path: File) -> None:
     if sum(len(event.clicks) or 1 for event in log.events) + sum(map(len, log.histories.values())) > MOST_EVENTS:
         raise ValueError(f"{path}: at most {MOST_EVENTS:,} clicks and misses can be imported; keep the latest")
-    for user in {*log.histories, *(event.user for event in log.events)}:
+    for user in {*log.histories, *(event.user for event in log.events), *(each.user for each in log.dislikes)}:
         if len(str(user).encode()) > LONGEST_ID:
             raise ValueError(f"{path}: the reader {user!r:.60}... has an id of over {LONGEST_ID:,} bytes")
     if log.times and max(len(event.slate or event.clicks) for event in log.events) > LONGEST_LIST:
@@ -97,4 +110,6 @@ def _rows(log: Log) -> list[dict[str, Any]]:
             rows.append({"user_id": user, "clicked": distinct[start : start + LONGEST_LIST]})
     for event, now in zip(log.events, log.times or (), strict=False):
         rows.append({"user_id": event.user, "clicked": event.clicks, "slate": event.slate or None, "now": now})
+    rows += [{"user_id": user, "clicked": [], "disliked": [item], "now": now} for user, item, _, now in log.dislikes]
+    rows.sort(key=lambda row: row.get("now") or 0)
     return rows

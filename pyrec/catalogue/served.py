@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from pyrec.catalogue.client import Client
-from pyrec.tables.ids import Id
 from pyrec.tables.reading import Reading
+from pyrec.tables.values.ids import Id
 
 __all__: list[str] = []
 

@@ -9,7 +9,7 @@ from pyrec.catalogue.client import MAX_ROW_BYTES, Client, as_json, batches
 from pyrec.catalogue.served import Item, Served
 from pyrec.catalogue.sync_reading import changed_record, misreading, read_as_recorded
 from pyrec.tables.catalogue import Catalogue, CatalogueSource, sendable_text
-from pyrec.tables.ids import Id
+from pyrec.tables.values.ids import Id
 from pyrec.text.record import check_flag
 
 __all__: list[str] = []
@@ -54,7 +54,8 @@ def sync_file(
     for note in catalogue.notes:
         announce(note)
     listed = set(catalogue.ids)
-    missing = [item for item in served.items if item not in listed]
+    drafts = set(map(str, catalogue.drafts))
+    missing = [item for item in served.items if item not in listed and str(item) not in drafts]
     _check_id_types([item for item in catalogue.ids if item not in served.items], missing)
 
     changes = _compare(catalogue, served.items, served.expires_before)
@@ -66,6 +67,8 @@ def sync_file(
     if catalogue.texts is not None:
         _check_sizes(catalogue, changes.added + changes.replaced)
     doubt = _too_many_removed(changes.removed, served) or _cut_row(catalogue, served)
+    # The file itself says so of these, so they go even from a feed, and are no sign that it is cut off.
+    changes.removed += [item for item in served.items if item not in listed and str(item) in drafts]
     if not force and (doubt := doubt or misreading(source, catalogue, served)):
         if not dry_run:
             raise ValueError(f"nothing was changed, because {doubt}")

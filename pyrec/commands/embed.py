@@ -23,6 +23,7 @@ def embed(arguments: argparse.Namespace) -> None:
         text_columns=arguments.text_columns,
         progress=arguments.progress,
         columns=arguments.article_columns,
+        status_column=arguments.status_column,
         announce=say,
     )
     say(f"Wrote {arguments.output}: {counts.encoded:,} articles encoded, {counts.reused:,} reused.")

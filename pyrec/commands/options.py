@@ -7,6 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pyrec.tables.schemas.declared import LOG, USERS
+from pyrec.tables.schemas.roles import Schema
+
 if TYPE_CHECKING:
     from pyrec.tables.catalogue import CatalogueSource
 
@@ -54,18 +57,23 @@ def server_argument(command: argparse.ArgumentParser) -> None:
     )
 
 
+def column_arguments(command: argparse.ArgumentParser, schema: Schema, whose: str) -> None:
+    for role in schema.roles:
+        if role.flag:
+            command.add_argument(role.flag, metavar="NAME", help=f"{whose} column for the {role.title}")
+
+
 def log_arguments(command: argparse.ArgumentParser) -> None:
     """For `replay` and `import`, which read a log alike."""
     add = command.add_argument
     add("log", type=path, metavar="LOG", help="a CSV, JSON lines or Parquet file with a user, an item and a time a row")
     add("--users", type=path, metavar="FILE", help="a table of what users had clicked before the log")
-    add("--user-column", metavar="NAME", help="the log's column of users")
-    add("--item-column", metavar="NAME", help="the log's column of clicked items")
-    add("--time-column", metavar="NAME", help="the log's column of numbers or dates")
-    add("--slate-column", metavar="NAME", help="the log's column of the items shown")
-    add("--outcome-column", metavar="NAME", help="the log's column that says whether a row is a click")
+    column_arguments(command, LOG, "the log's")
+    column_arguments(command, USERS, "in --users, the")
     add("--no-outcome", dest="outcome_column", action="store_const", const="", help="take every row for a click")
     add("--click-value", dest="click_values", action="append", metavar="VALUE", help="a click's outcome; repeatable")
+    add("--shown-value", dest="shown_values", action="append", metavar="VALUE", help="the same for an item shown")
+    add("--dislike-value", dest="dislike_values", action="append", metavar="VALUE", help="the same for a dislike")
     add("--columns", type=names, metavar="A,B,C", help="name the columns of a log that has no header")
     add("--history-columns", type=names, metavar="A,B", help="the same for --users")
     add("--time-format", metavar="FORMAT", help=f"of the log's dates, {TIME_FORMAT_HELP}")
@@ -91,6 +99,8 @@ def text_arguments(command: argparse.ArgumentParser, *, beside_log: bool = False
         metavar="NAME",
         help="a column of text; repeat it to join several (default: headline and description)",
     )
+    command.add_argument("--status-column", metavar="NAME", help="the articles' column that marks drafts")
+    command.add_argument("--keep-drafts", dest="status_column", action="store_const", const="", help="leave no row out")
     encoder_argument(command)
 
 

@@ -9,7 +9,7 @@ from pyrec.contest.episode import Tally
 from pyrec.contest.evaluation import EvaluationResult
 from pyrec.contest.latency import Latency
 from pyrec.contest.training import TrainingResult
-from pyrec.tables.cells import as_cell
+from pyrec.tables.formats.cells import as_cell
 
 
 def write_scores(path: Path, result: EvaluationResult) -> None:

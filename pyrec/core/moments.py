@@ -19,6 +19,9 @@ MAX_TIME_LENGTH = 100
 FURTHEST_ZONE = 14 * 3600  # seconds ahead of UTC
 ORDERS = ("month first", "day first", "year first")
 NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+ISO = re.compile(
+    r"[0-9]{4}-[0-9]{2}-[0-9]{2}([ T][0-9]{2}:[0-9]{2}(:[0-9]{2}([.,][0-9]{1,12})?)?(Z|[-+][0-9:]{2,5})?)?"
+)
 # Other ways to count time. As seconds since the epoch, they would fall in 1970.
 NOT_SECONDS = (
     (30_000, 60_000, "looks like a spreadsheet's count of days; write it as a date"),
@@ -27,7 +30,9 @@ NOT_SECONDS = (
 
 _LOCAL_YEARS = range(2, 9999)  # at either end of the calendar, local time overflows
 _FURTHEST_WALL = 6e10  # seconds from the epoch, within the calendar
-_ISO = re.compile(r"[0-9]{4}[-0-9TW:.,+ ]*Z?")
+_ANY_ISO = re.compile(r"[0-9]{4}[-0-9TW:+ ]*((?<=[0-9]{2}:[0-9]{2}:[0-9]{2})|(?<=T[0-9]{6})|(?![.,]))[.,]?[-0-9:+ ]*Z?")
+# As in 15.03.2024 9.05 or 9h05. It follows a whole day, which may have dots too.
+_DOTTED_CLOCK = re.compile(r"^(\D*\d+\D+\d[^:]*?[ T_]|\d{8}[ T_])(\d\d?)[.h]([0-5]\d)(?:\.([0-5]\d))?(?![\d:])")
 _DIGITS = re.compile(r"(?:19|20)[0-9]{6}(?:[0-9]{4}|[0-9]{6})?")
 _CLOCK = re.compile(
     r"(?<![0-9])(?P<hour>[0-9]{1,2})(?=:[0-9]|\s?[ap]\.?m\b)"
@@ -71,7 +76,9 @@ def readings(text: str) -> Readings:
     text = " ".join(text.replace("\N{MINUS SIGN}", "-").split())
     if NUMBER.fullmatch(text):
         return (digits_date(text),) * len(ORDERS)
-    if _ISO.fullmatch(iso := text.replace(" UTC", "Z")):
+    text = _DOTTED_CLOCK.sub(lambda clock: clock[1] + ":".join(filter(None, clock.groups()[1:])), text)
+    # Python takes any digits after a dot for a fraction of a second, even where there are no seconds.
+    if _ANY_ISO.fullmatch(iso := text.replace(" UTC", "Z")):
         with suppress(ValueError):
             return (datetime.fromisoformat(iso),) * len(ORDERS)
     if not (clock := _CLOCK.search(text)):
@@ -183,7 +190,7 @@ def _text_seconds(text: str, zone: tzinfo) -> float:
 def _days(text: str, may_have_clock: bool = True) -> Readings:
     parts = re.findall(r"[0-9]+|[^\W0-9_]+|[+]", _FILLER.sub(" ", text))
     kinds = "".join({1: "n", 2: "n", 4: "Y", 8: "D"}.get(len(part), "?") if part.isdigit() else "w" for part in parts)
-    clock = " %H %M %S"[: 3 * len(kinds[3:])] if may_have_clock else ""  # as in 15.03.2024 9.05
+    clock = " %H %M %S"[: 3 * len(kinds[3:])] if may_have_clock else ""  # as in 2024-03-15-09-05
     forms = _DAY_FORMS.get(kinds[:3], (None,))
     if kinds[:3] == "nnn" and not re.search("[0-9]{2}-[0-9]{2}-", text):
         forms = (*forms[:2], None)  # a short year comes last, unless the day is laid out as in ISO 8601

@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 from pyrec.core.arguments import as_tags, as_times, as_vectors, index_ids
 from pyrec.evaluate.policies import Articles
 from pyrec.evaluate.slates import Slates
-from pyrec.tables.articles import article_ids
 from pyrec.tables.catalogue import (
     IDS_ALONE,
     Catalogue,
@@ -19,9 +18,9 @@ from pyrec.tables.catalogue import (
     load_catalogue,
     read_article_table,
 )
-from pyrec.tables.chances import ChanceLog
-from pyrec.tables.ids import Id
+from pyrec.tables.schemas.chances import ChanceLog
 from pyrec.tables.table import Table, shown
+from pyrec.tables.values.ids import Id
 
 _DIMENSION = 64  # of vectors that stand for an id or a category
 _IF_NO_TEXT = "give vectors with --vectors, or leave out --items"
@@ -32,17 +31,19 @@ class Items:
 
     def __init__(self, catalogue: Catalogue, log: ChanceLog, *, skip_unknown: bool) -> None:
         self.catalogue, self.ids = catalogue, list(catalogue.ids)
-        self.numbers: dict[Id, int] = {str(item): row for row, item in enumerate(self.ids)}
-        self.numbers.update((item, row) for row, item in enumerate(self.ids))
+        self.numbers = {item: row for row, item in enumerate(self.ids)}
+        self._known = catalogue.known_items()
         for showing in log.showings:
             for item in showing.items:
-                if item not in self.numbers and self.number(item) >= len(catalogue.ids) and not skip_unknown:
+                is_unknown = item not in self.numbers and self.number(item) >= len(catalogue.ids)
+                if is_unknown and not skip_unknown and not self._known.is_left_out(item):
                     problem = f"item {shown.repr(item)} is not in the catalogue; --skip-unknown hides such items"
                     raise log.table.error(showing.row, f"{problem} from the policies")
 
     def number(self, item: Id) -> int:
         if (row := self.numbers.get(item)) is None:
-            row = self.numbers[item] = self.numbers.setdefault(str(item), len(self.ids))
+            known = self._known.find(item)
+            row = self.numbers[item] = self.numbers.setdefault(str(item) if known is None else known, len(self.ids))
             if row == len(self.ids):
                 self.ids.append(item)
         return row
@@ -100,19 +101,20 @@ def read_catalogue(source: CatalogueSource) -> Catalogue:
     """As other commands do, or from columns named item_feature_0 and so on, as Open Bandit has."""
     if Path(source.articles).suffix.lower() == ".npy":
         return load_catalogue(source)
-    table = read_article_table(source)
+    articles = read_article_table(source)
+    table = articles.table
     features = [name for name in table.names if name.startswith("item_feature")]
     if not features or source.vectors or source.text_columns:
-        return catalogue_in(table, source, if_no_text=_IF_NO_TEXT, find_labels=True)
+        return catalogue_in(articles, source, if_no_text=_IF_NO_TEXT, find_labels=True)
     vectors = sum(_feature(table, table.column(name), seed) for seed, name in enumerate(features, 1))
-    ids = article_ids(table, source.id_column)
+    ids = articles.ids()
     rows = (vectors + _unrelated(len(ids), 0)).astype(np.float32)
     return Catalogue(ids, lambda: rows, notes=[f"Item features: {', '.join(features)}."])
 
 
 def _feature(table: Table, column: str, seed: int) -> NDArray[np.floating]:
     """A direction for a number, or one for each category."""
-    cells = table.frame[column].to_numpy(str)
+    cells = table.cells(column).astype(str)
     try:
         values = np.nan_to_num(cells.astype(float), posinf=0, neginf=0)
     except ValueError:

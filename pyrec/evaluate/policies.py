@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyrec.base.plugins import import_named
 from pyrec.recommender import Recommender
-from pyrec.tables.ids import Id
+from pyrec.tables.values.ids import Id
 
 Clicked = Id | list[Id] | None
 

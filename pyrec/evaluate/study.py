@@ -1,7 +1,6 @@
 """`pyrec evaluate`, from records or from files."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from pyrec.base.files import File, check_outputs
 from pyrec.core.arguments import as_time
-from pyrec.core.zones import named_zone
 from pyrec.evaluate.estimators import estimate, observed
 from pyrec.evaluate.items import Items, given_catalogue, logged_catalogue, read_catalogue
 from pyrec.evaluate.policies import Policy, Shadow
@@ -21,11 +19,12 @@ from pyrec.evaluate.walk import walk
 from pyrec.recommender import ItemTags
 from pyrec.replay.plot import check_plot
 from pyrec.tables.catalogue import CatalogueSource
-from pyrec.tables.chances import ChanceLog, LogColumns, read_chances
-from pyrec.tables.formats import collect
-from pyrec.tables.frames import DataFrame, NamedFrame, as_file, is_frame, open_frame
-from pyrec.tables.ids import Id
-from pyrec.tables.service_log import open_log
+from pyrec.tables.formats.frames import DataFrame, NamedFrame, as_file, is_frame, open_frame
+from pyrec.tables.formats.records import collect
+from pyrec.tables.schemas.chances import ChanceLog, read_chances
+from pyrec.tables.schemas.declared import CHANCE, ITEM, OUTCOME, POSITION, SLATE, TIME, USER
+from pyrec.tables.schemas.log_columns import open_events
+from pyrec.tables.values.ids import Id
 
 Chances = Literal["conditional", "marginal"] | None
 
@@ -54,10 +53,10 @@ def evaluate(
     if is_frame(records):
         table = open_frame(NamedFrame(records, "the log"))
     else:
-        table = collect(Path("the log"), enumerate(map(_plain, records), 1), typed=True)
-    if not len(table.frame):
+        table = collect(Path("the log"), map(_plain, records), lambda row: (Path("the log"), f"line {row + 1}"))
+    if not len(table):
         raise ValueError("the log has no rows")
-    log = read_chances(table, LogColumns(), kind=chances)
+    log = read_chances(table, {}, kind=chances)
     if vectors is None and not (item_ids is None and tags is None and times is None):
         raise ValueError("item_ids, tags and times need vectors")
     catalogue = logged_catalogue(log) if vectors is None else given_catalogue(vectors, item_ids, tags, times)
@@ -96,10 +95,9 @@ def evaluate_files(
     check_outputs([plot], [log, items, source.vectors])
     if plot is not None:
         check_plot(plot)
-    named = LogColumns(
-        user_column, item_column, time_column, slate_column, outcome_column, position_column, chance_column
-    )
-    table = replace(open_log(log, named.expected(), columns), zone=named_zone(source.timezone))
+    named = {USER: user_column, ITEM: item_column, TIME: time_column, SLATE: slate_column, OUTCOME: outcome_column}
+    named |= {POSITION: position_column, CHANCE: chance_column}
+    table = open_events(log, named, columns, source.timezone)
     read = read_chances(table, named, kind=chances, time_format=time_format, click_values=click_values or ())
     catalogue = logged_catalogue(read) if items is None else read_catalogue(source)
     for note in (*catalogue.notes, *read.notes):

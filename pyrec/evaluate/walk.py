@@ -9,7 +9,7 @@ from tqdm import tqdm
 from pyrec.evaluate.items import Items
 from pyrec.evaluate.policies import Policy, Shadow
 from pyrec.evaluate.slates import EMPTY, Picks, Slates
-from pyrec.tables.chances import ChanceLog
+from pyrec.tables.schemas.chances import ChanceLog
 
 
 def walk(

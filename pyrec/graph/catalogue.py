@@ -20,10 +20,10 @@ from pyrec.graph.prototypes import Space, from_names
 from pyrec.graph.rows import check_suffix, write_rows
 from pyrec.graph.subjects import find_subjects, subject_names
 from pyrec.tables import Table
-from pyrec.tables.articles import article_ids, article_texts, id_column_in
 from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
-from pyrec.tables.ids import Id, parse_ids
+from pyrec.tables.schemas.articles import ArticleTable
 from pyrec.tables.table import column_key, is_missing, shown
+from pyrec.tables.values.ids import Id, parse_ids
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
 COLUMNS = ("item_id", "category", "confidence", "source")
@@ -59,20 +59,20 @@ def label_file(
     if other and from_labels:
         raise ValueError("--other needs --categories or --clusters")
     category_names = CATEGORY_NAMES if category_column is None else [category_column]
-    table = read_article_table(source, category_names)
-    ids = article_ids(table, source.id_column)
+    articles = read_article_table(source, category_names)
+    table, ids = articles.table, articles.ids()
     if categories is not None:
-        found = _from_names(table, source, *checked_names(categories, other))
+        found = _from_names(articles, source, *checked_names(categories, other))
     elif clusters is not None:
-        found = _from_clusters(table, source, clusters, other, seed)
+        found = _from_clusters(articles, source, clusters, other, seed)
     else:
-        found = _from_labels(table, source, category_names, time_budget, seed)
+        found = _from_labels(articles, source, category_names, time_budget, seed)
 
     labels, missing, confidence = found.given.copy(), found.given < 0, np.ones(len(ids))
     labels[missing], confidence[missing] = found.chances.argmax(axis=1), found.chances.max(axis=1)
     chosen, sources = [found.names[label] for label in labels], np.where(missing, "predicted", "given").tolist()
     filled = table.find(*category_names) if from_labels else None
-    kept, renamed = _kept_columns(table, source, ids, filled) if keep_columns or not from_labels else ({}, [])
+    kept, renamed = _kept_columns(articles, ids, filled) if keep_columns or not from_labels else ({}, [])
     rows = zip(ids, chosen, confidence.round(4).tolist(), sources, *kept.values(), strict=True)
     lines = [*found.notes, *_sizes(found.names, chosen), *renamed]
     lines += write_rows(output, COLUMNS, list(kept), rows, copied=True)
@@ -88,8 +88,9 @@ def _survive_as_text(table: Table, ids: list[Id]) -> bool:
 
 
 def _from_labels(
-    table: Table, source: CatalogueSource, column_names: Sequence[str], time_budget: float, seed: int
+    articles: ArticleTable, source: CatalogueSource, column_names: Sequence[str], time_budget: float, seed: int
 ) -> _Labelling:
+    table = articles.table
     try:
         column = table.column(*column_names)
     except ValueError as error:
@@ -103,14 +104,14 @@ def _from_labels(
     if len(names) == 1:
         raise ValueError(f"{table.path}: the only {column} is {shown.repr(*names)}; label articles of two or more")
     check_size(len(labels), len(names))
-    catalogue = catalogue_in(table, source)
+    catalogue = catalogue_in(articles, source)
     chances, report = classify_space(Space.of(catalogue.vectors(), len(names)), labels, time_budget, seed)
     return _Labelling(names, labels, chances, [*notes, *catalogue.notes, report])
 
 
-def _from_names(table: Table, source: CatalogueSource, names: list[str], rest: str | None) -> _Labelling:
-    check_size(len(table.frame), len(names))
-    catalogue = catalogue_in(table, source)
+def _from_names(articles: ArticleTable, source: CatalogueSource, names: list[str], rest: str | None) -> _Labelling:
+    check_size(len(articles.table), len(names))
+    catalogue = catalogue_in(articles, source)
     anchors, anything = name_vectors(names, source.model_dir)
     vectors, notes = catalogue.vectors(), list(catalogue.notes)
     if vectors.shape[1] != anchors.shape[1]:
@@ -126,29 +127,27 @@ def _from_names(table: Table, source: CatalogueSource, names: list[str], rest: s
     return _Labelling([*names, rest] if rest else names, np.full(len(vectors), -1), chances, notes)
 
 
-def _from_clusters(table: Table, source: CatalogueSource, count: int, other: bool, seed: int) -> _Labelling:
-    n_articles = len(table.frame)
+def _from_clusters(articles: ArticleTable, source: CatalogueSource, count: int, other: bool, seed: int) -> _Labelling:
+    n_articles = len(articles.table)
     if count > min(n_articles, MAX_CLASSES):
         raise ValueError(f"--clusters {count} is more than the {n_articles:,} articles or the limit of {MAX_CLASSES:,}")
     check_size(n_articles, count)
-    catalogue = catalogue_in(table, source)
+    catalogue = catalogue_in(articles, source)
     texts = [""] * n_articles
     if source.text_columns:
-        texts = article_texts(table, source.id_column, source.text_columns)
+        texts = articles.texts()
     else:
         with suppress(ValueError):  # given vectors need no text, and their subjects are then numbered
-            texts = article_texts(table, source.id_column, None)
+            texts = articles.texts()
     chances = find_subjects(Space.of(catalogue.vectors(), count), count, seed, other=other)
     names = subject_names(texts, chances.argmax(axis=1), chances.shape[1] - other)
     notes = [*catalogue.notes, *[f"Distinct subjects found: only {len(names)}."] * (len(names) < count)]
     return _Labelling(names + [OTHER] * other, np.full(n_articles, -1), chances, notes)
 
 
-def _kept_columns(
-    table: Table, source: CatalogueSource, ids: list[Id], filled: str | None
-) -> tuple[dict[str, list[Any]], list[str]]:
+def _kept_columns(articles: ArticleTable, ids: list[Id], filled: str | None) -> tuple[dict[str, list[Any]], list[str]]:
     """The articles' own columns, and a note on each that made way for one of `COLUMNS`."""
-    id_column, frame = id_column_in(table, source.id_column), table.whole().frame
+    id_column, frame = articles.id_column, articles.table.frame
     own, taken = set(map(column_key, COLUMNS)), set(map(column_key, [*COLUMNS, *frame.columns]))
     kept: dict[str, list[Any]] = {}
     notes = []

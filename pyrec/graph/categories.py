@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrec.graph.arrays import Integers
 from pyrec.graph.problem import MAX_CLASSES
-from pyrec.tables.item_labels import MAX_TAG_BYTES
+from pyrec.tables.schemas.labels import MAX_TAG_BYTES
 from pyrec.tables.table import Table, is_missing, shown
 
 # How spreadsheets, databases, R and pandas write a gap, as `class_key` gives it.
@@ -21,8 +21,8 @@ def read_categories(table: Table, column: str) -> tuple[Integers, list[str]]:
     """Each row's place among the names, or -1. A class is named by its commonest spelling."""
     places: dict[str, int] = {}
     spellings: dict[str, Counter[str]] = {}
-    labels = np.full(len(table.frame), -1)
-    for row, cell in enumerate(table.frame[column]):
+    labels = np.full(len(table), -1)
+    for row, cell in enumerate(table.cells(column)):
         if isinstance(cell, list) and len(cell) < 2:
             cell = cell[0] if cell else None
         if is_missing(cell):

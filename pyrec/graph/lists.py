@@ -6,9 +6,10 @@ from collections.abc import Container, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
-from pyrec.tables.formats import DELIMITERS, collect, read_table, text_lines
+from pyrec.tables.formats import JSON_SUFFIXES, PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, read_table
+from pyrec.tables.formats.delimited import DELIMITERS, Chunks, tabulate
+from pyrec.tables.formats.streams import inner_suffix, text_lines
 from pyrec.tables.table import Table, column_key
 
 _HEAD_LINES = 200
@@ -57,13 +58,13 @@ def _read(path: Path, expected: Sequence[str], columns: Sequence[str] | None) ->
         table = read_table(path, expected, columns=columns)
     if not columns:
         return table
-    return replace(table, layout=", ".join([*columns[:4], *["..."] * (len(columns) > 4), "with no header"]))
+    layout = ", ".join([*columns[:4], *["..."] * (len(columns) > 4), "with no header"])
+    return replace(table, layout=layout).noting(f"Read {path.name} as {layout}.")
 
 
 def is_typed(path: Path) -> bool:
     """Whether it is anything but delimited text with rows."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in (".parquet", ".pq", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".ods"):
+    if inner_suffix(path) in (*PARQUET_SUFFIXES, *JSON_SUFFIXES, *WORKBOOK_SUFFIXES):
         return True
     return all(line.lstrip().startswith(("{", "[")) for line in _head(path)[:1])
 
@@ -112,12 +113,13 @@ def _read_plain(path: Path, mark: str | None, columns: Sequence[str] | None) -> 
     rows = ((number, _cells(line, mark)) for number, line in lines if not _COMMENT.match(line))
     names = columns or next(rows, (0, []))[1]
 
-    def record(number: int, cells: list[str]) -> tuple[int, dict[str, Any]]:
-        if len(cells) != len(names):
-            raise ValueError(f"{path}, line {number}: {len(cells)} cell(s), where {len(names)} were expected")
-        return number, dict(zip(names, cells, strict=True))
+    def chunks() -> Chunks:
+        while chunk := list(islice(rows, _HEAD_LINES)):
+            for number, cells in chunk:
+                if len(cells) != len(names):
+                    raise ValueError(f"{path}, line {number}: {len(cells)} cell(s), where {len(names)} were expected")
+            yield [number for number, _ in chunk], [cells for _, cells in chunk]
 
-    table = collect(path, (record(*row) for row in rows), typed=False)
-    if not len(table.frame):
+    if not len(table := tabulate(path, chunks(), names, mark or " ")):
         raise ValueError(f"{path}: the file has no rows")
     return table

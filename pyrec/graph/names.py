@@ -6,7 +6,7 @@ from pyrec.base.files import File
 from pyrec.graph.arrays import Floats, unit_rows
 from pyrec.graph.categories import class_key
 from pyrec.graph.problem import MAX_CLASSES
-from pyrec.tables.item_labels import MAX_TAG_BYTES
+from pyrec.tables.schemas.labels import MAX_TAG_BYTES
 from pyrec.tables.table import shown
 from pyrec.text import embedding
 

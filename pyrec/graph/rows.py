@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pyrec.base.files import replacing
-from pyrec.tables.cells import as_cell
+from pyrec.tables.formats.cells import as_cell
 
 _SIGNED_NUMBER = re.compile(r"-[0-9]+\.[0-9]+|-[1-9][0-9]*")
 

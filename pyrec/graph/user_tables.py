@@ -13,8 +13,9 @@ import pandas as pd
 from pyrec.graph.arrays import Integers
 from pyrec.graph.categories import NO_LABEL, class_key, read_categories
 from pyrec.graph.lists import first_rows, is_typed, read_list, read_wide
-from pyrec.tables.ids import Id, id_column, without_repeats
+from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.table import Table, is_missing, shown
+from pyrec.tables.values.ids import Id, id_column
 
 NODE_NAMES = ("node_id", "node", "node_index", "id", "item_id", "article_id", "user_id", "paper_id", "vertex", "name")
 LABEL_NAMES = ("label", "class", "category", "class_name", "target", "y", "group", "community", "type", "topic")
@@ -126,7 +127,7 @@ def _read_labels(source: GraphSource, nodes: _Nodes, notes: list[str]) -> tuple[
         if labels[first] != labels[row]:
             node = shown.repr(nodes.ids[places[row]])
             raise table.error(row, f"node {node} has another label on {table.place(first)}")
-    notes += [*table.notes(), f"Labels: nodes: {ids}; classes: {column} ({len(classes):,})."]
+    notes += [*table.notes, f"Labels: nodes: {ids}; classes: {column} ({len(classes):,})."]
     rows = list(rows_of.values())
     return places[rows], labels[rows], classes, column
 
@@ -150,13 +151,13 @@ def _read_edges(source: GraphSource, nodes: _Nodes, notes: list[str]) -> pd.Data
         )
     edges = pd.DataFrame({"src_idx": nodes.number(table, start), "dst_idx": nodes.number(table, end)})
     if weight:
-        weights = pd.to_numeric(table.frame[weight], errors="coerce").to_numpy(np.float64)
+        weights = pd.to_numeric(table.cells(weight), errors="coerce").astype(np.float64)
         if not (finite := np.isfinite(weights)).all():
-            cell = table.frame[weight].iloc[row := int(finite.argmin())]
+            cell = table.cells(weight)[row := int(finite.argmin())]
             fault = "is missing" if is_missing(cell) else f"{shown.repr(cell)} is not a finite number"
             raise table.error(row, f"{weight} {fault}")
         edges["edge_weight"] = weights
-    notes += [*table.notes(), f"Edges: {len(edges):,}, from {start} to {end}; weights: {weight or 'none'}."]
+    notes += [*table.notes, f"Edges: {len(edges):,}, from {start} to {end}; weights: {weight or 'none'}."]
     return edges
 
 
@@ -176,7 +177,7 @@ def _read_features(source: GraphSource, label: str, nodes: _Nodes, notes: list[s
     for name in (name for name in table.names if name not in unused):
         columns |= _feature(table, name)
     taken = ", ".join(list(columns)[:8]) + f" and {len(columns) - 8:,} more" * (len(columns) > 8)
-    notes += [*table.notes(), f"Features: nodes: {ids}; values: {taken or 'none'}."]
+    notes += [*table.notes, f"Features: nodes: {ids}; values: {taken or 'none'}."]
     return places, pd.DataFrame(
         {f"feature_{place}": cells for place, cells in enumerate(columns.values())}, range(len(places))
     )
@@ -184,7 +185,7 @@ def _read_features(source: GraphSource, label: str, nodes: _Nodes, notes: list[s
 
 def _feature(table: Table, name: str) -> dict[str, Any]:
     """Numbers or categories, by name. A column of lists of numbers, such as embeddings, gives several."""
-    cells = table.frame[name].to_numpy()
+    cells = table.cells(name)
     if lists := [cell for cell in cells if isinstance(cell, list)]:
         gap = [np.nan] * len(lists[0])
         try:

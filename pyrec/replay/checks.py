@@ -1,5 +1,6 @@
 """Find any fault in a log before the long work starts."""
 
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from pyrec.core.arguments import as_times
 from pyrec.replay.clicks import Times
-from pyrec.tables.ids import Id
-from pyrec.tables.log import Event
+from pyrec.tables.schemas.events import Dislike, Event
+from pyrec.tables.values.ids import Id
 
 
 def checked_events(events: Iterable[Sequence[Any]], rows: Mapping[Id, int]) -> list[Event]:
@@ -28,6 +29,22 @@ def checked_histories(histories: Mapping[Id, Iterable[Id]], rows: Mapping[Id, in
             checked[_user(user)] = list(_items(history, rows))
         except ValueError as error:
             raise ValueError(f"the history of {user!r}: {error}") from None
+    return checked
+
+
+def checked_dislikes(
+    dislikes: Iterable[Sequence[Any]], rows: Mapping[Id, int], n_events: int
+) -> dict[int, list[Dislike]]:
+    """By the number of events before them."""
+    checked: dict[int, list[Dislike]] = {}
+    for number, fields in enumerate(dislikes):
+        try:
+            user, item, after, time = Dislike(*fields)
+            if not 0 <= operator.index(after) <= n_events:
+                raise ValueError(f"it cannot come after {after} of {n_events} events")
+            checked.setdefault(after, []).append(Dislike(_user(user), _items([item], rows)[0], after, time))
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"dislike {number}: {error}") from None
     return checked
 
 

@@ -14,12 +14,13 @@ from pyrec.core.arguments import as_vectors, index_ids
 from pyrec.recommender import ItemTags, Recommender
 from pyrec.replay.baselines import tuned_baselines
 from pyrec.replay.metrics import Metrics, periods
-from pyrec.replay.online import opening_recommender, predict_and_learn, publish, refit_points
+from pyrec.replay.online import learn_dislikes, opening_recommender, predict_and_learn, publish, refit_points
 from pyrec.replay.plot import draw_hit_rates
 from pyrec.replay.timeline import Timeline
-from pyrec.tables.frames import DataFrame, NamedFrame, is_frame
-from pyrec.tables.ids import Id
-from pyrec.tables.log import Event, read_log
+from pyrec.tables.formats.frames import DataFrame, NamedFrame, is_frame
+from pyrec.tables.schemas.events import Event
+from pyrec.tables.schemas.log import read_log
+from pyrec.tables.values.ids import Id
 
 MAX_K = 1000
 USUAL_SLATE_SIZE = 5
@@ -37,6 +38,7 @@ class ReplayResult:
     scored_clicks: int
     unscored_repeats: int
     skipped_rows: int = 0
+    dislikes: int = 0
     timed: bool = False  # whether the events had times
     periods: tuple[float, ...] = ()  # the middle of each of the metrics' `hit_rates`: a time, or an event's number
 
@@ -52,6 +54,8 @@ class ReplayResult:
         ]
         if self.unscored_repeats:
             lines.append(f"Repeated clicks, learned from but not scored (see --repeat): {self.unscored_repeats:,}.")
+        if self.dislikes:
+            lines.append(f"Dislikes, learned from: {self.dislikes:,}.")
         if self.skipped_rows:
             lines.append(f"Rows skipped for unknown items: {self.skipped_rows:,}.")
         if not self.timed:
@@ -75,6 +79,7 @@ def replay(
     times: Iterable[Any] | None = None,
     event_times: Iterable[Any] | None = None,
     histories: Mapping[Id, Iterable[Id]] | None = None,
+    dislikes: Iterable[Sequence[Any]] = (),
     k: int = 10,
     repeat: Literal["never", "learn"] = "never",
     every: int = 1,
@@ -86,6 +91,7 @@ def replay(
     `events` are ``(user, item)`` or ``(user, item, slate)``, oldest first. The item is None for an ignored slate,
     and a list for several clicks. `histories` has what users had clicked before the log, oldest first.
     Or they are a pandas or polars DataFrame, which is read as a file would be, with its times.
+    `dislikes` are ``(user, item, n)``, where n events came before the dislike. Only pyrec learns from them.
     Without `vectors`, the methods know the `item_ids` by their clicks alone.
     `event_times` gives the methods a clock. An item then exists from its entry in `times` or from its first
     appearance in the log, whichever is earlier.
@@ -102,8 +108,9 @@ def replay(
         if event_times is not None:
             raise ValueError("a DataFrame of events has their times in a column, so leave out event_times")
         known = item_ids if item_ids is not None or vectors is None else range(len(as_vectors(vectors)))
-        log = read_log(NamedFrame(events, "the log"), known, several_clicks=True)
+        log = read_log(NamedFrame(events, "the log"), known)
         events, item_ids, event_times = log.events, log.item_ids, log.times
+        dislikes = [*log.dislikes, *dislikes]
         histories = {**log.histories, **(histories or {})}
     timeline = Timeline(
         events,
@@ -113,6 +120,7 @@ def replay(
         times=times,
         event_times=event_times,
         histories=histories,
+        dislikes=dislikes,
         may_repeat=repeat == "learn",
     )
     clicks, predictable, n_events = timeline.clicks, timeline.predictable, len(timeline.events)
@@ -125,6 +133,7 @@ def replay(
     outcomes = predict_and_learn(recommender, timeline, scored, k, set(refit_points(n_events)), progress=progress)
     recommender.exploration = usual_exploration
     publish(recommender, timeline, timeline.arriving().get(2 * n_events))
+    learn_dislikes(recommender, timeline, n_events)
 
     timed, logged, period = timeline.event_times is not None, clicks.events >= 0, periods(clicks.events[scored])
     moments = (clicks.times if timed else clicks.events)[scored]
@@ -139,6 +148,7 @@ def replay(
         clicks=int(logged.sum()),
         scored_clicks=int(scored.sum()),
         unscored_repeats=int((logged & ~predictable).sum()),
+        dislikes=sum(map(len, timeline.dislikes.values())),
         timed=timed,
         periods=tuple(float(np.median(moments[period == each])) for each in range(period[-1] + 1)),
     )

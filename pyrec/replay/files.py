@@ -9,10 +9,10 @@ from pyrec.base.served import check_not_served
 from pyrec.core import zones
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
-from pyrec.tables import read_log, reading
+from pyrec.tables import read_log, read_users, reading
 from pyrec.tables.catalogue import IDS_ALONE, CatalogueSource, load_catalogue, record_catalogue
-from pyrec.tables.frames import DataFrame, as_file
-from pyrec.tables.histories import with_histories, with_string_ids
+from pyrec.tables.formats.frames import DataFrame, as_file
+from pyrec.tables.schemas.histories import with_histories, with_string_ids
 
 
 def replay_files(
@@ -47,6 +47,12 @@ def replay_files(
     history_columns: Sequence[str] | None = None,
     timezone: str | None = None,
     string_ids: bool = False,
+    session_column: str | None = None,
+    shown_values: Sequence[str] | None = None,
+    dislike_values: Sequence[str] | None = None,
+    status_column: str | None = None,
+    users_id_column: str | None = None,
+    users_history_column: str | None = None,
     announce: Callable[[str], None] = lambda note: None,
 ) -> ReplayResult:
     """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
@@ -74,46 +80,59 @@ def replay_files(
         model_dir,
         progress,
     )
-    source = replace(source, article_columns=article_columns, timezone=timezone, string_ids=string_ids)
+    source = replace(
+        source, article_columns=article_columns, timezone=timezone, string_ids=string_ids, status_column=status_column
+    )
     if items is None:
         source.check_unused()
     check_outputs([model, plot], [log, users, items, vectors])
     if plot is not None:
         check_plot(plot)
     catalogue = None if items is None else load_catalogue(source)
+    known = None if catalogue is None else catalogue.known_items()
     timed = read_log(
         log,
-        None if catalogue is None else catalogue.ids,
+        known,
+        session_column=session_column,
         user_column=user_column,
         item_column=item_column,
         time_column=time_column,
         slate_column=slate_column,
         time_format=time_format,
         skip_unknown=skip_unknown,
-        several_clicks=True,
         outcome_column=outcome_column,
         click_values=click_values,
+        shown_values=shown_values,
+        dislike_values=dislike_values,
         columns=columns,
         timezone=timezone,
     )
     for note in (*([IDS_ALONE] if catalogue is None else catalogue.notes), *timed.notes):
         announce(note)
     if users is not None:
-        timed = with_histories(timed, users, history_columns, announce, adds_items=catalogue is None)
+        histories = read_users(
+            users,
+            item_ids=known,
+            columns=history_columns,
+            id_column=users_id_column,
+            history_column=users_history_column,
+            announce=announce,
+        )
+        timed = with_histories(timed, histories)
     timed = with_string_ids(timed) if string_ids else timed
     if all(event.item is None for event in timed.events):
         raise ValueError(f"{log}: the log has no clicks to predict")
 
+    # The text is encoded only now, so that a bad log is reported before the slow step.
     result = replay(
         timed.events,
-        None
-        if catalogue is None
-        else catalogue.vectors(),  # only now, so that a bad log is reported before the slow step
+        None if catalogue is None else catalogue.vectors(),
         timed.item_ids,
         tags=None if catalogue is None else catalogue.tags,
         times=None if catalogue is None else catalogue.times,
         event_times=timed.times,
         histories=timed.histories,
+        dislikes=timed.dislikes,
         k=k,
         repeat=repeat,
         every=every,

@@ -1,6 +1,7 @@
 """Run a recommender through a log as a service would have run it."""
 
 from collections.abc import Container
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pyrec.recommender import Recommender
 from pyrec.replay.clicks import Mask
 from pyrec.replay.metrics import Outcomes, record_slate
 from pyrec.replay.timeline import Timeline
-from pyrec.tables.log import Event
+from pyrec.tables.schemas.events import Event
 
 FIRST_REFIT = 500
 # A refit reads all events so far, so together they read at most growth / (growth - 1) times the log.
@@ -56,6 +57,7 @@ def predict_and_learn(
         if number in refits:
             recommender.refit()
         publish(recommender, timeline, arriving.get(2 * number))
+        learn_dislikes(recommender, timeline, number)
         if number in asked:
             offer = [rows[item] for item in recommender.recommend(event.user, k, now=now)]
             scores = _slate_scores(recommender, event, now) if len(event.slate) > 1 else None
@@ -66,6 +68,12 @@ def predict_and_learn(
         publish(recommender, timeline, arriving.get(2 * number + 1))
         learn(recommender, event, now)
     return outcomes
+
+
+def learn_dislikes(recommender: Recommender, timeline: Timeline, after: int) -> None:
+    for dislike in timeline.dislikes.get(after, ()):
+        with suppress(ValueError):  # the user can block no more
+            recommender.dislike(dislike.user, dislike.item, dislike.time)
 
 
 def _slate_scores(recommender: Recommender, event: Event, now: float | None) -> NDArray[np.float32]:

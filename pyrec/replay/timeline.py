@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from pyrec.core.arguments import as_tags, as_times, as_vectors
 from pyrec.recommender import ItemTags
-from pyrec.replay.checks import checked_events, checked_histories, checked_times
+from pyrec.replay.checks import checked_dislikes, checked_events, checked_histories, checked_times
 from pyrec.replay.clicks import Indices, clicks_of
-from pyrec.tables.ids import Id
+from pyrec.tables.values.clock import wild_times
+from pyrec.tables.values.ids import Id
 
 
 class Timeline:
@@ -30,6 +31,7 @@ class Timeline:
         times: Iterable[Any] | None = None,
         event_times: Iterable[Any] | None = None,
         histories: Mapping[Id, Iterable[Id]] | None = None,
+        dislikes: Iterable[Sequence[Any]] = (),
         may_repeat: bool = False,
     ) -> None:
         self.vectors = None if vectors is None else as_vectors(vectors)
@@ -63,6 +65,7 @@ class Timeline:
         self.events = checked_events(events, self.rows)
         self.event_times = checked_times(event_times, len(self.events))
         self.histories = checked_histories(histories or {}, self.rows)
+        self.dislikes = checked_dislikes(dislikes, self.rows, len(self.events))
         if not any(event.clicks for event in self.events):
             raise ValueError("the log has no clicks to predict")
         self.clicks = clicks_of(self.events, self.rows, self.event_times, self.histories, may_repeat=may_repeat)
@@ -83,6 +86,8 @@ class Timeline:
         end = 2 * len(self.events)
         first = dict.fromkeys(np.unique(self.clicks.items[self.clicks.events < 0]).tolist(), -1)
         for number, event in enumerate(self.events):
+            for dislike in self.dislikes.get(number, ()):
+                first.setdefault(self.rows[dislike.item], 2 * number)
             for item in event.slate or event.clicks:
                 first.setdefault(self.rows[item], 2 * number + (not event.slate))
         appearances: Indices = np.full(len(self.ids), end)
@@ -92,5 +97,6 @@ class Timeline:
         given = np.full(len(self.ids), np.nan) if self.item_times is None else self.item_times
         publications = np.where(given <= event_times[0], -1, 2 * event_times.searchsorted(given))  # NaN sorts last
         self.arrivals = np.minimum(appearances, publications)
-        first_seen = np.append(event_times, np.nan)[appearances // 2]
+        sound = event_times[~wild_times(event_times)]
+        first_seen = np.append(event_times.clip(sound[0], sound[-1]), np.nan)[appearances // 2]
         self.item_times = np.where(np.isnan(given), first_seen, given)

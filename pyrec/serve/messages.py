@@ -65,6 +65,7 @@ class Feedback(Message):
     event_id: Id | None = None
     skip_unknown: bool = False
     imported: bool = False  # from an earlier log; with no time, it is a history
+    disliked: bool = False  # it is imported, and the items in `clicked` were disliked instead
 
     @property
     def is_of_the_feed(self) -> bool:

@@ -13,22 +13,12 @@ from pyrec.base.files import File
 from pyrec.core import zones
 from pyrec.core.fingerprints import fingerprint
 from pyrec.core.moments import held_for_zone
-from pyrec.tables.articles import (
-    LINK_NAMES,
-    LONGEST_LINK,
-    LONGEST_TITLE,
-    article_captions,
-    article_ids,
-    article_texts,
-    check_some_text,
-    id_column_in,
-    open_articles,
-    text_columns_in,
-)
-from pyrec.tables.ids import Id
-from pyrec.tables.item_labels import Labels, count_future
 from pyrec.tables.reading import FLAGS, KEY, Reading
+from pyrec.tables.schemas.articles import ArticleTable, check_some_text, open_articles
+from pyrec.tables.schemas.labels import Labels, count_future
 from pyrec.tables.table import Table
+from pyrec.tables.values.ids import Id
+from pyrec.tables.values.known_items import KnownItems
 from pyrec.tables.vectors import read_vectors
 
 if TYPE_CHECKING:
@@ -61,6 +51,7 @@ class CatalogueSource:
     article_columns: Sequence[str] | None = None  # of a table with no header
     timezone: str | None = None  # of times that name none
     string_ids: bool = False
+    status_column: str | None = None  # empty to keep drafts
 
     @property
     def files(self) -> list[File | None]:
@@ -103,6 +94,10 @@ class Catalogue:
     ending: Ending = "whole"
     titles: list[str] | None = None
     links: list[str] | None = None
+    drafts: Sequence[Id] = ()  # in the file, and left out
+
+    def known_items(self) -> KnownItems:
+        return KnownItems(self.ids, self.links, self.drafts)
 
     def fingerprints(self) -> list[int]:
         """Of each item's text, or of its vector where vectors are given; 0 for no text. Nothing is encoded."""
@@ -155,16 +150,18 @@ def load_catalogue(
     return Catalogue(_typed(range(len(rows)), source), lambda: rows, reading=reading)
 
 
-def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> Table:
+def read_article_table(source: CatalogueSource, other_names: Sequence[str] = ()) -> ArticleTable:
     """For a caller that also wants a column of its own, which has one of `other_names`."""
     labels = filter(None, (*(name.removesuffix(":") for name in source.tag_columns), source.item_time_column))
     names = [*labels, *other_names]
-    table = open_articles(source.articles, source.id_column, source.text_columns, source.article_columns, names)
-    return replace(table, zone=zones.named_zone(source.timezone))
+    articles = open_articles(
+        source.articles, source.id_column, source.text_columns, source.article_columns, source.status_column, names
+    )
+    return replace(articles, table=replace(articles.table, zone=zones.named_zone(source.timezone)))
 
 
 def catalogue_in(
-    table: Table,
+    articles: ArticleTable,
     source: CatalogueSource,
     *,
     if_no_text: str = _GIVE_VECTORS,
@@ -172,7 +169,7 @@ def catalogue_in(
     known: Reading | None = None,
 ) -> Catalogue:
     """As `load_catalogue`, from the result of `read_article_table`."""
-    ids = article_ids(table, source.id_column)
+    table, ids = articles.table, articles.ids()
     labels = _labels(table, source, find_labels, known or Reading())
     reading = Reading(source.flags, labels.tag_columns, labels.time_column, source.vectors is not None, table.is_feed)
     catalogue = partial(
@@ -182,14 +179,15 @@ def catalogue_in(
         times=labels.times,
         reading=replace(reading, string_ids=source.string_ids),
         ending=_ending(table),
-        titles=article_captions(table, ["headline", "title", *(source.text_columns or ["name"])], LONGEST_TITLE),
-        links=article_captions(table, LINK_NAMES, LONGEST_LINK),
+        titles=articles.titles(),
+        links=articles.links(),
+        drafts=_typed(articles.drafts, source),
     )
     if source.vectors is not None:
-        rows = read_vectors(source.vectors, ids, table.frame.index.tolist(), table.repeated_rows)
-        return catalogue(lambda: rows, notes=_notes(table, source, labels))
+        rows = read_vectors(source.vectors, ids, table)
+        return catalogue(lambda: rows, notes=_notes(articles, source, labels))
 
-    texts = article_texts(table, source.id_column, source.text_columns)
+    texts = articles.texts()
     check_some_text(texts, source.articles, if_no_text)
 
     @cache
@@ -198,7 +196,7 @@ def catalogue_in(
 
         return cached_vectors(texts, model_dir=source.model_dir, progress=source.progress)
 
-    return catalogue(encoded, texts, notes=_notes(table, source, labels))
+    return catalogue(encoded, texts, notes=_notes(articles, source, labels))
 
 
 def _typed(ids: Sequence[Id], source: CatalogueSource) -> list[Id]:
@@ -214,7 +212,7 @@ def rounding_warning(ids: Iterable[Id]) -> str | None:
 def _ending(table: Table) -> Ending:
     if not table.is_unended:
         return "whole"
-    *others, last = table.frame.iloc[:, -1]  # a cell that is left off is None, and an empty one is ""
+    *others, last = table.cells(table.names[-1])  # a cell that is left off is None, and an empty one is ""
     return "short" if last is None and others and None not in others else "unended"
 
 
@@ -231,14 +229,11 @@ def _labels(table: Table, source: CatalogueSource, find: bool, known: Reading) -
     return labels
 
 
-def _notes(table: Table, source: CatalogueSource, labels: Labels) -> list[str]:
-    if source.vectors is None:
-        content = f"text: {', '.join(text_columns_in(table, source.id_column, source.text_columns))}"
-    else:
-        content = f"vectors: {source.vectors}"
+def _notes(articles: ArticleTable, source: CatalogueSource, labels: Labels) -> list[str]:
+    content = f"text: {', '.join(articles.text_columns)}" if source.vectors is None else f"vectors: {source.vectors}"
     tags, times = ", ".join(labels.tag_columns) or "none", labels.time_column or "none"
-    notes = [f"Ids: {id_column_in(table, source.id_column)}; {content}; tags: {tags}; times: {times}."]
-    notes += table.notes()
+    notes = [f"Ids: {articles.id_column}; {content}; tags: {tags}; times: {times}."]
+    notes += articles.table.notes
     notes += [f"Passed over the column {reason}" for reason in labels.passed_over]
     if held := count_future(labels.times or ()):
         notes.append(f"Articles dated in the future, and held until then: {held:,}.")

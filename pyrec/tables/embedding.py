@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pyrec.base.files import check_outputs, replacing
-from pyrec.tables.articles import check_some_text, read_texts
+from pyrec.tables.schemas.articles import check_some_text, read_texts
 from pyrec.text.embedding import Counts, counted_vectors
 from pyrec.text.encoder_files import as_model_dir
 
@@ -21,12 +21,18 @@ def embed_file(
     text_columns: Sequence[str] | None = None,
     progress: bool = True,
     columns: Sequence[str] | None = None,
+    status_column: str | None = None,
     announce: Callable[[str], None] | None = None,
 ) -> Counts:
     """Write the articles' vectors as a .npy file, a row for each article in file order."""
     check_outputs([output_path], [articles_path])
     texts = read_texts(
-        articles_path, id_column=id_column, text_columns=text_columns, columns=columns, announce=announce
+        articles_path,
+        id_column=id_column,
+        text_columns=text_columns,
+        columns=columns,
+        status_column=status_column,
+        announce=announce,
     )
     check_some_text(texts, articles_path)
     vectors, counts = counted_vectors(texts, as_model_dir(model, model_dir), progress)

@@ -15,8 +15,9 @@ FLAGS = {
     "tag_column": "--tag-column",
     "item_time_column": "--time-column",
     "item_time_format": "--time-format",
+    "status_column": "--status-column",
 }
-_NONE_FLAGS = {"tag_column": "--no-tags", "item_time_column": "--no-times"}
+_NONE_FLAGS = {"tag_column": "--no-tags", "item_time_column": "--no-times", "status_column": "--keep-drafts"}
 
 
 @dataclass(frozen=True)

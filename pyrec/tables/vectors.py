@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.core.arguments import as_vectors
-from pyrec.tables.ids import Id
+from pyrec.tables.table import Table
+from pyrec.tables.values.ids import Id
 
 
 def read_vectors(
-    path: str | os.PathLike[str], ids: Sequence[Id] | None = None, rows: Sequence[int] = (), repeated_rows: int = 0
+    path: str | os.PathLike[str], ids: Sequence[Id] | None = None, table: Table | None = None
 ) -> NDArray[np.float32]:
     """A row for each of `ids`, or for each of the items 0, 1, 2 and so on.
 
-    If the ids are from `rows` of a table that had `repeated_rows` more, the file may have those too.
+    If rows were left out of the ids' `table`, such as copies and drafts, the file may have those too.
     """
     try:
         # Mapped, so that a damaged header is refused before any memory is taken on its word.
@@ -24,8 +25,9 @@ def read_vectors(
         raise ValueError(f"{path} is not a complete NumPy array of numbers: {error}") from None
     if stored.dtype.kind not in "fiu":
         raise ValueError(f"{path} must hold real numbers, not {stored.dtype}")
-    if repeated_rows and stored.shape[:1] == (len(rows) + repeated_rows,):
-        stored = stored[list(rows)]
+    for earlier in table.earlier_origins if table else ():
+        if table and stored.shape[:1] == earlier.shape:
+            stored = stored[earlier.searchsorted(table.origins)]
     if stored.ndim != 2 or stored.size == 0 or (ids is not None and len(stored) != len(ids)):
         wanted = "each article" if ids is None else f"each of the {len(ids)} articles"
         raise ValueError(f"{path} has shape {stored.shape}; it needs a row for {wanted}")

@@ -9,7 +9,7 @@ from pyrec.replay.clicks import clicks_of
 from pyrec.replay.mean import MeanOfClicks
 from pyrec.replay.metrics import Outcomes, reciprocal_rank
 from pyrec.replay.popularity import Popularity
-from pyrec.tables.log import Event
+from pyrec.tables.schemas.events import Event
 
 N_ITEMS, K = 97, 4
 

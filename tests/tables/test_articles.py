@@ -79,13 +79,13 @@ def test_json_strings_stay_strings(tmp_path):
         ("a.csv", "id,title\n1,a\n1.09951E+12,b\n", "line 3: id '1.09951E+12' looks like a number"),
         ("a.csv", 'id,title\n999,a\n"1,000",b\n', "line 3: id '1,000' looks like a number"),
         ("a.csv", "id,title,views\n1,a,5\nTotal,,5\n", "line 3: id 'Total' looks like a total"),
-        ("a.csv", "sku,title\n1,a\n", "no column named item_id or"),
-        ("a.csv", "id,blurb\n1,a\n", "the columns are 'id', 'blurb'"),
+        ("a.csv", "sku,title\n1,a\n", "no column named item_id, for the id; if it is 'sku', give --id-column sku"),
+        ("a.csv", "id,blurb\n1,a\n", "The columns are 'id', 'blurb'"),
         ("a.json", '{"id": 1}\n{"id": 1.5}', "line 2: id 1.5 is not"),
         ("a.json", '{"id": true}', "line 1: id True is not"),
         ("a.json", '{"id": 1e18}', "line 1: id 1e+18 is not"),
         ("a.json", f'{{"id": {2**63}}}', f"line 1: id {2**63} is not"),
-        ("a.json", '{"id": 1, "title": {"en": "a"}}', "line 1: title {'en': 'a'} is not text"),
+        ("a.json", '{"id": 1, "title": {"da": "a", "en": "b"}}', "line 1: title {'da': 'a', 'en': 'b'} is not text"),
     ],
 )
 def test_bad_articles_name_the_file_and_the_cause(tmp_path, name, text, message):

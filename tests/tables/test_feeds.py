@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 from pyrec.tables import read_articles, read_table
-from pyrec.tables.item_labels import Labels
+from pyrec.tables.schemas.labels import Labels
 
 RSS = """<?xml version="1.0" encoding="UTF-8"?>
 <rss version="2.0"><channel><title>The Daily</title>

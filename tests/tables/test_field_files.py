@@ -54,6 +54,7 @@ def outcomes(column, *cells):
         ("clicks", (2, 0, 1)),
         ("isClick", ("TRUE", "False", "true")),
         ("event_type", ("click", "impression", "Click")),
+        ("type", ("click", "impression", "click")),
         ("action", ("page_view", "skip", "read")),
     ],
 )
@@ -69,7 +70,6 @@ def test_usual_outcomes(save, column, cells):
         ("event", ("click", "view", "click")),
         ("user_clicked", (1, 0, 1)),
         ("y", (1, 0, 1)),
-        ("type", ("click", "impression", "click")),
         ("clicked_at", (5, "", 6)),
         ("label,action", ("1,click", "0,click", "1,click")),
     ],
@@ -101,7 +101,7 @@ def test_a_click_joins_the_slate_that_showed_it(save):
 @pytest.mark.parametrize("fields", [{"clicks": [101, 103]}, {"clicked": "101 103"}, {"labels": [1, 0, 1]}])
 def test_lists_of_clicks(save, fields):
     path = save(json.dumps({"user": 7, "time": 1, "shown": ITEMS, **fields}), "a.jsonl")
-    assert read_log(path, ITEMS, several_clicks=True).events == [(7, (101, 103), (101, 102, 103))]
+    assert read_log(path, ITEMS).events == [(7, (101, 103), (101, 102, 103))]
 
 
 @pytest.mark.parametrize("quoting", [None, csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
@@ -122,7 +122,7 @@ def test_tab_separated_text_keeps_every_row(tmp_path, quoting):
 def test_mind(save):
     news = read_articles(save(NEWS, "news.tsv"))
     assert news.texts[:2] == ['"Never again" "A wet round.', 'A pie It is 9"']
-    log = read_log(save(BEHAVIORS, "behaviors.tsv"), news.ids, several_clicks=True)
+    log = read_log(save(BEHAVIORS, "behaviors.tsv"), news.ids)
     assert log.events == [("U8", "N4", ("N1", "N4")), ("U7", ("N2", "N4"), ("N2", "N3", "N4")), ("U7", "N3", ("N3",))]
     assert log.histories == {"U7": ["N1"]}
     assert log.times[0] == datetime(2019, 11, 9, 13, 30, tzinfo=UTC).timestamp()

@@ -2,8 +2,9 @@ import gzip
 
 import pytest
 
-from pyrec.tables import formats, read_table
-from pyrec.tables.ids import id_column
+from pyrec.tables import read_table
+from pyrec.tables.formats import streams
+from pyrec.tables.values.ids import id_column
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_cell_may_be_as_long_as_a_book(tmp_path):
 
 
 def test_the_size_limit_counts_text_after_unzipping(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_TEXT_BYTES", 1000)
+    monkeypatch.setattr(streams, "MAX_TEXT_BYTES", 1000)
     (tmp_path / "a.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n" * 1000))
     with pytest.raises(ValueError, match="more than 1,000 bytes"):
         read_table(tmp_path / "a.csv.gz")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pyrec.tables.catalogue import CatalogueSource, load_catalogue
-from pyrec.tables.tags import tags_in
+from pyrec.tables.values.tags import tags_in
 
 MAY_1, MAY_3 = 1714521600, 1714694400
 
@@ -36,7 +36,7 @@ def test_a_cell_of_tags(cell, tags):
     assert tags_in(cell) == tags
 
 
-@pytest.mark.parametrize("cell", ["['a', 'b", {"name": "a"}, [["a"]]])
+@pytest.mark.parametrize("cell", ["['a', 'b", {"weight": 1}, [["a"]]])
 def test_a_malformed_cell_of_tags(cell):
     with pytest.raises(ValueError, match="not a list of tags"):
         tags_in(cell)
@@ -61,7 +61,7 @@ def test_columns_are_found_only_on_request(load):
     ("cells", "cause"),
     [
         (["01/05/2024", "03/05/2024"], "--time-format"),
-        ([True, False], "not plain digits or a date"),
+        (["soon", "later"], "not plain digits or a date"),
         ([1999, 2024], "do not look like seconds"),
         ([MAY_1, MAY_3 * 1000], "milliseconds"),
         (["2999-01-01", "2999-01-02"], "future"),
@@ -75,7 +75,7 @@ def test_doubtful_times_are_passed_over(load, cells, cause):
     assert "--time-column published" in found.notes[1]
 
 
-@pytest.mark.parametrize("cell", ["['a", [{"name": "a"}], "x" * 1025, list(range(256)), "\ud83d"])
+@pytest.mark.parametrize("cell", ["['a", [{"weight": 1}], "x" * 1025, list(range(256)), "\ud83d"])
 def test_unreadable_tags_are_passed_over_unless_named(load, cell):
     columns = {"section": ["a", "b"], "tags": ["c", cell]}
     found = load(columns)

@@ -97,20 +97,22 @@ def test_three_formats_agree(read, tmp_path):
 
 def test_rows_of_impressions_are_gathered_into_slates(read):
     log = read("user,item,time,clicked\na,1,5,0\nb,1,5,0\na,2,5,1\na,3,5,1\na,4,5,0\na,1,6,0\n")
-    assert log.events == [("a", 2, (1, 2, 4)), ("a", 3, ()), ("b", None, (1,)), ("a", None, (1,))]
+    assert log.events == [("a", (2, 3), (1, 2, 3, 4)), ("b", None, (1,)), ("a", None, (1,))]
 
 
 def test_a_slate_may_keep_several_clicks(read):
     text = "user,item,time,clicked\na,1,1700000005,0\na,2,1700000005,1\na,3,1700000005,1\na,1,1700000006,0\n"
-    log = read(text, several_clicks=True)
+    log = read(text)
     assert (log.events, log.times) == ([("a", (2, 3), (1, 2, 3)), ("a", None, (1,))], [1700000005, 1700000006])
-    assert read(text).times == [1700000005, 1700000005, 1700000006]
+    assert read(text, several_clicks=True).events == log.events
+    with pytest.raises(ValueError, match="always keeps"):
+        read(text, several_clicks=False)
 
 
 def test_lists_of_clicks_in_three_formats(read, tmp_path):
     frame = pd.DataFrame({"user": "a", "clicked": [[2, 1], [], [3, 9]], "time": [1, 2, 3], "slate": [[1, 2], [4], []]})
     frame.to_parquet(tmp_path / "log.parquet")
-    options = {"several_clicks": True, "skip_unknown": True}
+    options = {"skip_unknown": True}
     expected = [("a", (2, 1), (1, 2)), ("a", None, (4,)), ("a", 3, ())]
     assert read_log(tmp_path / "log.parquet", ITEMS, **options).events == expected
     assert read(frame.to_csv(index=False), **options).events == expected

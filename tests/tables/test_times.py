@@ -9,7 +9,7 @@ from pyrec.core.arguments import as_times
 from pyrec.serve.errors import Refusal
 from pyrec.serve.http import fields
 from pyrec.tables import read_log, read_table
-from pyrec.tables.times import time_keys
+from pyrec.tables.values.times import time_keys
 
 
 def utc(*parts):

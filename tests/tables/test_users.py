@@ -42,7 +42,7 @@ def test_a_broken_history_names_its_line(tmp_path, cell):
 def test_the_catalogue_settles_types_and_exposes_unknown_items(tmp_path):
     assert read_users(with_history(tmp_path, "[1]"), item_ids=["01", "1"]) == {"ann": ["1"]}
     assert read_users(with_history(tmp_path, '["0"]'), item_ids=range(3)) == {"ann": [0]}
-    with pytest.raises(ValueError, match="line 2: the history has item 9, which is not in the catalogue"):
+    with pytest.raises(ValueError, match="line 2: item 9 is not in the catalogue"):
         read_users(with_history(tmp_path, "[1, 9]"), item_ids=range(3))
 
 

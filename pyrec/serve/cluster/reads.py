@@ -8,7 +8,7 @@ from pyrec.core.hosting import ItemFacts
 from pyrec.recommender import Id, Recommender
 from pyrec.serve.cluster.partition import Drawn, Options
 from pyrec.serve.messages import NOBODY, Surface
-from pyrec.tables.tags import tags_in
+from pyrec.tables.values.tags import tags_in
 
 Body = dict[str, Any]  # a part of a reply
 LISTED_AT_ONCE = 1000

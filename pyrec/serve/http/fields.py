@@ -9,7 +9,7 @@ from pyrec.core.moments import IN_MILLISECONDS, PAST_SECONDS, digits_date, text_
 from pyrec.serve.errors import Refusal
 from pyrec.serve.http import requests
 from pyrec.serve.messages import Context
-from pyrec.tables.tags import tags_in
+from pyrec.tables.values.tags import tags_in
 
 _MILLISECONDS = re.compile(r"[0-9]{12,14}(\.[0-9]*)?")
 

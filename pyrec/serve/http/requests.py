@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import UNSET, Meta, Raw, Struct, UnsetType
 
 from pyrec.serve.messages import Surface
-from pyrec.tables.articles import LONGEST_LINK, LONGEST_TITLE
+from pyrec.tables.schemas.articles import LONGEST_LINK, LONGEST_TITLE
 
 MAX_K = 1_000
 MAX_ROWS = 10_000  # users or events in a batch; ids in a list
@@ -127,10 +127,11 @@ class FeedbackBatch(Skipping):
 
 
 class PastEvent(Body):
-    """Without `now`, `clicked` is a history, oldest first."""
+    """Without `now`, `clicked` is a history, oldest first. `disliked` goes alone, with an empty `clicked`."""
 
     user_id: Id
     clicked: SlateItems
+    disliked: SlateItems = []
     slate: SlateItems | None = None
     now: Time | None = None
 

@@ -65,6 +65,10 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
     if isinstance(row, Dislike):
         with suppress(ValueError):  # an unknown item, or a reader who can block no more, spoils no batch
             recommender.dislike(row.user_id, row.item_id, row.now)
+    elif row.disliked:
+        for item in row.clicked:
+            with suppress(ValueError):
+                recommender.dislike(row.user_id, item, row.now)
     elif row.imported:
         if not set(items_of(row)).difference(recommender.hosting.unknown_items(items_of(row))):
             return  # it would only add a reader
@@ -93,7 +97,7 @@ def learn(recommender: Recommender, row: Feedback | Dislike) -> None:
 
 def new_import(row: Feedback, keys: RecentKeys) -> list[Joined]:
     """No key has the slate, which loses its items as they leave the catalogue, or the type that a file gave an id."""
-    moment = key_of(str(row.user_id), row.now)
+    moment = key_of(str(row.user_id), row.now, *["dislike"] * row.disliked)
     clicked = [item for item in row.clicked if keys.add(key_of(moment, item))]
     if not row.clicked:
         return [row] if keys.add(moment) else []

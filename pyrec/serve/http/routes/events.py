@@ -67,11 +67,19 @@ class EventRoutes:
             for given in body.events:
                 if given.now is None and given.slate is not None:
                     raise Refusal("a slate needs now")
-                whole = requests.Feedback(given.user_id, given.clicked, given.slate, now=given.now, logged=True)
+                if given.disliked and (given.clicked or given.slate is not None):
+                    raise Refusal("dislikes need an event of their own")
+                whole = requests.Feedback(
+                    given.user_id, given.disliked or given.clicked, given.slate, now=given.now, logged=True
+                )
                 row = _feedback(whole, 0, self._router.zone, True)
                 if (row.now or 0) > time.time() + CLOCK_ERROR:
                     raise Refusal("now is in the future")
-                rows.append(replace(row, now=None if given.now is None else row.now, imported=True))
+                rows.append(
+                    replace(
+                        row, now=None if given.now is None else row.now, imported=True, disliked=bool(given.disliked)
+                    )
+                )
         except Refusal as refusal:
             raise _in_row(len(rows), refusal) from None
         return await self._learn(messages.TakeFeedback(rows), len(rows), True)

@@ -1,0 +1,1 @@
+"""Tables to articles, users and logs. `declared.py` says which columns each has."""
