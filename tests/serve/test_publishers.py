@@ -211,3 +211,13 @@ def test_every_field_in_the_openapi_file_has_a_description(server):
     fields = [field for schema in schemas.values() for field in schema.get("properties", {}).values()]
     assert len(fields) > 200 and all(field["description"].endswith(".") for field in fields)
     assert "rejected" in json.dumps(schemas)
+
+
+def test_an_import_teaches_dislikes_once(served, start, tmp_path, capsys):
+    server, path = start(served), tmp_path / "log.csv"
+    path.write_text("user,item,time,signal\nann,3,2024-05-01,like\nann,4,2024-05-02,dislike\n")
+    for counts in "2 new", "0 new":
+        assert command(server, "import", path) == 0 and counts in capsys.readouterr().out
+    kept = server.ok("/users/export", user_id="ann")
+    assert (kept["clicked"], kept["disliked"]) == ([3], [4])
+    assert server.post("/import", events=[{"user_id": 1, "clicked": [1], "disliked": [2]}])[0] == 422

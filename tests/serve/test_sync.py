@@ -323,3 +323,14 @@ def test_a_row_that_is_cut_off_does_not_open_the_paywall(start, sync):
     assert "1 relabelled" in sync(server.port, cut(whole[:-4] + "\n"))
     assert "1 added, 0 replaced, 1 relabelled" in sync(server.port, cut(whole + "\n3,2024-05-02,paid"))
     assert "1 relabelled" in sync(server.port, cut(whole + "\n3,2024-05-02,free"), "--force")
+
+
+def test_an_article_that_goes_back_to_being_a_draft_is_removed(start, sync):
+    rows = [{"id": item, "status": "publish", "tags": "news, paid" if item else "news"} for item in range(3)]
+    server = start(built(write(rows, VECTORS[:3])))
+    assert server.ok("/recommend", user_id=1, exclude_tags="sport, paid")["items"] == [0]
+    rows[1]["status"] = "draft"
+    assert "1 removed" in sync(server.port, write(rows[:2], VECTORS[:2]), "--keep-missing")
+    assert sorted(labels(server)) == [0, 2]
+    assert "1 added" in sync(server.port, write(rows, VECTORS[:3]), "--keep-drafts")
+    assert "3 unchanged" in sync(server.port, write(rows, VECTORS[:3]))

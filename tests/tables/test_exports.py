@@ -291,6 +291,7 @@ def test_an_articles_tags_are_not_its_rows(save):
     ("cell", "text"),
     [
         ("<figure><img src='a'><figcaption>Photo</figcaption></figure><p>A<br>b&nbsp;&amp; c</p>", "A b & c"),
+        ("&lt;b&gt;Escaped&lt;/b&gt; once more", "Escaped once more"),
         ('[caption id="1"]<img src="a"> Photo[/caption]Words', "Words"),
         *((plain, plain) for plain in ("2 < 3 > 1", "Why <div> and List<B> differ", "AT&T ?a=1&copy=2")),
     ],

@@ -62,7 +62,8 @@ def test_agrees_with_a_padded_float32_batch(encoder, files):
 
 
 def test_agrees_with_the_reference_vectors(encoder, shared):
-    texts = read_articles(shared / "data/ag_news.jsonl.gz").texts[::100]
+    rows = read_articles(shared / "data/ag_news.jsonl.gz").table[::100]  # the reference kept their markup
+    texts = (rows["headline"] + " " + rows["short_description"]).tolist()
     expected = np.load(shared / "data/ag_news_vectors.npz")["vectors"][::100].astype(np.float32)
     cosines = (encoder.encode(texts) * expected).sum(axis=1) / np.linalg.norm(expected, axis=1)
     assert cosines.mean() > 0.99

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -50,10 +51,14 @@ def _counted_index(schema: Any, n_rows: int) -> Iterable[tuple[str, Column]]:
 
 
 def _cells(arrow: Any, column: Any) -> Iterable[Any]:
+    if arrow.types.is_timestamp(column.type):  # NumPy converts them five times as fast as Arrow
+        walls = column.to_numpy(zero_copy_only=False).astype("M8[us]").tolist()
+        zone = UTC if column.type.tz else None
+        return (
+            OutOfRange(str(column.type)) if type(wall) is int else wall.replace(tzinfo=zone) if zone and wall else wall
+            for wall in walls
+        )
     try:
-        if arrow.types.is_timestamp(column.type):
-            # A time with a zone or with nanoseconds takes ten times as long to convert one by one.
-            column = column.cast(arrow.timestamp("us", column.type.tz and "UTC"), safe=False)
         values: list[Any] = column.to_pylist()
     except (OverflowError, ValueError):
         return map(_value, column)

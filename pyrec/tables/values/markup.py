@@ -17,8 +17,11 @@ _SHORTCODE = re.compile(r"\[(caption|embed)\b[^][]*][^[]*\[/\1]|\[(gallery|audio
 
 
 def plain_text(text: str) -> str:
-    """Text that is not HTML stays as it is, but for entities such as &amp;."""
-    return from_html(text) if "<" in text and _MARKUP.search(text) else without_entities(text)
+    """Text that is not HTML stays as it is, but for entities such as &amp;. A scraped feed's HTML may be escaped."""
+    if "<" in text and _MARKUP.search(text):
+        return from_html(text)
+    plain = without_entities(text)
+    return from_html(plain) if plain != text and _MARKUP.search(plain) else plain
 
 
 def without_entities(text: str) -> str:
