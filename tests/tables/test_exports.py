@@ -85,6 +85,7 @@ def test_dislikes_are_not_clicks():
         (("THUMBS_UP", "Thumbs Down", "not_interested"), [(1, ())], [2, 3]),
         (("read", "star", "scroll", "hidden"), [(1, ())], [4]),
         (("Product Viewed", "add_to_cart", "purchase"), [(1, ())], []),
+        (("read", "not_read"), [(1, (1,)), (None, (2,))], []),
         (("clicks", "carts", "orders"), [(1, ())], []),
         (("article_impression", "article_clicked"), [(None, (1,)), (2, ())], []),
         (("clicked", "skipped"), [(1, (1,)), (None, (2,))], []),
@@ -95,13 +96,31 @@ def test_a_column_of_feedback_is_known_by_its_values(save, values, events, disli
     assert ([event[1:] for event in log.events], [each.item for each in log.dislikes]) == (events, disliked)
 
 
-@pytest.mark.parametrize("values", [("like", "dislike", "meh"), (1, -1, 1), ("view", "click", "view")])
+@pytest.mark.parametrize("columns", ["event,feedback", "clicked,reaction"])
+def test_a_dislike_beside_a_usual_column(save, columns):
+    log = read_log(save(kinds(columns, "click,like", "click,dislike")), ITEMS)
+    assert ([event.item for event in log.events], [each.item for each in log.dislikes]) == ([1], [2])
+
+
+@pytest.mark.parametrize(
+    ("column", "values"), [("feedback", ("helpful", "not_helpful")), ("rating", ("up", "down")), ("is_like", (1, 0))]
+)
+def test_opinions_in_unknown_words_stop_the_reader(save, column, values):
+    with pytest.raises(ValueError, match=f"--outcome-column {column}"):
+        read_log(save(kinds(column, *values)), ITEMS)
+
+
+@pytest.mark.parametrize(
+    "values", [("like", "dislike", "meh"), ("click", "odd", "report"), (1, -1, 1), ("view", "click", "view")]
+)
 def test_unclear_feedback_names_its_column(save, values):
     with pytest.raises(ValueError, match="signal"):
         read_log(save(kinds("signal", *values)), ITEMS)
 
 
-@pytest.mark.parametrize("values", [("display", "email", "cpc"), ("search", "share", "direct"), (1, 0, 1)])
+@pytest.mark.parametrize(
+    "values", [("display", "email", "cpc"), ("search", "detail", "cart"), ("Comment", "Watch", "show"), (1, 0, 1)]
+)
 def test_other_columns_are_not_feedback(save, values):
     assert pairs(read_log(save(kinds("medium", *values)), ITEMS)) == [("u", 1), ("u", 2), ("u", 3)]
 
@@ -114,7 +133,7 @@ def test_values_in_any_language_can_be_named(save):
 
 def test_a_column_of_flags_for_dislikes(save):
     log = read_log(save(kinds("is_click,is_hate", "1,0", "0,1")), ITEMS)
-    assert ([event.item for event in log.events], [each.item for each in log.dislikes]) == ([1, None], [2])
+    assert ([event.item for event in log.events], [each.item for each in log.dislikes]) == ([1], [2])
 
 
 @pytest.mark.parametrize("options", [{"click_values": ["view"]}, {}])
@@ -206,6 +225,9 @@ def test_ways_to_write_tags(save, column, cell, tags):
         ("Status", "active", "Draft"),
         ("post_status", "publish", "trash"),
         ("Published", "TRUE", "FALSE"),
+        ("published", "WAHR", "FALSCH"),
+        ("status", "Live", "Trashed"),
+        ("meta.status", "live", "draft"),
         ("draft", "false", "true"),
         ("Type", "variable", "variation"),
     ],
@@ -260,6 +282,7 @@ TAGS = [{"id": str(n), "name": "Tag", "description": "About"} for n in range(3)]
 @pytest.mark.parametrize(
     "document",
     [
+        {"entries": POSTS, "photographs": TAGS},
         {"posts": POSTS, "meta": {"page": 1}},
         {"id": "site", "title": "Town Notes", "description": "Local", "items": POSTS},
         {"db": [{"data": {"tags": TAGS, "posts": POSTS}}]},
@@ -464,3 +487,46 @@ def test_the_logs_go_through_replay(log, clicks, tmp_path, capsys):
     assert main(["replay", *map(str, [EXPORTS / log, *files]), "--no-progress"]) == 0
     assert f"of {clicks} clicks scored" in capsys.readouterr().out
     assert Recommender.load(tmp_path / "m").n_items == 4
+
+
+def test_a_placeholder_is_no_session_and_a_name_is_no_null(save):
+    log = read_log(save("user,session_id,device_id,item,time\n,-1,a,1,1\n,-1,b,2,2\nNan,5,c,3,3\n"), ITEMS)
+    assert pairs(log) == [("a", 1), ("b", 2), ("Nan", 3)]
+
+
+def test_a_session_and_a_slate_may_be_nested(save):
+    row = {
+        "user_id": None,
+        "item_id": 1,
+        "time": T,
+        "context": {"session_id": "s"},
+        "properties": {"impressions": [1, 2]},
+    }
+    assert read_log(save([row]), ITEMS).events == [("s", 1, (1, 2))]
+
+
+def test_an_odd_cell_among_flags_keeps_only_its_article_back(save):
+    assert read_articles(save("id,title,published\n1,a,1\n2,b,0\n3,c,#REF!\n")).ids == [1]
+
+
+def test_each_article_has_the_first_description_that_it_has(save):
+    rows = [{"id": 1, "title": "A", "content_text": "one"}, {"id": 2, "title": "B", "content_html": "<p>two</p>"}]
+    assert read_articles(save(rows)).texts == ["A one", "B two"]
+
+
+def test_lists_of_numbers_need_no_brackets(save):
+    log = read_log(save(f'session,item_ids,timestamps\n1,"214,215",{T} {T + 9}\n2,216,{T + 5}\n'), None)
+    assert pairs(log) == [(1, 214), (2, 216), (1, 215)]
+    assert pairs(read_log(save('session,item_ids\n1,"214,215"\n'), None)) == [(1, 214), (1, 215)]
+
+
+def test_a_parameter_that_names_a_product_is_no_tracking(save):
+    ids, rows = ["https://a.example/p?ref=1", "https://a.example/q"], ["p?ref=2", "q?ref=home"]
+    log = read_log(save("user,url,time\n" + "".join(f"u,/{row},1\n" for row in rows)), ids, skip_unknown=True)
+    assert pairs(log) == [("u", ids[1])]
+
+
+def test_a_feed_in_the_larger_form_of_its_encoding(tmp_path):
+    feed = '<?xml version="1.0" encoding="ISO-8859-1"?><feed><entry><title>\u201cA\u201d</title></entry></feed>'
+    (tmp_path / "a.xml").write_bytes(feed.encode("cp1252"))
+    assert read_articles(tmp_path / "a.xml").ids == ["\u201cA\u201d"]

@@ -95,6 +95,7 @@ def _article(entry: Element) -> dict[str, Any]:
     row["categories"] = [
         name for tag in _children(entry, *_TAGS) if (name := tag.get("term") or _value(tag) or tag.get("label"))
     ]
+    row["categories"] += [tag for words in _children(entry, "itunes:keywords") for tag in _value(words).split(",")]
     if any(_value(control) == "yes" for control in _children(entry, "app:control")):
         row["status"] = "draft"
     return {name: cell for name, cell in row.items() if cell or name in ("id", "title", "summary")}

@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding\s*=\s*['"]([\w.-]+)""")
+# Writers declare these and use the larger ones, as browsers know.
+_SUPERSETS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "shift_jis": "cp932", "euc_kr": "cp949"}
 _TO_MEND = re.compile(
     r"<!\[CDATA\[.*?(?:\]\]>|\Z)|<!--.*?(?:-->|\Z)|&(#[0-9]{1,8};|#[xX][0-9a-fA-F]{1,6};|\w{1,32};)?|[\0-\x08\x0b\x0c\x0e-\x1f]",
     re.DOTALL,
@@ -33,7 +35,7 @@ def _decoded(path: Path, data: bytes) -> str:
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     encoding = "utf-16" if is_wide else declared[1].decode() if declared else "utf-8-sig"
     try:
-        return data.decode(encoding)
+        return data.decode(_SUPERSETS.get(codecs.lookup(encoding).name, encoding))
     except (UnicodeError, LookupError) as error:
         raise ValueError(
             f"{path}: the feed is not in the encoding that it declares ({error}); save it as UTF-8"

@@ -18,6 +18,7 @@ from pyrec.tables.schemas.nesting import unnested
 from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Table, shown
+from pyrec.tables.values.addresses import is_address
 from pyrec.tables.values.ids import Id, id_column, unique_ids
 from pyrec.tables.values.markup import plain_text
 from pyrec.tables.values.nulls import is_null
@@ -44,7 +45,7 @@ class ArticleTable:
     table: Table
     named_id: str | None
     named_texts: Sequence[str]
-    drafts: Sequence[Id] = ()  # the ids of the rows that were left out
+    drafts: Sequence[Id] = ()  # the ids and links of the rows that were left out
 
     @property
     def id_column(self) -> str:
@@ -142,6 +143,7 @@ def open_articles(
     named = {ID: named_id, TEXT: next(iter(named_texts), None)}
     table = read_table(path, [*ARTICLES.header_names(named), *named_texts, *other_names], columns=columns)
     table = unnested(table, ARTICLES, named)
+    table = table if named_texts else _with_every_description(table)
     ids = ID.find(table, named_id)
     texts = [*filter(None, map(table.find, named_texts))] or _usual_texts(table)
     labels = [*filter(None, map(table.find, (*other_names, *TAGS.names, *PUBLISHED.names, *STATUS.names)))]
@@ -153,12 +155,24 @@ def open_articles(
     if is_draft.all():
         raise ValueError(f"{table.path}: every row is {why}")
     drafts = list(compress(id_column(table, ids), is_draft)) if ids else []
+    drafts += filter(is_address, table.cells(link)[is_draft]) if (link := LINK.find(table)) else ()
     return ArticleTable(table.without(is_draft, f"Rows left out as {why}"), named_id, named_texts, drafts)
 
 
 def check_some_text(texts: list[str], path: str | os.PathLike[str], advice: str = "") -> None:
     if not any(text.strip() for text in texts):
         raise ValueError(f"{path}: no article has any text to encode; {advice}".removesuffix("; "))
+
+
+def _with_every_description(table: Table) -> Table:
+    """An article that lacks the best kind of description may have another."""
+    if len(columns := list(DESCRIPTION.find_all(table))) < 2:
+        return table
+    cells = table.cells(columns[0]).copy()
+    for other in columns[1:]:
+        if (lacking := np.fromiter(map(is_null, cells), bool)).any():
+            cells[lacking] = [cell if isinstance(cell, str) else None for cell in table.cells(other)[lacking]]
+    return table.with_cells(columns[0], cells)
 
 
 def _usual_texts(table: Table) -> list[str]:

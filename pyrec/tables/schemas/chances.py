@@ -18,8 +18,9 @@ from pyrec.tables.schemas.declared import (
     TIME,
     USER,
 )
-from pyrec.tables.schemas.feedback import Chosen, find_outcomes, read_feedback
+from pyrec.tables.schemas.feedback import Chosen, read_feedback
 from pyrec.tables.schemas.kinds import Kind
+from pyrec.tables.schemas.outcomes import find_outcomes
 from pyrec.tables.schemas.readers import read_readers
 from pyrec.tables.schemas.roles import Named, Role, column_of
 from pyrec.tables.table import Table, is_missing, shown

@@ -35,9 +35,7 @@ def no_lists(table: Table) -> IdLists:
 
 def listed_items(table: Table, column: str) -> IdLists:
     values, places = table.distinct(column)
-    is_absent = [cell in ("NA", "None", "N/A") for cell in values.cells(column)]
-    cells = [None if absent else cell for cell, absent in zip(values.cells(column), is_absent, strict=True)]
-    return IdLists(values, id_lists(values.with_cells(column, cells), column), places)
+    return IdLists(values, id_lists(values, column), places)
 
 
 def clicked_items(table: Table, column: str, known: KnownItems) -> IdLists:
@@ -52,8 +50,10 @@ def clicked_items(table: Table, column: str, known: KnownItems) -> IdLists:
             return 1
         if is_no_value(text) or text in ("-1", "-1.0"):
             return 0
-        members = re.split(r"\s*[;|]\s*|,\s+|\s+", text)  # 1,234 may be one number
-        is_plural = column.endswith("s") and not (is_address(text) and not all(map(is_address, members)))
+        is_plural = column.endswith("s") and not is_address(text)
+        # Under a singular name, 1,234 may be one number.
+        members = re.split(r"\s*[;|,]\s*|\s+" if is_plural else r"\s*[;|]\s*|,\s+|\s+", text)
+        is_plural |= len(members) > 1 and all(map(is_address, members))
         return 1 + (
             text[0] + text[-1] == "[]" or (len(members) > 1 and (is_plural or all(each in known for each in members)))
         )

@@ -18,6 +18,8 @@ NOT_LIVE = (
         "auto-draft",
         "pending",
         "in review",
+        "needs review",
+        "not published",
         "scheduled",
         "future",
         "private",
@@ -27,7 +29,7 @@ NOT_LIVE = (
     ),
     *("inactive", "disabled", "archived", "expired", "trash", "deleted", "removed", "inherit"),
 )
-NOT_ARTICLES = ("variation", "product_variation", "revision", "attachment", "nav_menu_item")
+NOT_ARTICLES = ("variation", "product_variation", "nav_menu_item")
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -60,7 +62,8 @@ def _are_times(cells: Sequence[Any]) -> bool:
 
 
 def _are_flags(cells: Sequence[Any]) -> bool:
-    return all(word_of(cell) in FLAGS or is_no_value(cell) for cell in cells)
+    given = [cell for cell in cells if not is_no_value(cell)]
+    return 2 * sum(word_of(cell) in FLAGS for cell in given) > len(given)
 
 
 def _are_lists(cells: Sequence[Any]) -> bool:
@@ -82,8 +85,9 @@ ID = Role(
     "id",
     "--id-column",
     _names("item_id article_id news_id movie_id product_id id post_id content_id story_id handle"),
-    "An integer or a string. With no such column, the link or a pandas index is the id.",
-    hint=r"(id|sku|key|code|slug|handle|number|asin|isbn|unnamed_0)$",
+    "An integer or a string. With no such column, the link, or else the index of a DataFrame or a Parquet file, is "
+    "the id.",
+    hint=r"^(?!author|user|category|section|parent|site).*(id|sku|key|code|slug|handle|number|asin|isbn)$",
     fits=_are_distinct,
     holds_ids=True,
 )
@@ -102,7 +106,7 @@ DESCRIPTION = Role(
         "short_description description abstract summary text body content genres "
         "content_text excerpt post_content content_html body_html body_(html) html"
     ),
-    "Text or HTML. An article's text is its headline, a space and its description.",
+    "Text or HTML. An article's text is its headline, a space and the first of these that it has.",
 )
 TEXT = Role(
     "text", "--text-column", HEADLINE.names + DESCRIPTION.names, "", "title|head|name|desc|text|body|blurb", _are_prose
@@ -129,8 +133,8 @@ PUBLISHED = Role(
 STATUS = Role(
     "status",
     "--status-column",
-    _names("status post_status state publish_status publication_status visibility"),
-    f"An article is left out if this is {_listed(NOT_LIVE)}, or a flag that is false, 0 or -1.",
+    _names("status post_status state publish_status publication_status visibility privacy_status"),
+    f"An article is left out if this is {_listed(NOT_LIVE)}, or if the column has flags and this one is not true or 1.",
     hint="stat|publi",
     fits=_are_flags,
     doubtful_names=_names("published is_published active is_active visible is_visible enabled"),
@@ -197,9 +201,10 @@ ITEM = Role(
         "click_article_id content_id post_id story_id video_id aid article_id_fixed article_ids"
     ),
     "An id or an address, or a list of them. Beside a slate, an empty cell or -1 means no click.",
-    hint="item|article|product|content|story|post|page|doc|sku|track|song|book|object|target|what",
+    hint="item|article|product|content|story|post|page|doc|sku|track|song|book|object|target|what|url",
     fits=_are_addresses,
-    doubtful_names=_names("url page_url page_location page_path page path link"),
+    unless_empty=("items",),  # Google Analytics has it in every event, for shops
+    doubtful_names=_names("url current_url $current_url page_url page_location page_path page path link"),
     holds_ids=True,
 )
 TIME = Role(

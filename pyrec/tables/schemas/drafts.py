@@ -10,8 +10,9 @@ from pyrec.tables.schemas.declared import DRAFT, NOT_ARTICLES, NOT_LIVE, STATUS,
 from pyrec.tables.schemas.kinds import FLAGS, Kind, word_of
 from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Table
+from pyrec.tables.values.nulls import is_no_value
 
-_NOT_LIVE, _NOT_ARTICLES = set(map(word_of, NOT_LIVE)), set(map(word_of, NOT_ARTICLES))
+_NOT_LIVE, _NOT_ARTICLES = tuple(map(word_of, NOT_LIVE)), set(map(word_of, NOT_ARTICLES))
 
 
 def find_drafts(table: Table, status_column: str | None) -> dict[str, NDArray[np.bool_]]:
@@ -23,7 +24,7 @@ def find_drafts(table: Table, status_column: str | None) -> dict[str, NDArray[np
         tests |= dict.fromkeys(TYPE.find_all(table), lambda cell: word_of(str(cell).partition(",")[0]) in _NOT_ARTICLES)
     for column in STATUS.find_all(table) if status_column is None else filter(None, [status_column]):
         column = column_of(table, STATUS, column)
-        tests[column] = _is_off if STATUS.fit(table, column) else lambda cell: word_of(cell) in _NOT_LIVE
+        tests[column] = _is_off if STATUS.fit(table, column) else lambda cell: word_of(cell).startswith(_NOT_LIVE)
     marks = {}
     for column, test in tests.items():
         values, places = table.distinct(column)
@@ -32,4 +33,5 @@ def find_drafts(table: Table, status_column: str | None) -> dict[str, NDArray[np
 
 
 def _is_off(cell: Any) -> bool:
-    return FLAGS.get(word_of(cell)) is Kind.SHOWN or word_of(cell) in _NOT_LIVE
+    """An odd cell among flags keeps its article back, since a leak is the worse mistake."""
+    return FLAGS.get(word_of(cell)) is not Kind.CLICK and not is_no_value(cell)

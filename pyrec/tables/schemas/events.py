@@ -59,7 +59,7 @@ def join_clicks_to_slates(ordered: list[Entry], seconds: Sequence[float] | None)
         if showing is None or (seconds and seconds[row] - seconds[ordered[showing][0]] > ANSWER_SECONDS):
             continue
         slate = ordered[showing][1].slate
-        if not set(event.clicks) <= set(slate):
+        if not all(item in slate for item in event.clicks[1:]):
             continue
         if moved.setdefault(showing, place) == place:
             del joined[showing]

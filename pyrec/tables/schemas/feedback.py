@@ -1,27 +1,21 @@
-"""Find the column of a log that says what kind of feedback each row is, and read it."""
+"""Read the column of a log that says what kind of feedback each row is."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.tables.schemas.declared import CLICK_NAMES, COUNT_NAMES, EVENT_NAMES, OUTCOME
+from pyrec.tables.schemas.declared import COUNT_NAMES, EVENT_NAMES
 from pyrec.tables.schemas.kinds import FLAGS, Kind, kind_of, word_of
-from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Cells, Table, as_cells, column_key, distinct, shown
+from pyrec.tables.values.structures import as_list
 
-# Flags under such a name may say which rows are clicks, or something else.
-_SUSPECT = re.compile(
-    r".*(click|label|outcome|event|action|engage|feedback|respon|reward|target|convert|conversion|vote|thumb).*"
-    r"|y|(is|was|has)?(read|opened|viewed|liked|selected|chosen|tapped|skipped|ignored|positive|relevant)"
-    r"|type|kind|status|result|activity|verb"
-)
-_CLICK_TIME = re.compile(r"click(ed)?(at|time|timestamp|ts|date)")
-_ANSWER = re.compile("skip|ignore|miss|no[nt]?click|unclicked")
-_WAYS_OUT = "or give --no-outcome if every row is a click"
+CLICK_TIME = re.compile(r"click(ed)?(at|time|timestamp|ts|date)")
+_ANSWER = re.compile("skip|ignore|miss|no[nt]?click|unclicked|notread|unread")
+_OF_OPINIONS = re.compile("feedback|react|vote|thumb")  # there, a negative is a dislike
+WAYS_OUT = "or give --no-outcome if every row is a click"
 
 
 class Chosen(NamedTuple):
@@ -41,25 +35,6 @@ class Feedback(NamedTuple):
     flags: Cells | None  # where a row has a list, whether each item of its slate was clicked
     are_events: bool  # a click is a row of its own, after the row that showed its item
     notes: Sequence[str] = ()
-
-
-def find_outcomes(table: Table, name: str | None, chosen: Chosen, taken: Collection[str | None]) -> list[str]:
-    """The column `name`, none if it is empty, or those that are found and not `taken` if it is None."""
-    if name is not None:
-        return [column_of(table, OUTCOME, name)] if name else []
-    usual = list(OUTCOME.find_all(table, taken))
-    flagged = [column for column in usual if column_key(column) in map(column_key, CLICK_NAMES)]
-    free = [column for column in table.all_columns if column not in taken]
-    if columns := flagged[:1] or usual or [column for column in free if _holds_kinds(table, column, chosen)]:
-        return columns
-    if any(chosen):
-        raise ValueError(f"{table.path}: --click-value needs a column of outcomes; name it with --outcome-column")
-    if doubtful := next((column for column in free if _may_be_outcomes(table, column)), None):
-        raise ValueError(
-            f"{table.path}: the column {doubtful!r} may say which rows are clicks; "
-            f"if it does, give --outcome-column {doubtful}, {_WAYS_OUT}"
-        )
-    return []
 
 
 def names_events(table: Table, column: str) -> bool:
@@ -83,46 +58,9 @@ def _is_word(word: str) -> bool:
     return word[:1].isalpha() and word not in FLAGS
 
 
-def _holds_kinds(table: Table, column: str, chosen: Chosen) -> bool:
-    """By its values: "search" and "display" alone may be where a reader came from, but "dislike" cannot."""
-    named, is_suspect = chosen.kinds(), _SUSPECT.fullmatch(column_key(column))
-
-    def kinds_in(cells: Collection[Any]) -> Counter[Kind | None]:
-        counts = Counter[Kind | None]()
-        for cell, count in Counter(cell for cell in cells if isinstance(cell, str) and cell).items():
-            counts[kind_of(cell) if cell.isdigit() else named.get(word_of(cell), kind_of(cell))] += count
-        return counts
-
-    sampled = kinds_in(table.sample(column))
-    if not sampled.keys() - {None} or (not is_suspect and 2 * sampled[None] > sampled.total()):
-        return False
-    kinds = kinds_in(table.cells(column)).keys() - {None}
-    is_telling = (
-        bool(kinds & {Kind.CLICK, Kind.VIEW, Kind.APPROVAL})
-        and len(kinds) > 1
-        and (is_suspect or kinds != {Kind.APPROVAL, Kind.OTHER})
-    )
-    return bool(
-        is_telling or Kind.DISLIKE in kinds or (is_suspect and (Kind.SHOWN in kinds or (named and Kind.CLICK in kinds)))
-    )
-
-
-def _may_be_outcomes(table: Table, column: str) -> bool:
-    is_suspect = _SUSPECT.fullmatch(key := column_key(column))
-    if not _CLICK_TIME.fullmatch(key) and not all(word_of(cell) in ("", *FLAGS) for cell in table.sample(column)):
-        return False
-    words = set(map(word_of, table.distinct(column)[0].cells(column)))
-    if _CLICK_TIME.fullmatch(key):
-        return "" in words and len(words) > 1
-    return len(words) > 1 and words <= {"", *FLAGS} and (bool(is_suspect) or words == {"1", "-1"})
-
-
 def _read(table: Table, column: str, chosen: Chosen) -> Feedback:
     values, places = table.distinct(column)
-    cells = [
-        re.findall(r"[^][,\s]+", cell) if isinstance(cell, str) and cell.startswith("[") else cell
-        for cell in values.cells(column)
-    ]
+    cells = [cell if (listed := as_list(cell)) is None else listed for cell in values.cells(column)]
     lists = [cell if isinstance(cell, list) else [cell] for cell in cells]
     sizes = np.fromiter(map(len, lists), np.intp)
     members = as_cells(member for each in lists for member in each)
@@ -158,9 +96,10 @@ def _meanings(table: Table, column: str, cells: Cells, rows: NDArray[np.intp], c
     def known(cell: Any, word: str) -> Kind | None:
         if word in named or by_numbers:
             return named.get(word, Kind.SHOWN)
-        if _CLICK_TIME.fullmatch(key) or (is_count and word.isdigit()):
+        if CLICK_TIME.fullmatch(key) or (is_count and word.isdigit()):
             return Kind.SHOWN if word in ("", "0") else Kind.CLICK
-        return FLAGS.get(word, kind_of(cell))
+        is_against = word in ("-1", "negative") and _OF_OPINIONS.search(key)
+        return Kind.DISLIKE if is_against else FLAGS.get(word, kind_of(cell))
 
     kinds = list(map(known, cells, words))
     if chosen.clicks:
@@ -181,7 +120,7 @@ def _meanings(table: Table, column: str, cells: Cells, rows: NDArray[np.intp], c
                 "whether the row is "
                 f"a click. Its values include {shown.repr(cells[:6].tolist())}; name each that is a click with "
                 "--click-value, or "
-                f"another column with --outcome-column, {_WAYS_OUT}",
+                f"another column with --outcome-column, {WAYS_OUT}",
             )
     return [settled.get(kind, kind) for kind in kinds if kind is not None]
 

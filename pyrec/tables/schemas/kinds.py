@@ -25,9 +25,11 @@ WORDS = {
     ),
     Kind.SHOWN: (
         "impression imp shown show display exposure expose inview served seen skip ignore miss noclick nonclick "
-        "notclicked unclicked viewitemlist listview"
+        "notclicked unclicked notread unread viewitemlist listview"
     ),
-    Kind.DISLIKE: "dislike downvote thumbsdown thumbdown hide hidden notinterested hate showless lesslikethis dismiss",
+    Kind.DISLIKE: (
+        "dislike downvote thumbsdown thumbdown hide hidden notinterested hate showless lesslikethis dismiss block"
+    ),
     Kind.VIEW: "view",
     Kind.APPROVAL: (
         "like love star upvote thumbsup thumbup fav favorite favourite bookmark save share comment commentcreated "
@@ -40,14 +42,22 @@ WORDS = {
         "identify close exit pause print"
     ),
 }
+# These say that a column of any name is feedback. The others, such as search and watch, may be anything.
+TELLING = (
+    *("click", "read", "pageview", "view", "like", "thumbsup", "addtocart", "purchase"),
+    *("impression", "skip", "notclicked", "dislike", "downvote", "thumbsdown", "notinterested"),
+)
 # A column of these alone may be about anything, so they count only where its name or a flag says that it is feedback.
 FLAGS = {
     **dict.fromkeys(("1", "true", "t", "yes", "y", "positive", "up"), Kind.CLICK),
     **dict.fromkeys(("0", "-1", "false", "f", "no", "n", "negative"), Kind.SHOWN),
+    # As spreadsheets in other languages save TRUE and FALSE.
+    **dict.fromkeys(("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "sand", "sant"), Kind.CLICK),
+    **dict.fromkeys(("falsch", "faux", "falso", "onwaar", "falsk", "falskt"), Kind.SHOWN),
     "down": Kind.DISLIKE,
 }
 
-_KINDS = {word: kind for kind, words in WORDS.items() for word in words.split()}
+KINDS = {word: kind for kind, words in WORDS.items() for word in words.split()}
 _NOUNS = re.compile(r"articles?|items?|products?|content|story|post|news|page|video|recommendations?|recs?|event|user")
 _ENDING = re.compile(r"(?<=(.))\1ed$|ed$|d$|s$")
 
@@ -58,16 +68,17 @@ def word_of(cell: Any) -> str:
     return re.sub(r"[.,]0+$", "", text) if re.fullmatch(r"-?[\d.,]+", text) else re.sub(r"[\s_$:.-]+", "", text.lower())
 
 
+def usual_word(cell: Any) -> str:
+    """The one of `WORDS` behind a value such as "clicks", "thumbs_down" or "Article Viewed", or else empty."""
+    word = word_of(cell) if isinstance(cell, str) and len(cell) <= 40 else ""
+    stems = (word, _NOUNS.sub("", word))
+    return next(
+        (form for stem in stems for form in (stem, _ENDING.sub("", stem), stem.removesuffix("d")) if form in KINDS), ""
+    )
+
+
 def kind_of(cell: Any) -> Kind | None:
-    """Of a word such as "clicks", "thumbs_down" or "Article Viewed". None for any other, and for a flag."""
-    if not isinstance(cell, str) or len(cell) > 40:
-        return None
-    word = word_of(cell)
-    for stem in word, _NOUNS.sub("", word):
-        for form in stem, _ENDING.sub("", stem), stem[:-1] if stem.endswith("ed") else stem:
-            if form in _KINDS:
-                return _KINDS[form]
-    return None
+    return KINDS.get(usual_word(cell))
 
 
 def manual() -> str:

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 
 from pyrec.tables.formats.service_log import has_service_fields, unseen_rows
 from pyrec.tables.schemas import choices
-from pyrec.tables.schemas.declared import DISLIKED, ITEM, OUTCOME, SLATE, TIME, USER
+from pyrec.tables.schemas.declared import ITEM, OUTCOME, SLATE, TIME, USER
 from pyrec.tables.schemas.events import Dislike, Event, join_clicks_to_slates, slates_by_moment
-from pyrec.tables.schemas.feedback import Chosen, Feedback, find_outcomes, names_events, read_feedback
-from pyrec.tables.schemas.kinds import FLAGS, Kind, word_of
+from pyrec.tables.schemas.feedback import Chosen, Feedback, names_events, read_feedback
+from pyrec.tables.schemas.kinds import Kind
 from pyrec.tables.schemas.log_columns import LogColumns, find_columns, open_events, row_for_each_time
+from pyrec.tables.schemas.outcomes import find_dislikes, find_outcomes
 from pyrec.tables.schemas.readers import check_readers, read_readers
 from pyrec.tables.table import Cells, Rows, Table, are_none, as_cells, distinct
 from pyrec.tables.values.clock import Clock, read_clock
@@ -83,7 +84,7 @@ def read_log(
     kinds = feedback.kinds if feedback else np.full(len(table), Kind.CLICK, np.int8)
     events = _events(table, found, users, items, members, kinds, feedback)
     rows, ordered = _in_order(events, order, found, feedback, clock)
-    dislikes = _dislikes(table, users, items, kinds, order, rows, clock)
+    dislikes = _dislikes(users, items, kinds, order, rows, clock)
     if not ordered and not dislikes:
         raise ValueError(f"{table.path}: none of its items is in the catalogue")
 
@@ -107,14 +108,20 @@ def read_log(
 def _with_feedback(table: Table, found: LogColumns, name: str | None, chosen: Chosen) -> tuple[Table, Feedback | None]:
     """The rows that are feedback on an item, and what each says."""
     name = "" if name is None and has_service_fields(table) else name
-    if not (columns := find_outcomes(table, name, chosen, [*found, DISLIKED.find(table)])):
-        return table, None
-    if found.item and not found.slate and names_events(table, columns[0]):
+    columns = find_outcomes(table, name, chosen, found)
+    if columns and found.item and not found.slate and names_events(table, columns[0]):
         # An analytics tool also logs events that are about no item, such as the start of a session.
         values, places = table.distinct(found.item)
         lacking = np.fromiter(map(is_no_value, values.cells(found.item)), bool)[places]
         table = table if lacking.all() else table.without(lacking, "Events with no item, left out")
-    feedback = read_feedback(table, columns, chosen)
+    marks = find_dislikes(table, [*found, *columns]) if found.item and name != "" else {}
+    if not columns and not marks:
+        return table, None
+    every_row = Feedback("none", np.full(len(table), Kind.CLICK, np.int8), None, are_events=True)
+    feedback = read_feedback(table, columns, chosen) if columns else every_row
+    for column, rows in marks.items():
+        feedback.kinds[rows] = Kind.DISLIKE
+        table = table.noting(f"Dislikes, by the column {column}: {rows.sum():,}.")
     kept = feedback.kinds != Kind.OTHER
     if not kept.any():
         raise ValueError(
@@ -211,13 +218,9 @@ def _in_order(
 
 
 def _dislikes(
-    table: Table, users: Cells, items: Cells, kinds: NDArray[np.int8], order: Rows, event_rows: Rows, clock: Clock
+    users: Cells, items: Cells, kinds: NDArray[np.int8], order: Rows, event_rows: Rows, clock: Clock
 ) -> list[Dislike]:
-    disliked = kinds == Kind.DISLIKE
-    if column := DISLIKED.find(table):
-        values, places = table.distinct(column)
-        disliked |= np.array([FLAGS.get(word_of(cell)) is Kind.CLICK for cell in values.cells(column)])[places]
-    rows = order[disliked[order]]
+    rows = order[kinds[order] == Kind.DISLIKE]
     after = clock.keys[event_rows].searchsorted(clock.keys[rows], "right").tolist()
     times = [None] * len(rows) if clock.seconds is None else clock.seconds[rows].tolist()
     return [

@@ -1,9 +1,8 @@
 """Open a log, give it a row for each event, and find its columns."""
 
-import json
 import os
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any, NamedTuple
@@ -17,7 +16,9 @@ from pyrec.tables.schemas.declared import CLICK_NAMES, COUNT_NAMES, HISTORY, ITE
 from pyrec.tables.schemas.nesting import unnested
 from pyrec.tables.schemas.roles import Named, require
 from pyrec.tables.table import Table
-from pyrec.tables.values.ids import quoted_members
+from pyrec.tables.values.structures import as_list
+
+_NUMBERS = re.compile(r"[0-9]++([ ,;|]++[0-9]++)*+")
 
 
 class LogColumns(NamedTuple):
@@ -70,12 +71,12 @@ def find_columns(table: Table, named: Named) -> LogColumns:
 
 def row_for_each_time(table: Table, columns: LogColumns) -> Table:
     """A line for each user or session may have a list of times, and lists of the same length beside it."""
-    if not columns.time or not any(_as_list(cell) is not None for cell in table.sample(columns.time)[:20]):
+    if not columns.time or not any(map(_is_list_of_times, table.sample(columns.time)[:20])):
         return table
     sizes = [len(_as_list(cell) or ()) for cell in table.cells(columns.time)]
     events = table.take(np.arange(len(table)).repeat(sizes))
     for name in table.all_columns:
-        if name != columns.history and any(_as_list(cell) for cell in table.sample(name)[:20]):
+        if name not in (columns.history, columns.user) and any(_as_list(cell) for cell in table.sample(name)[:20]):
             lists = [_as_list(cell) or [] for cell in table.cells(name)]
             if (wrong := np.not_equal(list(map(len, lists)), sizes)).any() and name == columns.item:
                 raise table.error(int(wrong.argmax()), f"{name} and {columns.time} are lists of different lengths")
@@ -86,17 +87,14 @@ def row_for_each_time(table: Table, columns: LogColumns) -> Table:
     return events
 
 
+def _is_list_of_times(cell: Any) -> bool:
+    """Not of 1,712,050,000 or 20240402 0930."""
+    return as_list(cell) is not None or bool(re.fullmatch(r"[0-9]{9,}([ ,;|]+[0-9]{9,})+", str(cell)))
+
+
 def _as_list(cell: Any) -> list[Any] | None:
-    """Also of a list as JSON, Python or NumPy prints it."""
-    if not isinstance(cell, str):
-        return cell if isinstance(cell, list) else None
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return None
-    with suppress(ValueError, RecursionError):
-        return list(json.loads(cell))
-    with suppress(ValueError, SyntaxError):
-        return quoted_members(cell[1:-1])
-    return cell[1:-1].replace(",", " ").split()
+    """Beside a list of times, one of numbers needs no brackets."""
+    return re.split(r"[ ,;|]+", cell) if isinstance(cell, str) and _NUMBERS.fullmatch(cell) else as_list(cell)
 
 
 def _are_0_and_1(table: Table, column: str) -> bool:

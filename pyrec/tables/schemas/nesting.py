@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pyrec.tables.formats.records import collect, members_of
-from pyrec.tables.schemas.declared import ITEM, SLATE, USER
+from pyrec.tables.schemas.declared import ITEM, OUTCOME, SLATE, STATUS, USER
 from pyrec.tables.schemas.roles import Named, Schema
 from pyrec.tables.table import Column, Table, column_name
 from pyrec.tables.values.structures import as_object, as_structure
@@ -17,31 +17,36 @@ from pyrec.tables.values.structures import as_object, as_structure
 MAX_DEPTH = 4
 MAX_FIELDS = 256  # an object with more is a map, whose keys are data
 # The field that stands for its object, as in WordPress's {"rendered": ...} and MongoDB's {"$oid": ...}.
-_VALUE_FIELDS = (
-    "rendered",
-    "raw",
-    "text",
-    "value",
-    "main",
-    "$t",
-    "$oid",
-    "$date",
-    "$numberlong",
-    "_seconds",
-    "name",
-    "id",
-)
+_VALUE_FIELDS = ("rendered", "raw", "text", "value", "main", "$t", "$oid", "$date", "_seconds", "name", "id", "videoid")
 # These have ids and names of their own, which are not the article's.
 _ASIDE = re.compile(
     r"(^|[._])(authors?|users?|images?|photos?|media|multimedia|thumbnails?|attachments?|tags?|categor(y|ies)|sections?|topics?"
-    r"|variants?|variations|options|comments|links|related|brand|publisher|site|feed|entities|included|schema)$|^source$"
+    r"|variants?|variations|options|comments|links|related|brand|publisher|site|feed|entities|included|schema|assets|errors)$|^source$"
 )
-_ROWS = re.compile(r"(^|\.)(items|data|results|posts|articles|stories|products|entries|records|rows|hits|docs)$")
+_ROWS = re.compile(
+    r"(^|\.)(items|data|results|posts|articles|stories|products|entries|records|rows|hits|docs|episodes|videos)$"
+)
+_OF_THE_ROW = (
+    "meta",
+    "metadata",
+    "properties",
+    "attributes",
+    "fields",
+    "frontmatter",
+    "status",
+)  # objects about the row itself
 
 
 def unnested(table: Table, schema: Schema, named: Named) -> Table:
     """With a column such as user.id for each nested field, and with the rows and names that fit the schema best."""
-    return _best(_flattened(table), schema, named, MAX_DEPTH)
+    table = _best(_flattened(table), schema, named, MAX_DEPTH)
+    for prefix in (*_OF_THE_ROW, *("context", "user") * schema.inherits):
+        inner = _lifted(table, prefix)
+        lacking = [role for role in schema.roles if role is not OUTCOME and not role.find(table)]
+        extra = [column for role in lacking for column in role.find_all(inner)]
+        extra += STATUS.find_all(inner, table.all_columns) if STATUS in schema.roles else ()
+        table = replace(table, derived={**table.derived, **{name: inner.all_columns[name] for name in extra}})
+    return table
 
 
 def _best(table: Table, schema: Schema, named: Named, depth: int) -> Table:
@@ -49,13 +54,16 @@ def _best(table: Table, schema: Schema, named: Named, depth: int) -> Table:
     is_complete = found == len(schema.needs)
     if not depth or (is_complete and len(table) > 1):
         return table
-    lists = [name for name in table.all_columns if _holds_rows(table, name)]
-    if is_complete:  # a lone object may have an id and a title of its own, around its rows
-        inner = (_exploded(table, name, schema) for name in lists if _ROWS.search(name))
-    elif schema.inherits or len(table) == 1 or not found:
-        inner = (_exploded(table, name, schema) for name in lists if schema.inherits or not _ASIDE.search(name))
-    else:
-        inner = (_exploded(table, name, schema) for name in lists if _ROWS.search(name))
+    # Only the table's own lists: those around it have been tried.
+    own = (name for name in table.all_columns if name in table.columns or name.partition(".")[0] in table.columns)
+    lists = [name for name in own if (schema.inherits or not _ASIDE.search(name)) and _holds_rows(table, name)]
+    if not schema.inherits:
+        # A lone object may have an id and a title of its own, around its rows.
+        likely = [name for name in lists if _ROWS.search(name)]
+        lists = likely if likely or is_complete or (found and len(table) > 1) else lists
+    elif is_complete:
+        lists = [name for name in lists if _ROWS.search(name)]
+    inner = (_exploded(table, name, schema, named) for name in lists)
     prefixes = dict.fromkeys(name.rpartition(".")[0] for name in table.all_columns if "." in name and not is_complete)
     lifted = (_lifted(table, prefix) for prefix in prefixes if schema.inherits or not _ASIDE.search(prefix))
     others = chain((_best(each, schema, named, depth - 1) for each in inner if len(each)), lifted)
@@ -143,7 +151,7 @@ def _holds_rows(table: Table, name: str) -> bool:
     return any(_members(table, cell) for cell in table.sample(name)[:20])
 
 
-def _exploded(table: Table, name: str, schema: Schema) -> Table:
+def _exploded(table: Table, name: str, schema: Schema, named: Named) -> Table:
     """A row for each object in the column's lists."""
     lists = [_members(table, cell) for cell in table.cells(name)]
     parents = np.arange(len(table)).repeat(list(map(len, lists)))
@@ -154,6 +162,11 @@ def _exploded(table: Table, name: str, schema: Schema) -> Table:
 
     rows = _flattened(collect(table.path, chain.from_iterable(lists), locate))
     rows = replace(rows, typed=table.typed, notes=table.notes, zone=table.zone, is_feed=table.is_feed)
+    by_path = {
+        each: rows.find(each[len(name) + 1 :]) for each in named.values() if each and each.startswith(f"{name}.")
+    }
+    paths = {path: rows.all_columns[column] for path, column in by_path.items() if column}
+    rows = replace(rows, derived={**rows.derived, **paths}).noting(f"The rows are those in {name}.")
     if not schema.inherits:
         return rows
     own = dict(rows.derived)

@@ -1,5 +1,7 @@
 """Who each row of a log is from, where some rows name no user."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from pyrec.tables.schemas.declared import STAND_IN
@@ -8,7 +10,8 @@ from pyrec.tables.table import Cells, Table, are_none, as_cells, is_missing, sho
 from pyrec.tables.values.ids import id_column
 from pyrec.tables.values.nulls import is_nobody
 
-_PLACEHOLDERS = ("0", "0.0", "-1", "-1.0", "00000000-0000-0000-0000-000000000000")
+_NO_SESSION = ("-1", "-1.0", "00000000-0000-0000-0000-000000000000")
+_PLACEHOLDERS = ("0", "0.0", *_NO_SESSION)
 
 
 def read_readers(table: Table, column: str, named_stand_in: str | None = None) -> tuple[Cells, list[str]]:
@@ -21,7 +24,7 @@ def read_readers(table: Table, column: str, named_stand_in: str | None = None) -
     for other in stand_ins:
         if not (lacking := are_none(readers)).any():
             break
-        ids = _ids(table.take(lacking), other, has_stand_in=False)
+        ids = _ids(table.take(lacking), other, has_stand_in=False, no_ones=_NO_SESSION)
         if not lacking.all():  # session 7 is not user 7
             users = set(map(str, set(readers)))
             ids = as_cells(
@@ -47,7 +50,7 @@ def check_readers(table: Table, column: str, readers: Cells) -> None:
         )
 
 
-def _ids(table: Table, column: str, *, has_stand_in: bool) -> Cells:
+def _ids(table: Table, column: str, *, has_stand_in: bool, no_ones: Collection[str] = ()) -> Cells:
     values, places = table.distinct(column)
     cells = values.cells(column)
     is_someone = ~np.fromiter(map(is_nobody, cells), bool)
@@ -55,6 +58,7 @@ def _ids(table: Table, column: str, *, has_stand_in: bool) -> Cells:
     counts = np.bincount(places)
     if has_stand_in and (counts == counts.max()).sum() == 1 and str(cells[counts.argmax()]).strip() in _PLACEHOLDERS:
         is_someone[counts.argmax()] = False
+    is_someone &= np.array([str(cell).strip() not in no_ones for cell in cells], bool)
     ids = np.empty(len(values), object)
     ids[is_someone] = as_cells(id_column(values.take(is_someone), column))
     return ids[places]

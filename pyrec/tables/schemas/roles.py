@@ -20,12 +20,19 @@ class Role:
     hint: str = "$^"  # a pattern for other names that such a column may have
     fits: Fits | None = None  # whether a column's cells look right
     doubtful_names: tuple[str, ...] = ()  # found after `names`, and only if the cells fit
+    unless_empty: tuple[str, ...] = ()  # those of `names` that count only if the column has something in it
     holds_ids: bool = False  # then, of an object, the field id is meant
+
+    @property
+    def usual_name(self) -> str:
+        return next(name for name in self.names if name.count("_") < 2)
 
     def find_all(self, table: Table, taken: Collection[str | None] = ()) -> Iterator[str]:
         for name in (*self.names, *self.doubtful_names):
             column = self.answering_to(table, name)
-            if column and column not in taken and (name in self.names or self.fit(table, column)):
+            if not column or column in taken or (name in self.unless_empty and not table.sample(column)):
+                continue
+            if name in self.names or self.fit(table, column):
                 yield column
 
     def find(self, table: Table, named: str | None = None, taken: Collection[str | None] = ()) -> str | None:
@@ -50,7 +57,7 @@ class Role:
             names = [named] if named else self.names
             likeness = max(SequenceMatcher(None, column_key(name), column_key(column)).ratio() for name in names)
             return (
-                (4 if named else 2) * (likeness > 0.75)
+                (4 if named else 2) * (likeness > 0.8)
                 + 2 * self.is_hinted(column)
                 + self.fit(table, column)
                 + likeness / 2
@@ -96,7 +103,7 @@ def require(table: Table, found: Mapping[Role, str | None], named: Named, needs:
     for role in lacking:
         guess = guesses[role]
         advice = f"if it is {shown.repr(guess)}, give {role.flag} {guess}" if guess else f"name it with {role.flag}"
-        faults.append(f"no column named {named.get(role) or role.names[0]}, for the {role.title}; {advice}")
+        faults.append(f"no column named {named.get(role) or role.usual_name}, for the {role.title}; {advice}")
     if faults:
         raise ValueError(f"{table.path}: {'. There is '.join(faults)}. {table.description()}")
 

@@ -63,7 +63,7 @@ def wild_times(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
     ordered = np.sort(seconds[~wild])
     for share, least_gap, fewest in _OUTLIERS:
         if len(ordered) >= fewest:
-            tail = max(1, int(share * len(ordered)))
+            tail = max(1, min(3, len(ordered) // 10), int(share * len(ordered)))
             is_gap = np.diff(ordered) > max(least_gap, 2 * (ordered[-tail - 1] - ordered[tail]))
             early, late = ordered[:tail][is_gap[:tail]], ordered[-tail:][is_gap[-tail:]]
             wild |= (seconds <= early.max(initial=-np.inf)) | (seconds >= late.min(initial=np.inf))

@@ -1,7 +1,5 @@
 """Turn cells into ids without losing a digit or merging two ids."""
 
-import ast
-import json
 import re
 from collections.abc import Collection, Sequence
 from decimal import Decimal
@@ -13,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.tables.table import Table, as_cells, column_key, distinct, is_missing, shown
-from pyrec.tables.values.nulls import NULLS
-from pyrec.tables.values.structures import as_structure
+from pyrec.tables.values.nulls import is_no_value
+from pyrec.tables.values.structures import QUOTED, as_structure, quoted_members
 
 Id = int | str
 
@@ -22,7 +20,6 @@ INT64 = range(-(2**63), 2**63)
 _ID_FIELDS = ("itemid", "articleid", "newsid", "productid", "contentid", "aid", "item", "id")
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,18})(\.0+)?")
 _ROUNDED = re.compile(r"-?[0-9]([.,][0-9]+)?[eE]\+[0-9]+")
-_QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([,'\u2019 \u00a0\u202f][0-9]{3})+")
 
 
@@ -98,7 +95,7 @@ def _checked(table: Table, column: str, row: int, cell: Any) -> Id:
 
 def _split_list(table: Table, column: str, row: int, cell: Any) -> tuple[list[Any], bool]:
     """The members of a list cell, and whether the cell tells numbers from strings."""
-    if is_missing(cell) or (isinstance(cell, str) and cell.strip() in NULLS):
+    if is_no_value(cell):
         return [], True
     if isinstance(cell := as_structure(cell), list):
         return [_id_within(member) for member in cell] if cell and isinstance(cell[0], dict) else cell, True
@@ -107,7 +104,7 @@ def _split_list(table: Table, column: str, row: int, cell: Any) -> tuple[list[An
     text = cell.strip()
     if text[0] + text[-1] in ("[]", "()", "{}"):
         text = text[1:-1].strip()
-    if not re.search(r"[][(){}]|\.\.\.", _QUOTED.sub("", text)):  # cut off, nested or abridged
+    if not re.search(r"[][(){}]|\.\.\.", QUOTED.sub("", text)):  # cut off, nested or abridged
         if not re.search(r"""(?<![^\s,;|])['"]""", text):  # no member starts with a quote
             separator = next((mark for mark in ",;|" if mark in text), None)
             return text.removesuffix(",").split(separator), False
@@ -122,13 +119,6 @@ def _id_within(member: Any) -> Any:
     """Of an object such as {"item_id": 7, "position": 1}."""
     fields = {column_key(name): cell for name, cell in member.items()} if isinstance(member, dict) else {}
     return next((fields[key] for key in _ID_FIELDS if key in fields), member)
-
-
-def quoted_members(text: str) -> list[Any]:
-    """Strings as JSON, Python or NumPy prints them; NumPy leaves out the commas."""
-    if _QUOTED.sub("", text).strip(", \n"):
-        raise ValueError("not every member is quoted")
-    return [json.loads(member) if member[0] == '"' else ast.literal_eval(member) for member in _QUOTED.findall(text)]
 
 
 def _ends_in_total(table: Table, column: str, ids: list[Id]) -> bool:

@@ -9,11 +9,11 @@ from pyrec.tables.values.ids import Id
 
 
 class KnownItems:
-    """Iterates over the catalogue's ids. `links` has each one's address, and `left_out` the ids of its drafts."""
+    """Iterates over a catalogue's ids. `links` has their addresses, and `left_out` its drafts' ids and links."""
 
-    def __init__(self, ids: Iterable[Id], links: Sequence[str] | None = None, left_out: Iterable[Id] = ()) -> None:
+    def __init__(self, ids: Iterable[Id], links: Sequence[str] | None = None, left_out: Sequence[Id] = ()) -> None:
         self.ids, self._links = list(ids), links or ()
-        self._left_out = set(map(_key, left_out))
+        self._left_out = KnownItems(left_out) if left_out else None
         self._by_spelling: dict[Id, Id] = {str(item): item for item in self.ids}
         self._by_spelling.update(zip(self.ids, self.ids, strict=True))
 
@@ -29,14 +29,14 @@ class KnownItems:
         return item in self._by_spelling
 
     def is_left_out(self, item: Id) -> bool:
-        return _key(item) in self._left_out
+        return self._left_out is not None and self._left_out.find(item) is not None
 
     def with_others(self, named: Iterable[Id]) -> "KnownItems":
         """Also with those `named` that are not found. The addresses of one page become one item."""
         others: dict[object, Id] = {}
         for item in named:
             if self.find(item) is None:
-                key, spelling = (_key(item), without_tracking(str(item))) if is_address(item) else (item, item)
+                key, spelling = (page_of(str(item)), without_tracking(str(item))) if is_address(item) else (item, item)
                 others.setdefault(key, spelling)
         return KnownItems([*self.ids, *others.values()])
 
@@ -45,7 +45,7 @@ class KnownItems:
         found = self._by_spelling.get(item, self._by_spelling.get(str(item)))
         if found is None and is_address(item):
             host, page = page_of(str(item))
-            places = self._by_page.get(page, ())
+            places = self._by_page.get(page) or self._by_page.get(page_of(str(item), loosely=True)[1], [])
             at_page = {known for own, known in places if own == host} or {
                 known for own, known in places if not (own and host)
             }
@@ -73,7 +73,3 @@ class KnownItems:
                 host, page = page_of(str(address))
                 pages.setdefault(page, []).append((host, item))
         return pages
-
-
-def _key(item: Id) -> object:
-    return page_of(str(item)) if is_address(item) else str(item)

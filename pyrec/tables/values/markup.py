@@ -10,7 +10,7 @@ _BLOCKS = ("p", "div", "h[1-6]", "li", "ul", "ol", "blockquote", "figure", "tabl
 _NOT_PROSE = ("script", "style", "figcaption")
 # An opening tag alone is no sign, since a text may speak of <div> or of List<B>.
 _MARKUP = re.compile(
-    rf"</({'|'.join(_INLINE + _BLOCKS)})>|\S\s*<br ?/?>|^\s*<p>|<img src=[\"']|<!-- wp:|\[/caption]", re.I
+    rf"</({'|'.join(_INLINE + _BLOCKS)})>|\S\s*<br ?/?>|^\s*<p[ >]|<img [^<>]*src=[\"']|<!-- wp:|\[/caption]", re.I
 )
 _ENTITY = re.compile(r"&(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|\w{2,32};)")
 _SHORTCODE = re.compile(r"\[(caption|embed)\b[^][]*][^[]*\[/\1]|\[(gallery|audio|video) [^][]*=[^][]*]")  # WordPress's

@@ -1,4 +1,4 @@
-"""Objects and lists of objects, which a CSV file holds as the text that JSON or Python prints."""
+"""Objects and lists, which a CSV file holds as the text that JSON or Python prints."""
 
 import ast
 import json
@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 _PRINTED = re.compile(r"""\s*(\[\s*)?\{\s*(["']).*?\2\s*:""")
+QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'""")
 _LONGEST_LITERAL = 2**20  # characters; Python's parser takes a hundred times their size
 
 
@@ -18,6 +19,26 @@ def as_structure(cell: Any) -> Any:
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return json.loads(json.dumps(ast.literal_eval(cell.strip()[:_LONGEST_LITERAL])))
     return cell
+
+
+def as_list(cell: Any) -> list[Any] | None:
+    """Of a list, or of one in square brackets as JSON, Python or NumPy prints it."""
+    if not isinstance(cell, str):
+        return cell if isinstance(cell, list) else None
+    if not (cell.startswith("[") and cell.endswith("]")):
+        return None
+    with suppress(ValueError, RecursionError):
+        return list(json.loads(cell))
+    with suppress(ValueError, SyntaxError):
+        return quoted_members(cell[1:-1])
+    return cell[1:-1].replace(",", " ").split()
+
+
+def quoted_members(text: str) -> list[Any]:
+    """Strings as JSON, Python or NumPy prints them; NumPy leaves out the commas."""
+    if QUOTED.sub("", text).strip(", \n"):
+        raise ValueError("not every member is quoted")
+    return [json.loads(member) if member[0] == '"' else ast.literal_eval(member) for member in QUOTED.findall(text)]
 
 
 def as_object(cell: Any) -> dict[str, Any] | None:

@@ -4,13 +4,15 @@ import re
 from typing import Any
 
 from pyrec.tables.table import is_missing, shown
-from pyrec.tables.values.ids import quoted_members
-from pyrec.tables.values.structures import as_structure
+from pyrec.tables.values.structures import as_structure, quoted_members
 
 _PRINTED_LIST = re.compile(r"""\[\s*(['"]|]$)""")
-_BRACKETED = re.compile(r"\{(.*)}|\[([^][]*,[^][]*|[0-9]+)]", re.DOTALL)  # as PostgreSQL, Spark and Java print a list
+_BRACKETED = re.compile(
+    r"\{(.*)}|\[([^][,]*+,[^][]*+|[0-9]+)]", re.DOTALL
+)  # as PostgreSQL, Spark and Java print a list
 # Drupal and PostgreSQL quote a tag that holds a comma, and WooCommerce escapes the comma.
 _MEMBER = re.compile(r'\s*+"([^"]*)"\s*(?![^,;])|((?:\\,|&#?\w+;|[^,;\uff0c\u3001])+)')
+_WRAPPERS = ("attributes", "fields", "node")  # of Strapi, Contentful and GraphQL
 _NAME_FIELDS = ("name", "term", "label", "title", "value", "slug")
 
 
@@ -41,6 +43,7 @@ def _members(cell: object, may_be_one: bool) -> list[object]:
 
 def _name(tag: Any) -> Any:
     if isinstance(tag, dict):
+        tag = next((tag[field] for field in _WRAPPERS if isinstance(tag.get(field), dict)), tag)
         tag = next((tag[field] for field in _NAME_FIELDS if field in tag), tag)
     if isinstance(tag, dict | list | tuple | bytes):
         raise ValueError("a member is not a tag")
