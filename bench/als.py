@@ -20,7 +20,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from bench.logs import generated_log, read_movielens
+from bench.helpers.logs import generated_log, read_movielens
 from pyrec import Recommender
 from pyrec.base.extras import require
 from pyrec.replay.mean import best_items

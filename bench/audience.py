@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu
 
-from bench import command, machine
-from bench.command import count_from, number, progress, table
-from bench.measure import Record
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, number, progress, table
+from bench.helpers.measure import Record
 from bench.news.logs import read_prepared, simulated_log
 from pyrec import Recommender
+from pyrec.base.ids import Id
 from pyrec.replay.online import learn, opening_recommender, publish
 from pyrec.replay.timeline import Timeline
 from pyrec.sim import NewsWorld, generate_catalogue
-from pyrec.tables.values.ids import Id
 
 ALERTS, FEWEST_READERS, DAY = 120, 3, 86400
 

@@ -11,8 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from tokenizers import Padding, Tokenizer, Truncation
 
-from bench.machine import processor
+from bench.helpers.machine import processor
 from pyrec.base.cores import usable_cores
+from pyrec.base.vectors import unit_rows
 from pyrec.tables import read_texts
 from pyrec.text.encoder import Encoder
 from pyrec.text.encoder_files import FLOAT_MODEL, MODEL, TOKENIZER, fetch
@@ -49,7 +50,7 @@ class PlainBatches:
         mask = np.array([encoding.attention_mask for encoding in encodings], np.int64)
         feed = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)}
         totals = np.einsum("btd,bt->bd", self.session.run(None, feed)[0], mask.astype(np.float32))
-        return totals / np.linalg.norm(totals, axis=1, keepdims=True)
+        return unit_rows(totals)
 
 
 def generated_texts(count: int, rng: np.random.Generator) -> list[str]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, progress, table
-from bench.measure import Record
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress, table
+from bench.helpers.measure import Record
 from pyrec.recommender import Context
 from pyrec.sim import NEWS_SCENARIOS, Bandit, NewestFirst, NewsWorld, play_news, play_oracle, play_pyrec
 from pyrec.sim.news_play import NewsRun

@@ -16,9 +16,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench import command, machine
-from bench.graph_data import generated, stored, write_folder
-from bench.measure import Record, WrongResult
+from bench.helpers import command, machine
+from bench.helpers.graph_data import generated, stored, write_folder
+from bench.helpers.measure import Record, WrongResult
 
 
 def run_once(folder: Path, budget: float, seed: int, scratch: Path) -> Record:

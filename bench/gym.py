@@ -1,4 +1,4 @@
-"""Time a step of pyrec.gym's environments as the catalogue grows: python -m bench.gym"""
+"""Time a step of pyrec.gym's environments as the catalogue grows."""
 
 import argparse
 import time
@@ -7,9 +7,9 @@ from collections.abc import Callable
 import gymnasium
 import numpy as np
 
-from bench import command, machine
-from bench.measure import Record, WrongResult, one_thread
-from bench.workload import Vectors
+from bench.helpers import command, machine
+from bench.helpers.measure import Record, WrongResult, one_thread
+from bench.helpers.workload import Vectors
 from pyrec.sim import generate_catalogue
 
 _SIZES, _QUICK_SIZES = (1000, 10_000, 50_000, 200_000), (100, 1000)

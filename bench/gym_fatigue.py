@@ -1,4 +1,4 @@
-"""Show what favourites in one slate cost with simulated readers who tire: python -m bench.gym_fatigue"""
+"""Show what favourites in one slate cost with simulated readers who tire."""
 
 import argparse
 from collections.abc import Callable
@@ -8,8 +8,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from bench import command, machine
-from bench.workload import Vectors
+from bench.helpers import command, machine
+from bench.helpers.workload import Vectors
 from pyrec import Recommender
 from pyrec.gym import Agent, RecommenderAgent, SlateSpace, compare
 from pyrec.sim import WORLDS

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench.logs import generated_catalogue, read_movielens
+from bench.helpers.logs import generated_catalogue, read_movielens
 from pyrec import Recommender
 from pyrec.replay.mean import best_items, directions
 

@@ -11,9 +11,10 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment, minimize
 from scipy.special import log_softmax
 
-from bench import command, machine
-from bench.measure import Record, WrongResult
-from bench.workload import Vectors, read_vectors
+from bench.helpers import command, machine
+from bench.helpers.measure import Record, WrongResult
+from bench.helpers.workload import Vectors, unit_vectors
+from pyrec.base.vectors import unit_rows
 from pyrec.commands.options import names as name_list
 from pyrec.graph.examples import classify_space
 from pyrec.graph.names import name_vectors
@@ -61,7 +62,7 @@ def catalogue(arguments: argparse.Namespace) -> tuple[Vectors, np.ndarray, list[
     rows = np.flatnonzero(np.isin(categories, arguments.only or np.unique(categories)))
     rows = np.sort(random.permutation(rows)[: arguments.items])
     names, labels = np.unique(categories[rows], return_inverse=True)
-    return read_vectors(arguments.vectors)[rows], labels, names.tolist()
+    return unit_vectors(arguments.vectors)[rows], labels, names.tolist()
 
 
 def without_labels(space: Space, labels: np.ndarray, names: list[str], draws: int) -> Iterator[Record]:
@@ -99,7 +100,7 @@ def with_labels(space: Space, labels: np.ndarray, task: str, draws: list[np.ndar
         examples, unknown, truth = space.vectors[known], space.vectors[~known], labels[~known]
         ours.append(classes[classify_space(space, shown, budget, seed)[0].argmax(axis=1)] == truth)
         centres = np.eye(len(classes))[given].T @ examples
-        centroid.append(classes[(unknown @ centres.T / np.linalg.norm(centres, axis=1)).argmax(axis=1)] == truth)
+        centroid.append(classes[(unknown @ unit_rows(centres).T).argmax(axis=1)] == truth)
         logistic.append(
             max((classes[logistic_regression(examples, given, unknown, c)] == truth for c in STRENGTHS), key=np.mean)
         )

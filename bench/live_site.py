@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, number, progress
-from bench.measure import Record, WrongResult, one_thread, spread, time_workload
-from bench.workload import FEWEST_ITEMS, STEPS, Integers, Vectors, Workload, draw_histories
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, number, progress
+from bench.helpers.measure import Record, WrongResult, one_thread, spread, time_workload
+from bench.helpers.workload import FEWEST_ITEMS, STEPS, Integers, Vectors, Workload, draw_histories
 from pyrec import Recommender
 
 K, SECTIONS, MOST_OF_A_SECTION = 10, 16, 3

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, number, progress
-from bench.measure import Record
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, number, progress
+from bench.helpers.measure import Record
 from pyrec import Recommender
 from pyrec.serve import messages
 from pyrec.serve.cluster.jobs import idle_before

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bench import command
-from bench.machine import describe, in_fresh_process, peak_resident_bytes
-from bench.measure import WrongResult
+from bench.helpers import command
+from bench.helpers.machine import describe, in_fresh_process, peak_resident_bytes
+from bench.helpers.measure import WrongResult
 from pyrec.tables import read_log
 
 N_ITEMS, GROUP = 50_000, 5  # a group is a slate, or a session

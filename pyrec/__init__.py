@@ -2,7 +2,8 @@
 
 from _pyrec import simd_level
 
+from pyrec.base.ids import Id
 from pyrec.fit.report import RefitReport
 from pyrec.recommender import Recommender
 
-__all__ = ["Recommender", "RefitReport", "simd_level"]
+__all__ = ["Id", "Recommender", "RefitReport", "simd_level"]

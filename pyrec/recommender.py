@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pyrec.base.cores import blas_within_quota, cpu_quota
 from pyrec.base.files import replacing
+from pyrec.base.ids import Id
 from pyrec.base.served import NOTE, check_not_served
 from pyrec.core.arguments import as_query, as_seed, as_tags, as_times, as_vectors, index_ids
 from pyrec.core.hnsw import bottom_layer
@@ -26,7 +27,6 @@ from pyrec.fit import RefitReport, refit
 
 __all__ = ["Recommender"]
 
-Id = int | str
 Time = float | str | datetime | np.datetime64
 Context = Mapping[str, str | None]
 ItemTags = Iterable[str | Iterable[str] | None]

@@ -1,4 +1,4 @@
-"""Programs and pickles name these paths, so each must keep working wherever its code lives."""
+"""Programs use the names that a release's manual showed, and pickles one more, so each must keep working."""
 
 import importlib
 
@@ -9,35 +9,25 @@ from tests.recommender.support import output_of
 RELEASED = {
     "pyrec": "Recommender simd_level",
     "pyrec.contest": "Environment EvaluationResult Policy TrainingResult evaluate train",
-    "pyrec.embedding": "Counts cached_vectors embed_file",
+    "pyrec.embedding": "cached_vectors embed_file",
     "pyrec.encoder": "Encoder",
-    "pyrec.extras": "require",
-    "pyrec.files": "check_writable replacing",
+    "pyrec.evaluate": "evaluate evaluate_files",
     "pyrec.graph": "Model",
     "pyrec.gym": (
         "Agent CTRReward GreedyAgent NewsEnv PreferenceRewardDeterministic PreferenceRewardStochastic RandomAgent "
         "RecSysEnv RecommenderAgent SkipPenaltyReward SlateSpace category_entropy expected_popularity_complement "
-        "legacy record_episode run_episode"
+        "legacy record_episode run_episode compare"
     ),
-    "pyrec.gym.agents": "Agent GreedyAgent RandomAgent RecommenderAgent",
-    "pyrec.gym.env": "RecSysEnv",
-    "pyrec.gym.episodes": "record_episode run_episode",
     "pyrec.gym.legacy": (
         "CTRReward LegacyEnv PreferenceRewardDeterministic PreferenceRewardStochastic SkipPenaltyReward SlateSpace "
         "Wrapper make spaces"
     ),
-    "pyrec.gym.metrics": "category_entropy expected_popularity_complement",
-    "pyrec.gym.news": "NewsEnv",
-    "pyrec.gym.spaces": "SlateSpace",
-    "pyrec.gym.wrappers": "CTRReward PreferenceRewardDeterministic PreferenceRewardStochastic SkipPenaltyReward",
-    "pyrec.recommender": "Recommender",
-    "pyrec.replay": "Metrics ReplayResult replay replay_files",
+    "pyrec.replay": "replay replay_files",
     "pyrec.report": "write_report",
-    "pyrec.report.baselines": "BASELINES Catalogue",
-    "pyrec.run": "main",
     "pyrec.sim": (
         "WORLDS AgainAfter Cascade GradualRecovery Logit MissBudget NeverAgain Population TestingEnvironment "
-        "Threshold TrainingEnvironment World generate_catalogue"
+        "Threshold TrainingEnvironment World generate_catalogue NewestFirst NewsWorld play_most_read play_news "
+        "play_pyrec"
     ),
     "pyrec.tables": "Articles Table read_articles read_log read_table read_texts read_users",
 }

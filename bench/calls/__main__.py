@@ -4,11 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import command, machine
 from bench.calls.commands import time_commands
 from bench.calls.methods import SPARE_ITEMS, time_methods
-from bench.command import count_from, number, progress
-from bench.measure import Record
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, number, progress
+from bench.helpers.measure import Record
 from pyrec.sim import generate_catalogue
 
 

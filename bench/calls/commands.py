@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bench import graph_data
-from bench.command import progress
-from bench.measure import WrongResult
+from bench.helpers import graph_data
+from bench.helpers.command import progress
+from bench.helpers.measure import WrongResult
+from bench.helpers.workload import SLATE, Vectors, draw_histories
 from bench.serve.load import serving
-from bench.workload import SLATE, Vectors, draw_histories
 
 _WORDS = "market storm election league vaccine court budget rocket harvest museum strike reactor border film".split()  # noqa: SIM905
 _START = 1.7e9

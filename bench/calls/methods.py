@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.measure import WrongResult, time_once
-from bench.workload import Vectors, Workload, draw_histories
+from bench.helpers.measure import WrongResult, time_once
+from bench.helpers.workload import Vectors, Workload, draw_histories
 from pyrec import Recommender
 
 USERS, STEPS, BATCH, SPARE_ITEMS = 400, 20, 200, 1000

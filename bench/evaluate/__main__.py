@@ -7,10 +7,10 @@ from itertools import permutations
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, progress, table
 from bench.evaluate.runs import Run, logged_run
-from bench.measure import Record, WrongResult
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress, table
+from bench.helpers.measure import Record, WrongResult
 from pyrec.evaluate import evaluate
 from pyrec.sim import Cascade, NewsWorld, Threshold
 

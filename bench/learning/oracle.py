@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from pyrec.contest.protocols import SLATE_SIZE, UserId
-from pyrec.report.baselines.catalogue import best_first
+from pyrec.base.ids import Id
+from pyrec.base.vectors import best_first
+from pyrec.contest.protocols import SLATE_SIZE
 from pyrec.sim import TestingEnvironment
 
 NAME = "ORACLE (sees hidden state)"
@@ -21,19 +22,19 @@ class Oracle:
 
     def __init__(self, environment: TestingEnvironment) -> None:
         self._environment = environment
-        self._pools: dict[UserId, list[int]] = {}
+        self._pools: dict[Id, list[int]] = {}
 
-    def recommend(self, user: UserId) -> list[Any]:
+    def recommend(self, user: Id) -> list[Any]:
         reader = self._environment.oracle_reader()
         if reader.steps % _STEPS_BETWEEN_SCANS == 0:
             self._pools[user] = best_first(reader.all_utilities(), _POOL).tolist()
         pool, ids = self._pools[user], self._environment.population.item_ids
         return [ids[pool[place]] for place in np.argsort(reader.utilities(pool))[::-1][:SLATE_SIZE]]
 
-    def update(self, user: UserId, slate: list[Any], clicked: Any) -> None:
+    def update(self, user: Id, slate: list[Any], clicked: Any) -> None:
         pass
 
-    def start_session(self, user: UserId) -> None:
+    def start_session(self, user: Id) -> None:
         pass
 
     def copy(self) -> Self:

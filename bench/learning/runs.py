@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import process_time
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bench.learning import oracle
-from pyrec.contest.dataset import Dataset, Vectors
+from pyrec.contest.dataset import Dataset
 from pyrec.contest.setting import DEFAULT_ENVIRONMENT, Setting, find_setting
 from pyrec.report.plan import Plan
 from pyrec.report.results import Results
 from pyrec.report.study import Study
 from pyrec.sim import Population, TestingEnvironment, TrainingEnvironment, generate_catalogue
+from pyrec.tables.vectors import read_vectors
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Job:
         return find_setting(env=DEFAULT_ENVIRONMENT, progress=False)
 
     def _world(self, world: str) -> Setting:
-        vectors = generate_catalogue(self.n_items) if self.vectors is None else _read_vectors(self.vectors)
+        vectors = generate_catalogue(self.n_items) if self.vectors is None else read_vectors(self.vectors)
         population = Population(vectors, world=world, n_users=self.n_users, seed=self.plan.seed)
         source = "generated" if self.vectors is None else f"of {self.vectors.name}"
         return Setting(
@@ -63,12 +63,3 @@ class Job:
             lambda seed: TrainingEnvironment(population=population, seed=seed),
             lambda seed: TestingEnvironment(population=population, seed=seed),
         )
-
-
-def _read_vectors(path: Path) -> Vectors:
-    if path.suffix != ".npz":
-        return np.load(path)
-    with np.load(path) as arrays:
-        if "vectors" not in arrays:
-            raise ValueError(f"{path} has no array named vectors")
-        return arrays["vectors"]

@@ -4,17 +4,17 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from bench import command, machine
-from bench.command import count_from, progress
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress
+from bench.helpers.measure import (
+    Record,
+    WrongResult,
+)
+from bench.helpers.workload import FEWEST_ITEMS, unit_vectors
 from bench.live.quality import measure_filters, measure_recalls
 from bench.live.service import hnswlib_rate, slide
 from bench.live.stream import BATCHES, TURNOVERS, Stream
 from bench.live.tables import sections
-from bench.measure import (
-    Record,
-    WrongResult,
-)
-from bench.workload import FEWEST_ITEMS, read_vectors
 from pyrec import Recommender
 from pyrec.sim import generate_catalogue
 
@@ -27,7 +27,7 @@ def _stream(arguments: argparse.Namespace) -> Stream:
     fewest = (TURNOVERS + 1) * (arguments.window or 2 * FEWEST_ITEMS)
     window = arguments.window or (2 * FEWEST_ITEMS if arguments.quick else None)
     if arguments.vectors:
-        vectors = read_vectors(arguments.vectors, fewest)
+        vectors = unit_vectors(arguments.vectors, fewest)
     else:
         vectors = generate_catalogue(
             (TURNOVERS + 1) * (window or 20_000), 64 if arguments.quick else 384, arguments.seed

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bench.live.stream import TAG_PERIODS, Stream
-from bench.measure import (
+from bench.helpers.measure import (
     Record,
     WrongResult,
     fifth_best,
@@ -17,7 +16,8 @@ from bench.measure import (
     slate_recall,
     spread,
 )
-from bench.workload import SLATE, STEPS, Workload
+from bench.helpers.workload import SLATE, STEPS, Workload
+from bench.live.stream import TAG_PERIODS, Stream
 from pyrec import Recommender
 
 

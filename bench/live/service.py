@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import machine
-from bench.live.stream import BATCHES, TURNOVERS, Stream
-from bench.measure import (
+from bench.helpers import machine
+from bench.helpers.measure import (
     Record,
     WrongResult,
     one_thread,
     spread,
     time_steps,
 )
-from bench.peers import Hnswlib
-from bench.workload import FEWEST_ITEMS, SLATE, STEPS, draw_positions
+from bench.helpers.peers import Hnswlib
+from bench.helpers.workload import FEWEST_ITEMS, SLATE, STEPS, draw_positions
+from bench.live.stream import BATCHES, TURNOVERS, Stream
 
 _FIRST_VISITOR = 1 << 40  # clear of the ids that a workload gives its users
 

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from bench.measure import (
+from bench.helpers.measure import (
     Record,
 )
-from bench.workload import Vectors, draw_histories
+from bench.helpers.workload import Vectors, draw_histories
 from pyrec import Recommender
 
 TURNOVERS = 5

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bench.command import mean_median_p99, table
-from bench.measure import (
+from bench.helpers.command import mean_median_p99, table
+from bench.helpers.measure import (
     Record,
 )
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, number, progress, table
-from bench.measure import Record, time_workload
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, number, progress, table
+from bench.helpers.measure import Record, time_workload
+from bench.helpers.terms import add_ablations_option, chosen_ablations
+from bench.helpers.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from bench.news import runs
 from bench.news.logs import read_prepared, simulated_log
-from bench.terms import add_ablations_option, chosen_ablations
-from bench.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from pyrec import Recommender
 from pyrec.sim import NewsWorld
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from bench.command import progress
-from bench.measure import Record, one_thread
-from bench.terms import ABLATIONS, switch_off
+from bench.helpers.command import progress
+from bench.helpers.measure import Record, one_thread
+from bench.helpers.terms import ABLATIONS, switch_off
 from pyrec.replay.baselines import best_counter, co_readers
 from pyrec.replay.clicks import Mask
 from pyrec.replay.metrics import Metrics

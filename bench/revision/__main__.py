@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from bench import command, machine
-from bench.workload import STEPS, Workload, draw_histories
+from bench.helpers import command, machine
+from bench.helpers.workload import STEPS, Workload, draw_histories
 
 # Vectors of up to 128 dimensions take another path through the search.
 RUNS = [(width, repeat) for width in (None, 64) for repeat in ("never", "learn")]

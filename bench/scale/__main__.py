@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from bench import command
-from bench.command import count_from
+from bench.helpers import command
+from bench.helpers.command import count_from
+from bench.helpers.workload import FEWEST_ITEMS
 from bench.scale.items import measure_items
 from bench.scale.users import measure_users
-from bench.workload import FEWEST_ITEMS
 
 
 def _parser() -> argparse.ArgumentParser:

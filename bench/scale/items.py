@@ -8,11 +8,11 @@ from unittest import mock
 import _pyrec
 import numpy as np
 
-from bench import command, machine, measure, workload
-from bench.cache import Cache, code_of
-from bench.command import mean_median_p99, progress, table
-from bench.measure import Record, WrongResult, pyrec_recall, time_at, time_workload, variant
-from bench.workload import (
+from bench.helpers import command, machine, measure, workload
+from bench.helpers.cache import Cache, code_of
+from bench.helpers.command import mean_median_p99, progress, table
+from bench.helpers.measure import Record, WrongResult, pyrec_recall, time_at, time_workload, variant
+from bench.helpers.workload import (
     STEPS,
     Integers,
     Vectors,

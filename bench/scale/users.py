@@ -5,10 +5,10 @@ import time
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import mean_median_p99, progress, table
-from bench.measure import Record, WrongResult, one_thread, spread, time_steps
-from bench.workload import STEPS, Integers, draw_histories, draw_positions
+from bench.helpers import command, machine
+from bench.helpers.command import mean_median_p99, progress, table
+from bench.helpers.measure import Record, WrongResult, one_thread, spread, time_steps
+from bench.helpers.workload import STEPS, Integers, draw_histories, draw_positions
 from pyrec import Recommender
 
 _PILOT_USERS = 2000

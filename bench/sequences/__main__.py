@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench import command, machine
-from bench.command import number, table
-from bench.measure import Record, WrongResult
+from bench.helpers import command, machine
+from bench.helpers.command import number, table
+from bench.helpers.measure import Record, WrongResult
+from bench.helpers.terms import add_ablations_option, chosen_ablations
 from bench.sequences.published import CREDITS, PUBLISHED, SOURCES
 from bench.sequences.runs import ABLATIONS, POPULAR, PYREC, set_figures
 from bench.sequences.sets import find_files, made_up_splits, read_split
-from bench.terms import add_ablations_option, chosen_ablations
 
 
 def _parser() -> argparse.ArgumentParser:

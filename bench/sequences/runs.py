@@ -7,9 +7,9 @@ from itertools import chain, islice
 
 import numpy as np
 
-from bench import terms
-from bench.command import progress
-from bench.measure import Record
+from bench.helpers import terms
+from bench.helpers.command import progress
+from bench.helpers.measure import Record
 from bench.sequences.sets import Split
 from pyrec import Recommender
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.measure import Record, WrongResult
+from bench.helpers import command, machine
+from bench.helpers.measure import Record, WrongResult
 from bench.serve import upkeep
 from bench.serve.load import Load, Server, loading, post, running, serving
 from pyrec import Recommender

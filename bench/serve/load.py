@@ -15,7 +15,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bench.measure import Record, WrongResult
+from bench.helpers.measure import Record, WrongResult
 
 # Requests are formatted before the clock starts, so that wrk takes little of the CPU.
 _SCRIPT = """

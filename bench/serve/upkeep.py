@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from bench import command
-from bench.measure import Record
+from bench.helpers import command
+from bench.helpers.measure import Record
 from bench.serve.load import Load, Server, loading, post, repeating
 from pyrec.text.encoder import DIMENSION
 

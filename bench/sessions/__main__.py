@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, progress
-from bench.measure import Record, WrongResult, variant
-from bench.peers import PEERS, PUSH, SUM
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress
+from bench.helpers.measure import Record, WrongResult, variant
+from bench.helpers.peers import PEERS, PUSH, SUM
+from bench.helpers.workload import Vectors
 from bench.sessions import own, refit, report
 from bench.sessions.cases import TITLES, Case, draw_cases, item_tags
 from bench.sessions.rivals import Rival
 from bench.speed import footprint
 from bench.speed.store import Store
-from bench.workload import Vectors
 from pyrec import Recommender
 from pyrec.base.extras import require
 

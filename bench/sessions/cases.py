@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bench.measure import Record, Timing
-from bench.workload import SLATE, STEPS, Mask, Vectors, Workload, draw_histories
+from bench.helpers.measure import Record, Timing
+from bench.helpers.workload import SLATE, STEPS, Mask, Vectors, Workload, draw_histories
 
 LONG_STEPS, LONG_FROM = 150, 50
 MIXED_HISTORY = 30

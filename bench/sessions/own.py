@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from bench.measure import Record, WrongResult, fifth_best, replay, share_found, time_once, variant
+from bench.helpers.measure import Record, WrongResult, fifth_best, replay, share_found, time_once, variant
+from bench.helpers.workload import SLATE, Vectors
 from bench.sessions.cases import PAGE_DEPTHS, Case
-from bench.workload import SLATE, Vectors
 from pyrec import Recommender
 
 _CONTENDERS = 60  # of the best by 8-bit codes: rounding moves no item further

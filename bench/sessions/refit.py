@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.machine import peak_resident_bytes, resident_bytes
-from bench.measure import Record, WrongResult
-from bench.workload import Integers, Vectors
+from bench.helpers.machine import peak_resident_bytes, resident_bytes
+from bench.helpers.measure import Record, WrongResult
+from bench.helpers.workload import Integers, Vectors
 from pyrec import Recommender
+from pyrec.base.vectors import unit_rows
 from pyrec.fit import refit
 
 _SHARPNESS = 12  # logits for a cosine of 1
@@ -19,7 +20,7 @@ def teach(rec: Recommender, vectors: Vectors, histories: Integers, steps: int) -
     """Simulated readers, each with a hidden taste for the first item of their history."""
     rng, users = np.random.default_rng(0), np.arange(len(histories))
     heeded = (vectors - vectors.mean(axis=0))[:, ::_HEEDED_SHARE]
-    heeded /= np.linalg.norm(heeded, axis=1, keepdims=True)
+    heeded = unit_rows(heeded)
     tastes = heeded[histories[:, 0]]
     for user, history in enumerate(histories.tolist()):
         rec.add_user(user, history)

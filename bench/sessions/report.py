@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from bench.command import number, table
-from bench.measure import Record, time_at
-from bench.peers import PEERS, PUSH, SUM
+from bench.helpers.command import number, table
+from bench.helpers.measure import Record, time_at
+from bench.helpers.peers import PEERS, PUSH, SUM
 from bench.sessions.cases import TITLES
 
 

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from bench.measure import Record, time_once
-from bench.peers import Exact, Peer, Rules, Setting
+from bench.helpers.measure import Record, time_once
+from bench.helpers.peers import Exact, Peer, Rules, Setting
 from bench.sessions.cases import Case
 from bench.speed.store import Store
 from bench.speed.tuning import BREADTHS, Tuner, peer_recall

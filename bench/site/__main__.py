@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, progress
-from bench.measure import Record
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress
+from bench.helpers.measure import Record
+from bench.helpers.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from bench.site import controls, copies, lookups, sampling, variety
-from bench.workload import FEWEST_ITEMS, STEPS, Workload, draw_histories
 from pyrec import Recommender
 from pyrec.sim.news_world import NewsWorld
 

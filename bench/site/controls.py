@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.command import number, table
-from bench.measure import Record, WrongResult, one_thread
-from bench.workload import SLATE, Vectors, Workload
+from bench.helpers.command import number, table
+from bench.helpers.measure import Record, WrongResult, one_thread
+from bench.helpers.workload import SLATE, Vectors, Workload
 from pyrec import Recommender
 
 _SECTIONS, _BEATS, _AUTHORS = 20, 300, 500

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.command import table
-from bench.measure import Record
-from bench.workload import Vectors, score_blocks
+from bench.helpers.command import table
+from bench.helpers.measure import Record
+from bench.helpers.workload import Vectors, score_blocks
 from pyrec import Recommender
 
 # Labels by rule: the least share of their words that two texts have in common.

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bench.command import number, table
-from bench.measure import TIE, Record, WrongResult, one_thread, time_at
-from bench.peers.hnswlib import Hnswlib
-from bench.workload import Vectors, score_blocks
+from bench.helpers.command import number, table
+from bench.helpers.measure import TIE, Record, WrongResult, one_thread, time_at
+from bench.helpers.peers.hnswlib import Hnswlib
+from bench.helpers.workload import Vectors, score_blocks
 from pyrec import Recommender
+from pyrec.base.vectors import unit_rows
 
 K, RECALL = 10, 0.95
 _BREADTHS = (10, 14, 20, 28, 40, 56, 80, 120, 200, 400)
@@ -41,7 +42,7 @@ class Truth:
 def blends(queries: Vectors) -> Vectors:
     """Queries that lie between two subjects, and so far from every item, as a few typed words do."""
     sums = queries + np.roll(queries, 1, axis=0)
-    return sums / np.linalg.norm(sums, axis=1, keepdims=True)
+    return unit_rows(sums)
 
 
 def _timed(lookup: Lookup, inputs: Sequence[Any]) -> tuple[float, list[Sequence[int]]]:

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from bench.command import number, table
-from bench.measure import Record, one_thread
-from bench.workload import Workload
+from bench.helpers.command import number, table
+from bench.helpers.measure import Record, one_thread
+from bench.helpers.workload import Workload
 from pyrec import Recommender
 from pyrec.recommender import Context
 from pyrec.sim.news_play import play_news

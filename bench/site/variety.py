@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bench.command import table
-from bench.measure import Record
-from bench.workload import Vectors
+from bench.helpers.command import table
+from bench.helpers.measure import Record
+from bench.helpers.workload import Vectors
 from pyrec import Recommender
 
 MIXES = ((4, 4, 4), (8, 3, 2), (12, 2, 1))  # clicks on each interest

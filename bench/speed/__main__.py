@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from bench import command, machine
-from bench.command import count_from, progress
-from bench.measure import Record, WrongResult
-from bench.peers import PEERS
+from bench.helpers import command, machine
+from bench.helpers.command import count_from, progress
+from bench.helpers.measure import Record, WrongResult
+from bench.helpers.peers import PEERS
+from bench.helpers.workload import FEWEST_ITEMS, STEPS
 from bench.speed import footprint, pyrec_runs, tables, turns, verdict
 from bench.speed.peer_runs import PeerRuns
 from bench.speed.store import Store
 from bench.speed.study import Study
-from bench.workload import FEWEST_ITEMS, STEPS
 from pyrec import Recommender
 from pyrec.base.extras import require
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.machine import resident_bytes
-from bench.measure import Record
-from bench.peers import Peer
+from bench.helpers.machine import resident_bytes
+from bench.helpers.measure import Record
+from bench.helpers.peers import Peer
 from pyrec import Recommender
 from pyrec.base.extras import require
 

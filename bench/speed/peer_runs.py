@@ -6,17 +6,17 @@ import pickle
 from dataclasses import asdict, replace
 from functools import partial
 
-from bench import measure, peers, workload
-from bench.cache import code_of
-from bench.command import progress
-from bench.machine import in_fresh_process
-from bench.measure import Record, Timing, time_once, time_workload
-from bench.peers import Exact, Peer, Setting
+from bench.helpers import measure, peers, workload
+from bench.helpers.cache import code_of
+from bench.helpers.command import progress
+from bench.helpers.machine import in_fresh_process
+from bench.helpers.measure import Record, Timing, time_once, time_workload
+from bench.helpers.peers import Exact, Peer, Setting
+from bench.helpers.workload import Mask, Workload
 from bench.speed import footprint, tuning
 from bench.speed.store import Store
 from bench.speed.study import TARGETS, Study, phase_figures
 from bench.speed.tuning import Tuner, peer_recall
-from bench.workload import Mask, Workload
 
 _WHOLE_SECONDS = 10.0  # a tuned setting that would take longer is timed on a sample of the users
 _SAMPLE_SECONDS = 2.0

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from bench.measure import Record
-from bench.peers import PEERS
+from bench.helpers.measure import Record
+from bench.helpers.peers import PEERS
 from bench.speed.study import TARGETS
 from bench.speed.tables import workload_line
 from bench.speed.verdict import default_row, fastest, matched

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.command import progress
-from bench.machine import in_fresh_process, simd_levels
-from bench.measure import Record, pyrec_recall, replay, slate_recall, time_workload, variant
+from bench.helpers.command import progress
+from bench.helpers.machine import in_fresh_process, simd_levels
+from bench.helpers.measure import Record, pyrec_recall, replay, slate_recall, time_workload, variant
+from bench.helpers.workload import STEPS, Integers, Workload, draw_positions
 from bench.speed.study import Study, phase_figures
-from bench.workload import STEPS, Integers, Workload, draw_positions
 from pyrec import Recommender, simd_level
 
 _BATCH_REPEATS = 5

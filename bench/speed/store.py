@@ -7,11 +7,11 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from bench.cache import Cache
-from bench.measure import Record
-from bench.peers import PLAIN, Exact, Peer, Rules, Setting
+from bench.helpers.cache import Cache
+from bench.helpers.measure import Record
+from bench.helpers.peers import PLAIN, Exact, Peer, Rules, Setting
+from bench.helpers.workload import Vectors
 from bench.speed.footprint import timed_build
-from bench.workload import Vectors
 from pyrec.base.files import replacing
 
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from bench.measure import Record, Timing
-from bench.workload import STEPS, Mask, Vectors, Workload, draw_histories
+from bench.helpers.measure import Record, Timing
+from bench.helpers.workload import STEPS, Mask, Vectors, Workload, draw_histories
 
 TARGETS = (0.90, 0.95)
 LONG_STEPS = 100

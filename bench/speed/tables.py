@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bench.command import mean_median_p99, number, table
-from bench.measure import Record
+from bench.helpers.command import mean_median_p99, number, table
+from bench.helpers.measure import Record
 from bench.speed.study import PHASES
 from bench.speed.verdict import default_row
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bench.measure import fifth_best, one_thread, replay, share_found
-from bench.peers import PLAIN, Exact, Peer, Rules, Setting
+from bench.helpers.measure import fifth_best, one_thread, replay, share_found
+from bench.helpers.peers import PLAIN, Exact, Peer, Rules, Setting
+from bench.helpers.workload import Mask, Vectors, Workload, score_blocks
 from bench.speed.store import Store
-from bench.workload import Mask, Vectors, Workload, score_blocks
 
 BREADTHS = sorted({round(1.05**power) for power in range(143)})  # every whole number to 20, then 5% apart to 1,020
 _HOPELESS = 1.3  # a setting this much slower than the best so far is dropped

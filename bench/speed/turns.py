@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from bench.measure import Record, System, Timing, time_once, variant
-from bench.peers import Peer, Setting
+from bench.helpers.measure import Record, System, Timing, time_once, variant
+from bench.helpers.peers import Peer, Setting
+from bench.helpers.workload import Workload
 from bench.speed.peer_runs import PeerRuns
 from bench.speed.study import TARGETS
 from bench.speed.verdict import fastest
-from bench.workload import Workload
 from pyrec import Recommender
 
 ROUNDS = 3

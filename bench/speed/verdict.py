@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bench.measure import Record, time_at
-from bench.peers import Exact, Hnswlib
+from bench.helpers.measure import Record, time_at
+from bench.helpers.peers import Exact, Hnswlib
 from bench.speed.study import TARGETS
 
 

@@ -26,7 +26,6 @@ from starlette.routing import Route
 
 from pyrec.tables import read_articles
 
-Id = int | str
 Form = dict[str, str]
 
 PAGE = Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)

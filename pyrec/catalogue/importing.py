@@ -8,13 +8,13 @@ from typing import Any
 from tqdm import tqdm
 
 from pyrec.base.files import File
+from pyrec.base.ids import Id
 from pyrec.catalogue.client import Client, batches
 from pyrec.catalogue.served import Served
-from pyrec.core.moments import CLOCK_ERROR, PAST_SECONDS
+from pyrec.dates.parsing import CLOCK_ERROR, PAST_SECONDS
 from pyrec.tables.schemas.histories import with_histories, with_string_ids
 from pyrec.tables.schemas.log import Log, read_log
 from pyrec.tables.schemas.users import read_users
-from pyrec.tables.values.ids import Id
 from pyrec.tables.values.known_items import KnownItems
 
 __all__: list[str] = []

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
+from pyrec.base.ids import Id
 from pyrec.catalogue.client import Client
 from pyrec.tables.reading import Reading
-from pyrec.tables.values.ids import Id
 
 __all__: list[str] = []
 

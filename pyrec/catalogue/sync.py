@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
+from pyrec.base.ids import Id
 from pyrec.catalogue.client import MAX_ROW_BYTES, Client, as_json, batches
 from pyrec.catalogue.served import Item, Served
 from pyrec.catalogue.sync_reading import changed_record, misreading, read_as_recorded
 from pyrec.tables.catalogue import Catalogue, CatalogueSource, sendable_text
-from pyrec.tables.values.ids import Id
 from pyrec.text.record import check_flag
 
 __all__: list[str] = []

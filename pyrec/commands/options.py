@@ -111,7 +111,7 @@ def timezone_argument(command: argparse.ArgumentParser) -> None:
 
 
 def timezone(text: str) -> str:
-    from pyrec.core.zones import named_zone
+    from pyrec.dates.zones import named_zone
 
     try:
         if named_zone(text) is None:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.contest.protocols import SLATE_SIZE, UserId
+from pyrec.base.ids import Id
+from pyrec.contest.protocols import SLATE_SIZE
 
 if TYPE_CHECKING:
     from pyrec.tables.catalogue import Catalogue, CatalogueSource
@@ -25,7 +26,7 @@ class Dataset:
     """`vectors()` gives a row an item. It is a call because testing a saved model needs no encoding."""
 
     item_ids: list[int | str]
-    histories: Mapping[UserId, Sequence[int | str]]
+    histories: Mapping[Id, Sequence[int | str]]
     vectors: Callable[[], Vectors]
     fingerprint: str  # of the catalogue; the same on every machine and for any order of the rows
     files: Sequence[Path] = ()  # where it is read from

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter_ns
 
+from pyrec.base.ids import Id
 from pyrec.contest.latency import Latency
-from pyrec.contest.protocols import NO_CLICK, Environment, Policy, UserId
+from pyrec.contest.protocols import NO_CLICK, Environment, Policy
 
 STEPS_BETWEEN_REPORTS = 256
 
@@ -32,8 +33,8 @@ class Episode:
 
     def __init__(self, policy: Policy, environment: Environment, tally: Tally) -> None:
         self._policy, self._environment, self._tally = policy, environment, tally
-        self.steps_of: dict[UserId, int] = {}
-        self.left: set[UserId] = set()
+        self.steps_of: dict[Id, int] = {}
+        self.left: set[Id] = set()
         environment.reset()
         self.over = not environment.has_next_state()
         if self.over:

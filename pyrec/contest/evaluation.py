@@ -8,15 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm.auto import tqdm
 
+from pyrec.base.ids import Id
 from pyrec.contest.episode import STEPS_BETWEEN_REPORTS, Episode, Tally
-from pyrec.contest.protocols import Environment, Policy, UserId
+from pyrec.contest.protocols import Environment, Policy
 
 
 @dataclass(frozen=True)
 class EvaluationResult:
     """The tables have a row an episode and a column a user, in the order of `users`."""
 
-    users: list[UserId]
+    users: list[Id]
     known: NDArray[np.bool_]
     scores: NDArray[np.float64]  # as the environment reports them
     session_lengths: NDArray[np.int64]  # as played
@@ -37,14 +38,14 @@ def evaluate(
     environment: Environment,
     episodes: int = 5,
     *,
-    known_users: Collection[UserId] = (),
+    known_users: Collection[Id] = (),
     progress: bool = False,
 ) -> EvaluationResult:
     """Play each episode on a copy of `policy`, so that nothing learned in one outlives it."""
     if episodes < 1:
         raise ValueError(f"episodes must be at least 1, got {episodes}")
     tally = Tally()
-    users: list[UserId] = []
+    users: list[Id] = []
     scores, lengths = [], []
     for number in range(1, episodes + 1):
         steps_of = _play_out(policy.copy(), environment, tally, f"Test {number}/{episodes}", progress)
@@ -59,7 +60,7 @@ def evaluate(
     return EvaluationResult(users, known, np.array(scores), np.array(lengths), tally)
 
 
-def _play_out(policy: Policy, environment: Environment, tally: Tally, title: str, progress: bool) -> dict[UserId, int]:
+def _play_out(policy: Policy, environment: Environment, tally: Tally, title: str, progress: bool) -> dict[Id, int]:
     episode = Episode(policy, environment, tally)
     left_before, steps_before = tally.sessions, tally.steps
     # The five methods do not tell how many users there are, so the total grows as they appear.
@@ -73,7 +74,7 @@ def _play_out(policy: Policy, environment: Environment, tally: Tally, title: str
     return episode.steps_of
 
 
-def _read_scores(environment: Environment, users: list[UserId]) -> NDArray[np.float64]:
+def _read_scores(environment: Environment, users: list[Id]) -> NDArray[np.float64]:
     scores = np.array(environment.get_score(), dtype=np.float64)
     if scores.shape != (len(users),):
         raise ValueError(f"get_score() gave scores of shape {scores.shape} for {len(users)} users")

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 from pyrec import Recommender
+from pyrec.base.ids import Id
 from pyrec.base.served import KNOWN_USERS, check_not_served
-from pyrec.contest.protocols import SLATE_SIZE, UserId
+from pyrec.contest.protocols import SLATE_SIZE
 from pyrec.contest.setting import Setting
 from pyrec.contest.training import TrainingResult
 from pyrec.tables.catalogue import record_catalogue
@@ -75,7 +76,7 @@ class ContestModel:
         return int(self.recommender.metadata[_STEPS])
 
     @property
-    def known_users(self) -> set[UserId]:
+    def known_users(self) -> set[Id]:
         """The users met in training."""
         return set(json.loads(self.recommender.metadata[KNOWN_USERS]))
 

@@ -6,8 +6,6 @@ from typing import Any, Protocol, Self
 SLATE_SIZE = 5
 NO_CLICK = -1
 
-UserId = int | str
-
 
 class Policy(Protocol):
     """What an episode asks of a recommender. `pyrec.Recommender` is one."""

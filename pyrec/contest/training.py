@@ -7,8 +7,9 @@ from time import monotonic
 
 from tqdm.auto import tqdm
 
+from pyrec.base.ids import Id
 from pyrec.contest.episode import STEPS_BETWEEN_REPORTS, Episode, Tally
-from pyrec.contest.protocols import Environment, Policy, UserId
+from pyrec.contest.protocols import Environment, Policy
 
 FIRST_REFIT_STEPS = 64_000
 CHECKPOINT_SECONDS = 120.0
@@ -30,7 +31,7 @@ class TrainingResult:
     steps_before: int
     tally: Tally = field(default_factory=Tally)
     episodes: int = 0
-    users: set[UserId] = field(default_factory=set)
+    users: set[Id] = field(default_factory=set)
     curve: list[CurvePoint] = field(default_factory=list)
     interrupted: bool = False
     refitted_at: int = 0  # the total of steps at this run's last refit

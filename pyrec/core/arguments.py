@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pyrec.core import zones
-from pyrec.core.moments import (
+from pyrec.dates import zones
+from pyrec.dates.parsing import (
     IN_MILLISECONDS,
     LAST_DATE,
     PAST_SECONDS,

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.vectors import unit_rows
+
 SKETCH_DIMENSIONS = 64
 LINKS = 8  # hnswlib's M; the bottom layer has twice as many
 BREADTH = 40
@@ -17,10 +19,10 @@ def bottom_layer(vectors: NDArray[np.float32]) -> NDArray[np.uint32]:
     n = len(vectors)
     if vectors.size == 0:
         return np.empty((n, 0), np.uint32)
-    sample = _unit(vectors[:: -(-n // _SAMPLE_ROWS)])
+    sample = unit_rows(vectors[:: -(-n // _SAMPLE_ROWS)])
     centre = sample.mean(axis=0) * np.float32(n / (n + 32))
     axes = _main_axes(sample - centre)
-    sketches = ((_unit(vectors[start : start + _CHUNK_ROWS]) - centre) @ axes for start in range(0, n, _CHUNK_ROWS))
+    sketches = ((unit_rows(vectors[start : start + _CHUNK_ROWS]) - centre) @ axes for start in range(0, n, _CHUNK_ROWS))
     return _hnswlib_links(sketches, n, axes.shape[1])
 
 
@@ -38,11 +40,6 @@ def _hnswlib_links(sketches: Iterable[NDArray[np.float32]], n: int, dimension: i
     records = state["data_level0"].view(np.uint32).reshape(n, -1)
     counts, links = records[:, :1] & 0xFFFF, records[:, 1 : 1 + 2 * LINKS]
     return np.where(np.arange(2 * LINKS) < counts, links, np.uint32(n))
-
-
-def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:
-    rows = rows / np.abs(rows).max(axis=1, keepdims=True)  # squares of huge or tiny values would not fit a float
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
 
 
 def _main_axes(sample: NDArray[np.float32]) -> NDArray[np.float32]:

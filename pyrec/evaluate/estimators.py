@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pyrec.base.intervals import t_quantile
 from pyrec.evaluate.click_model import ClickModel
 from pyrec.evaluate.slates import EMPTY, Floats, Picks, Slates
 from pyrec.evaluate.weights import match
@@ -15,7 +16,6 @@ FEWEST_READERS = 10
 MOST_UNSUPPORTED = 1 / 3  # of a policy's picks
 MOST_NEVER_SHOWN = 0.15
 _MOST_UNSUPPORTED_RATE = 1.25  # of picks that could not be shown, over that of the rest
-_Z = 1.959964
 # The corrections for place and company may be wrong by a share of their sizes. The model knows readers' tastes only
 # roughly, so it understates how much company matters: they may also fall short by a share of their sum.
 _NET_ERROR, _GROSS_ERROR = 1.0, 0.25
@@ -124,7 +124,7 @@ def difference(one: Estimate, other: Estimate) -> Interval:
 
 def _interval(slates: Slates, value: float, errors: Floats, grain: float, below: float, above: float) -> Interval:
     """`grain` is what one more click would add. As in a score interval for counts, it lifts the upper end."""
-    margin, skew = _margin(errors), _Z**2 * grain / 2
+    margin, skew = _margin(errors), t_quantile(math.inf) ** 2 * grain / 2
     most = max(float(slates.clicks.sum(axis=1).max()), 1.0)
     low, high = value - margin - below, value + skew + math.hypot(margin, skew) + above
     return Interval(value, float(min(max(low, 0), most, value)), float(max(min(high, most), value)))
@@ -137,8 +137,7 @@ def _errors(slates: Slates, residuals: Floats) -> Floats:
 def _margin(errors: Floats) -> float:
     """Half of a 95% interval, with readers as the independent units."""
     freedom = max(len(errors) - 1, 1)
-    student = _Z + (_Z**3 + _Z) / (4 * freedom)
-    return student * math.sqrt((errors**2).sum() * len(errors) / freedom)
+    return t_quantile(freedom) * math.sqrt((errors**2).sum() * len(errors) / freedom)
 
 
 def _scarcities(slates: Slates, clicks: float) -> list[str]:

@@ -1,12 +1,12 @@
 """The items that policies may pick, and when each comes to exist."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_tags, as_times, as_vectors, index_ids
 from pyrec.evaluate.policies import Articles
 from pyrec.evaluate.slates import Slates
@@ -20,7 +20,6 @@ from pyrec.tables.catalogue import (
 )
 from pyrec.tables.schemas.chances import ChanceLog
 from pyrec.tables.table import Table, shown
-from pyrec.tables.values.ids import Id
 
 _DIMENSION = 64  # of vectors that stand for an id or a category
 _IF_NO_TEXT = "give vectors with --vectors, or leave out --items"
@@ -99,7 +98,7 @@ def logged_catalogue(log: ChanceLog) -> Catalogue:
 
 def read_catalogue(source: CatalogueSource) -> Catalogue:
     """As other commands do, or from columns named item_feature_0 and so on, as Open Bandit has."""
-    if Path(source.articles).suffix.lower() == ".npy":
+    if not source.is_table:
         return load_catalogue(source)
     articles = read_article_table(source)
     table = articles.table

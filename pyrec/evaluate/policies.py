@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.ids import Id
 from pyrec.base.plugins import import_named
 from pyrec.recommender import Recommender
-from pyrec.tables.values.ids import Id
 
 Clicked = Id | list[Id] | None
 

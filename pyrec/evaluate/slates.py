@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.ids import Id
 from pyrec.tables.schemas.chances import ChanceLog
-from pyrec.tables.values.ids import Id
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]

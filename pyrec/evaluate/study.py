@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.base.files import File, check_outputs
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_time
 from pyrec.evaluate.estimators import estimate, observed
 from pyrec.evaluate.items import Items, given_catalogue, logged_catalogue, read_catalogue
@@ -24,7 +25,6 @@ from pyrec.tables.formats.records import collect
 from pyrec.tables.schemas.chances import ChanceLog, read_chances
 from pyrec.tables.schemas.declared import CHANCE, ITEM, OUTCOME, POSITION, SLATE, TIME, USER
 from pyrec.tables.schemas.log_columns import open_events
-from pyrec.tables.values.ids import Id
 
 Chances = Literal["conditional", "marginal"] | None
 

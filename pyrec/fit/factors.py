@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from pyrec.base.vectors import unit_rows
 from pyrec.core.hnsw import bottom_layer
-from pyrec.fit.vectors import CHUNK, UNIT, Floats, Vectors, chunks, unit
+from pyrec.fit.vectors import CHUNK, UNIT, Floats, Vectors, chunks
 from pyrec.fit.verdict import CLEAR, is_better
 
 MOST_FACTORS = 128
@@ -30,7 +31,7 @@ def factors_of(pairs: csr_array, rank: int) -> Floats:
         basis = basis @ (axes / np.sqrt(np.maximum(values, 1e-6 * values[-1] + 1e-30))).astype(np.float32)
     product = pairs @ basis
     values, axes = np.linalg.eigh(basis.T @ product)
-    return unit(product @ (axes * (values > 1e-6))[:, ::-1][:, :rank])
+    return unit_rows(product @ (axes * (values > 1e-6))[:, ::-1][:, :rank])
 
 
 class Layout(NamedTuple):
@@ -41,8 +42,8 @@ class Layout(NamedTuple):
 
     def vectors(self, old: Vectors, factors: Floats) -> Floats:
         rows = old.astype(np.float32)
-        text = unit(rows - rows @ self.axes.T @ self.axes) * np.float32(np.sqrt(1 - self.share))
-        return unit(text + np.float32(np.sqrt(self.share)) * factors @ self.axes)
+        text = unit_rows(rows - rows @ self.axes.T @ self.axes) * np.float32(np.sqrt(1 - self.share))
+        return unit_rows(text + np.float32(np.sqrt(self.share)) * factors @ self.axes)
 
 
 class Factoriser:
@@ -82,12 +83,12 @@ class Factoriser:
         factors = factors_of(pairs, len(self._axes))
         if self._is_first:
             return factors
-        overlap = sum(factors[rows].T @ (unit(self._old[rows]) @ self._axes.T) for rows in chunks(len(factors)))
+        overlap = sum(factors[rows].T @ (unit_rows(self._old[rows]) @ self._axes.T) for rows in chunks(len(factors)))
         left, _, right = np.linalg.svd(overlap)
         factors = factors @ (left @ right)
         unread = ~factors.any(axis=1)  # their readers may have been removed, so they keep what they had
-        old = unit(self._old[unread]) @ self._axes.T
-        factors[unread] = unit(old * (np.linalg.norm(old, axis=1, keepdims=True) > LEAST_LENGTH))
+        old = unit_rows(self._old[unread]) @ self._axes.T
+        factors[unread] = unit_rows(old * (np.linalg.norm(old, axis=1, keepdims=True) > LEAST_LENGTH))
         return factors
 
     def _best_layout(self, factors: Floats) -> Layout | None:
@@ -98,7 +99,7 @@ class Factoriser:
 
         def gains(layout: Layout | None) -> NDArray[np.float64]:
             queries, clicked, others = (
-                layout.vectors(self._old[slots], factors[slots]) if layout else unit(self._old[slots])
+                layout.vectors(self._old[slots], factors[slots]) if layout else unit_rows(self._old[slots])
                 for slots in (earlier, later, rivals)
             )
             return -np.log1p((queries @ others.T >= np.einsum("ij,ij->i", queries, clicked)[:, None]).sum(axis=1))
@@ -122,7 +123,7 @@ class Factoriser:
 def _spare_axes(vectors: Vectors) -> Floats:
     """The directions that the text uses least: a quarter of them, or more if it leaves more empty."""
     used = np.flatnonzero(vectors.any(axis=1))
-    sample = unit(vectors[used[:: len(used) // (4 * CHUNK) + 1]])
+    sample = unit_rows(vectors[used[:: len(used) // (4 * CHUNK) + 1]])
     variances, axes = np.linalg.eigh(sample.T @ sample)
     n_empty = int(np.count_nonzero(variances < 0.01 * variances.mean())) if len(sample) > 4 * len(axes) else 0
     return np.ascontiguousarray(axes[:, : min(max(len(axes) // 4, n_empty), MOST_FACTORS)].T)

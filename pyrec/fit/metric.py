@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from pyrec.base.vectors import unit_rows
 from pyrec.fit.examples import Examples
 from pyrec.fit.likelihood import dot, kernel, pair_dots, segment_fit, utility
 from pyrec.fit.state import Fit
-from pyrec.fit.vectors import CHUNK, Floats, Indices, Vectors, chunks, lengths, unit
+from pyrec.fit.vectors import CHUNK, Floats, Indices, Vectors, chunks, lengths
 from pyrec.fit.verdict import PROMISING, is_better
 
 EPOCHS = 6
@@ -41,7 +42,11 @@ def learn_metric(fit: Fit) -> Floats | None:
         for rows in chunks(len(fit.held_out)):
             segments = fit.held_out[rows]
             pair_dots(
-                fit.examples, segments, unit(unit(fit.tastes[segments]) @ matrix.T) @ matrix, vectors, fit.cosines
+                fit.examples,
+                segments,
+                unit_rows(unit_rows(fit.tastes[segments]) @ matrix.T) @ matrix,
+                vectors,
+                fit.cosines,
             )
         fit.cosines *= scales[fit.examples.slots]
         return fit.judge()
@@ -51,7 +56,7 @@ def learn_metric(fit: Fit) -> Floats | None:
     mean, square, step = np.zeros_like(metric), np.zeros_like(metric), 0
     for _ in range(EPOCHS):
         for batch in np.array_split(rng.permutation(fit.training), max(BATCHES, len(fit.training) // CHUNK)):
-            contexts = unit(fit.tastes[batch])
+            contexts = unit_rows(fit.tastes[batch])
             tastes = contexts @ metric.T
             length = lengths(tastes)[:, None]
             tastes /= length

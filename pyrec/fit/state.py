@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from pyrec.base.vectors import unit_rows
 from pyrec.fit.examples import Events, contexts, make_examples
 from pyrec.fit.likelihood import fit_of, pair_dots, utility
-from pyrec.fit.vectors import UNIT, Floats, Indices, Vectors, chunks, unit
+from pyrec.fit.vectors import UNIT, Floats, Indices, Vectors, chunks
 from pyrec.fit.verdict import FEWEST_JUDGES, HELD_OUT
 
 APPEAL_VARIANCES = (0.02, 0.06, 0.2, 0.5, 1.2, 3.0)
@@ -64,7 +65,7 @@ class Fit:
 
     def compare(self, segments: Indices) -> None:
         for rows in chunks(len(segments)):
-            queries = unit(self.tastes[segments[rows]]) / np.float32(UNIT)
+            queries = unit_rows(self.tastes[segments[rows]]) / np.float32(UNIT)
             pair_dots(self.examples, segments[rows], queries, self.vectors, self.cosines)
 
     def _pairs(self, segments: Indices) -> slice:

@@ -1,12 +1,12 @@
 """Tables of directions. They are kept as integers, since floats would outweigh the model several times."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.base.jit import compiled
+from pyrec.base.vectors import unit_rows
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
@@ -25,16 +25,9 @@ def lengths(rows: Floats) -> Floats:
     return np.sqrt(np.einsum("ij,ij->i", rows, rows) + np.float32(1e-12))
 
 
-def unit(rows: NDArray[Any]) -> Floats:
-    """Rows of zeros stay so."""
-    result = rows.astype(np.float32)
-    result /= lengths(result)[:, None]
-    return result
-
-
 def transform(vectors: Vectors, matrix: Floats) -> None:
     for rows in chunks(len(vectors)):
-        vectors[rows] = np.rint(UNIT * unit(vectors[rows].astype(np.float32) @ matrix.T))
+        vectors[rows] = np.rint(UNIT * unit_rows(vectors[rows].astype(np.float32) @ matrix.T))
 
 
 @compiled(nogil=True, fastmath=True)
@@ -51,4 +44,4 @@ def coarsen(vectors: Vectors, out: Directions) -> None:
 
 def restore(directions: Directions, out: Vectors) -> None:
     for rows in chunks(len(out)):
-        out[rows] = np.rint(UNIT * unit(directions[rows]))
+        out[rows] = np.rint(UNIT * unit_rows(directions[rows]))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pyrec.base.files import check_outputs
+from pyrec.base.ids import Id
 from pyrec.graph.arrays import Floats, Integers
 from pyrec.graph.categories import read_categories
 from pyrec.graph.examples import classify_space
@@ -23,7 +24,7 @@ from pyrec.tables import Table
 from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
 from pyrec.tables.schemas.articles import ArticleTable
 from pyrec.tables.table import column_key, is_missing, shown
-from pyrec.tables.values.ids import Id, parse_ids
+from pyrec.tables.values.ids import parse_ids
 
 CATEGORY_NAMES = ("category", "section", "topic", "label", "class", "tag")
 COLUMNS = ("item_id", "category", "confidence", "source")

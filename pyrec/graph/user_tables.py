@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pyrec.base.ids import Id
 from pyrec.graph.arrays import Integers
 from pyrec.graph.categories import NO_LABEL, class_key, read_categories
 from pyrec.graph.lists import first_rows, is_typed, read_list, read_wide
 from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.table import Table, is_missing, shown
-from pyrec.tables.values.ids import Id, id_column
+from pyrec.tables.values.ids import id_column
 
 NODE_NAMES = ("node_id", "node", "node_index", "id", "item_id", "article_id", "user_id", "paper_id", "vertex", "name")
 LABEL_NAMES = ("label", "class", "category", "class_name", "target", "y", "group", "community", "type", "topic")

@@ -14,8 +14,8 @@ from pyrec.gym.contenders import FOR_READERS, ORACLE
 from pyrec.gym.episodes import record_episode
 from pyrec.gym.results import mean_with_interval as mean_with_interval
 from pyrec.gym.trials import NEWS, run_trials, trial_in
-from pyrec.gym.vector_files import read_vector_file
 from pyrec.sim import WORLDS
+from pyrec.tables.vectors import read_vectors
 
 
 def compare_agents(
@@ -36,7 +36,7 @@ def compare_agents(
 ) -> None:
     """Tell `say` each agent's rewards. In a single world of readers, record one more episode of each in `output`."""
     own = {name: import_named(name, "an agent") for name in agents}
-    rows = None if vectors is None else read_vector_file(vectors)
+    rows = None if vectors is None else read_vectors(vectors)
     labels = None if categories is None else _read_lines(categories)
     paths = {}
     if gifs and world in WORLDS:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.intervals import t_quantile
 from pyrec.gym.contenders import PYREC
 
 
@@ -37,9 +38,7 @@ class Comparison:
 
 def mean_with_interval(values: NDArray[np.float64], sign: str = "") -> str:
     """Student's 95% interval. One value has none."""
-    from scipy.special import stdtrit
-
     if len(values) == 1:
         return f"{values[0]:{sign}.1f}"
-    margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / math.sqrt(len(values))
+    margin = t_quantile(len(values) - 1) * values.std(ddof=1) / math.sqrt(len(values))
     return f"{values.mean():{sign}.1f} ± {margin:.1f}"

@@ -16,8 +16,8 @@ from pyrec.gym.contenders import FOR_READERS, FOR_THE_SITE, Recipes, blaming, ma
 from pyrec.gym.episodes import play
 from pyrec.gym.registration import MAX_HORIZON
 from pyrec.gym.results import Comparison
-from pyrec.gym.vector_files import read_vector_file
 from pyrec.sim import WORLDS, NewsWorld, World
+from pyrec.tables.vectors import read_vectors
 
 NEWS = "news"
 _NEWS_HOURS = 6
@@ -42,7 +42,7 @@ def compare(
     `action_space`, `observation_space`, `vectors`, `seed` and `env` that it names. A dict gives the agents names.
     `vectors` may be a .npy or .npz file. `episodes`, `horizon` and `users` do not apply to the news site.
     """
-    rows = read_vector_file(Path(vectors)) if isinstance(vectors, str | os.PathLike) else vectors
+    rows = read_vectors(Path(vectors)) if isinstance(vectors, str | os.PathLike) else vectors
     return run_trials(trial_in(world, rows, episodes, horizon, users), agents, seed, seeds, progress)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_times
 from pyrec.replay.clicks import Times
 from pyrec.tables.schemas.events import Dislike, Event
-from pyrec.tables.values.ids import Id
 
 
 def checked_events(events: Iterable[Sequence[Any]], rows: Mapping[Id, int]) -> list[Event]:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.ids import Id
 from pyrec.tables.schemas.events import Event
-from pyrec.tables.values.ids import Id
 
 Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]

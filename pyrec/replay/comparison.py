@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pyrec.base.files import File
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_vectors, index_ids
 from pyrec.recommender import ItemTags, Recommender
 from pyrec.replay.baselines import tuned_baselines
@@ -20,7 +21,6 @@ from pyrec.replay.timeline import Timeline
 from pyrec.tables.formats.frames import DataFrame, NamedFrame, is_frame
 from pyrec.tables.schemas.events import Event
 from pyrec.tables.schemas.log import read_log
-from pyrec.tables.values.ids import Id
 
 MAX_K = 1000
 USUAL_SLATE_SIZE = 5

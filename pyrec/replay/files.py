@@ -6,7 +6,7 @@ from typing import Literal
 
 from pyrec.base.files import File, check_outputs
 from pyrec.base.served import check_not_served
-from pyrec.core import zones
+from pyrec.dates import zones
 from pyrec.replay.comparison import ReplayResult, check_options, replay
 from pyrec.replay.plot import check_plot
 from pyrec.tables import read_log, read_users, reading

@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.vectors import best_first, unit_rows
 from pyrec.replay.clicks import Clicks, Indices, Mask
 from pyrec.replay.metrics import Outcomes, record_slate
 
@@ -19,20 +20,14 @@ BATCH = 256
 
 def directions(vectors: Floats, *, centred: bool) -> Floats:
     """Unit rows; if `centred`, as seen from the mean of the unit rows."""
-    rows = _unit(vectors)
-    return _unit(rows - rows.mean(axis=0)) if centred else rows
-
-
-def _unit(rows: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
-    return np.divide(rows, np.where(lengths > 0, lengths, 1)[:, None], out=np.empty_like(rows), casting="same_kind")
+    rows = unit_rows(vectors)
+    return unit_rows(rows - rows.mean(axis=0)) if centred else rows
 
 
 def best_items(scores: Floats, k: int) -> list[int]:
     """The rows of the k highest scores that are not barred, best first."""
-    top = np.argpartition(scores, -k)[-k:] if k < len(scores) else np.arange(len(scores))
-    top = top[scores[top] > -np.inf]
-    return top[np.argsort(-scores[top], kind="stable")].tolist()
+    best = best_first(scores, k)
+    return best[scores[best] > -np.inf].tolist()
 
 
 @dataclass(frozen=True)

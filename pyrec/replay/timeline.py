@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_tags, as_times, as_vectors
 from pyrec.recommender import ItemTags
 from pyrec.replay.checks import checked_dislikes, checked_events, checked_histories, checked_times
 from pyrec.replay.clicks import Indices, clicks_of
 from pyrec.tables.values.clock import wild_times
-from pyrec.tables.values.ids import Id
 
 
 class Timeline:

@@ -8,7 +8,7 @@ from typing import Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.contest.protocols import UserId
+from pyrec.base.ids import Id
 from pyrec.report.plan import Plan
 
 PYREC = "pyrec"
@@ -16,7 +16,7 @@ HANDED_IN = "The model handed in"
 
 Group = Literal["known", "new", "all"]
 GROUPS: tuple[Group, ...] = ("known", "new")
-Lengths = Mapping[UserId, Sequence[int]]  # a length for each test episode, cut at the horizon
+Lengths = Mapping[Id, Sequence[int]]  # a length for each test episode, cut at the horizon
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Results:
     simulated: bool
     curves: dict[str, dict[int, Lengths]] = field(default_factory=dict)  # by policy, then by training steps
     ablations: dict[str, Lengths] = field(default_factory=dict)
-    known_users: set[UserId] = field(default_factory=set)  # whom the training environment has brought
+    known_users: set[Id] = field(default_factory=set)  # whom the training environment has brought
     steps_spent: int = 0
 
     def compared(self, policy: str) -> Lengths:
@@ -58,7 +58,7 @@ class Results:
         curve = self.curves[policy]
         return curve[self.plan.compared_at if len(curve) > 1 else min(curve)]
 
-    def users(self, lengths: Lengths, group: Group) -> list[UserId]:
+    def users(self, lengths: Lengths, group: Group) -> list[Id]:
         return [user for user in lengths if group == "all" or (user in self.known_users) == (group == "known")]
 
     def sessions(self, lengths: Lengths, group: Group = "all") -> NDArray[np.int64]:

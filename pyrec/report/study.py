@@ -13,7 +13,7 @@ from pyrec.contest.model import TEST_EXPLORATION, ContestModel
 from pyrec.contest.protocols import SLATE_SIZE
 from pyrec.contest.setting import Setting
 from pyrec.report.ablations import ABLATIONS, WHOLE, Variant
-from pyrec.report.baselines import BASELINES, Catalogue
+from pyrec.report.baselines import BASELINES, ArticleIndex
 from pyrec.report.plan import Plan
 from pyrec.report.results import HANDED_IN, PYREC, Lengths, Results
 
@@ -68,7 +68,7 @@ class Study:
 
     def run_baselines(self) -> None:
         """Test each baseline before any training and, if it learns, after it."""
-        catalogue = Catalogue(self.setting.dataset)
+        catalogue = ArticleIndex(self.setting.dataset)
         for name, kind in BASELINES.items():
             policy = kind(catalogue, self.plan.seed)
             curve = self.results.curves[name] = {0: self.test(policy.copy(), name)}

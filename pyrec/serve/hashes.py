@@ -3,7 +3,7 @@
 from hashlib import blake2b
 from json.encoder import encode_basestring_ascii
 
-from pyrec.recommender import Id
+from pyrec.base.ids import Id
 
 HASHES = 2**32
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
+from pyrec.base.ids import Id
 from pyrec.core.hosting import SharedEvent
 
-Id = int | str
 Context = dict[str, str]
 Surface = Literal["feed", "similar", "search", "trending", "rank"]
 NOBODY = "pyrec:nobody:"  # begins the id of a reader whom the caller did not name, and of whom nothing is kept

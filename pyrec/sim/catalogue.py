@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.vectors import unit_rows
+
 CONTEST_ITEMS = 209_527
 _BLOCK_ROWS = 8192
 
@@ -44,7 +46,7 @@ def generate_catalogue(n_items: int = CONTEST_ITEMS, dim: int = 384, seed: int =
         for column, (directions, chosen) in enumerate(themes):
             mixture += weights[rows, column, None] * directions[chosen[rows]]
         block = mixture @ axes + common.astype(np.float32)
-        vectors[rows] = block / np.linalg.norm(block, axis=1, keepdims=True)
+        vectors[rows] = unit_rows(block)
     return vectors
 
 

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 from numpy.typing import ArrayLike
 
+from pyrec.base.ids import Id
 from pyrec.sim.patience import HORIZON
-from pyrec.sim.population import Id, Population
+from pyrec.sim.population import Population
 from pyrec.sim.profiles import SLATE_SIZE
 from pyrec.sim.reader import Reader
 from pyrec.sim.worlds import DEFAULT_WORLD, World

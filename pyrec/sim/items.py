@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyrec.base.vectors import unit_rows
 from pyrec.sim.warps import Matrix
 from pyrec.sim.worlds import World
 
@@ -42,9 +43,3 @@ def hide_items(vectors: Matrix, world: World, rng: np.random.Generator) -> Hidde
     luck = rng.standard_normal(len(text), np.float32)
     appeal = world.appeal * (world.appeal_in_text**0.5 * from_text + (1 - world.appeal_in_text) ** 0.5 * luck)
     return HiddenItems(traits, appeal.astype(np.float32))
-
-
-def unit_rows(rows: Matrix) -> Matrix:
-    """A copy with rows of length 1. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("...d,...d->...", rows, rows))[..., None]
-    return np.divide(rows, np.where(lengths > 0, lengths, 1), dtype=np.float32)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.vectors import unit_rows
 from pyrec.sim.choice import ChoiceModel, Logit
-from pyrec.sim.items import unit_rows
 from pyrec.sim.warps import Matrix
 
 HOUR = 3600.0

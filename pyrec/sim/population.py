@@ -6,13 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyrec.base.ids import Id
 from pyrec.sim.catalogue import generate_catalogue
 from pyrec.sim.items import as_vectors, hide_items
 from pyrec.sim.profiles import draw_profiles
 from pyrec.sim.reader import Reader
 from pyrec.sim.worlds import DEFAULT_WORLD, World, find_world
-
-Id = int | str
 
 
 class Population:

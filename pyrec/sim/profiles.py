@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.sim.items import HiddenItems, unit_rows
+from pyrec.base.vectors import unit_rows
+from pyrec.sim.items import HiddenItems
 from pyrec.sim.reader import Profile
 from pyrec.sim.warps import Matrix
 from pyrec.sim.worlds import World

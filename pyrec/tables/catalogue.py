@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pyrec.base.files import File
-from pyrec.core import zones
+from pyrec.base.ids import Id
 from pyrec.core.fingerprints import fingerprint
-from pyrec.core.moments import held_for_zone
+from pyrec.dates import zones
+from pyrec.dates.parsing import held_for_zone
 from pyrec.tables.reading import FLAGS, KEY, Reading
 from pyrec.tables.schemas.articles import ArticleTable, check_some_text, open_articles
 from pyrec.tables.schemas.labels import Labels, count_future
 from pyrec.tables.table import Table
-from pyrec.tables.values.ids import Id
 from pyrec.tables.values.known_items import KnownItems
 from pyrec.tables.vectors import read_vectors
 
@@ -66,7 +66,7 @@ class CatalogueSource:
 
     @property
     def is_table(self) -> bool:
-        return Path(self.articles).suffix.lower() != ".npy"
+        return Path(self.articles).suffix.lower() not in (".npy", ".npz")
 
     @property
     def flags(self) -> dict[str, Any]:

@@ -1,14 +1,17 @@
-"""Read items' vectors from a .npy file."""
+"""Read items' vectors from a .npy or a .npz file."""
 
 import os
+import zipfile
+import zlib
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.ids import Id
 from pyrec.core.arguments import as_vectors
 from pyrec.tables.table import Table
-from pyrec.tables.values.ids import Id
 
 
 def read_vectors(
@@ -18,11 +21,7 @@ def read_vectors(
 
     If rows were left out of the ids' `table`, such as copies and drafts, the file may have those too.
     """
-    try:
-        # Mapped, so that a damaged header is refused before any memory is taken on its word.
-        stored: NDArray[np.generic] = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise ValueError(f"{path} is not a complete NumPy array of numbers: {error}") from None
+    stored = _stored(Path(path))
     if stored.dtype.kind not in "fiu":
         raise ValueError(f"{path} must hold real numbers, not {stored.dtype}")
     for earlier in table.earlier_origins if table else ():
@@ -37,3 +36,17 @@ def read_vectors(
             row = int(sound.argmin())
             raise ValueError(f"{path}: row {row} (item {row if ids is None else ids[row]!r}) holds {fault}")
     return vectors
+
+
+def _stored(path: Path) -> NDArray[np.generic]:
+    """Of a .npz, the array `vectors`, or else its only one."""
+    try:
+        if path.suffix.lower() != ".npz":
+            # Mapped, so that a damaged header is refused before any memory is taken on its word.
+            return np.lib.format.open_memmap(path, mode="r")
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+            if "vectors" not in (names := archive.files) and len(names) != 1:
+                raise ValueError(f"it has the arrays {names}, and none is named 'vectors'")
+            return np.asarray(archive["vectors" if "vectors" in names else names[0]])
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"{path} is not a complete NumPy array of numbers: {error}") from None

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from bench.measure import WrongResult, replay, share_found, time_at
-from bench.workload import NEIGHBOURHOOD, Workload, draw_histories, read_vectors
+from bench.helpers.measure import WrongResult, replay, share_found, time_at
+from bench.helpers.workload import NEIGHBOURHOOD, Workload, draw_histories, unit_vectors
 from pyrec.sim import generate_catalogue
 
 
@@ -60,4 +60,4 @@ def test_the_step_at_a_recall_is_never_extrapolated(recall, expected):
 def test_bad_vectors_are_refused(tmp_path, vectors, cause):
     np.save(tmp_path / "v.npy", vectors)
     with pytest.raises(ValueError, match=cause):
-        read_vectors(tmp_path / "v.npy")
+        unit_vectors(tmp_path / "v.npy")

@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from bench.cache import Cache
-from bench.measure import replay
-from bench.peers import PEERS, PUSH, Exact, Hnswlib, Rules, Setting
+from bench.helpers.cache import Cache
+from bench.helpers.measure import replay
+from bench.helpers.peers import PEERS, PUSH, Exact, Hnswlib, Rules, Setting
+from bench.helpers.workload import Workload, draw_histories
 from bench.sessions.own import float_scores
 from bench.speed.store import Store
 from bench.speed.tuning import BREADTHS, lowest_passing, peer_recall
 from bench.speed.verdict import fastest
-from bench.workload import Workload, draw_histories
 from pyrec import Recommender
 from pyrec.sim import generate_catalogue
 

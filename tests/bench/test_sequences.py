@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from bench.helpers.terms import ABLATIONS, switch_off
 from bench.sequences.runs import POPULAR, quality, set_figures
 from bench.sequences.sets import find_files, made_up_splits, read_split, split_sessions, split_users
-from bench.terms import ABLATIONS, switch_off
 from pyrec import Recommender
 
 

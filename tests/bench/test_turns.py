@@ -3,9 +3,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from bench.measure import Timing
+from bench.helpers.measure import Timing
+from bench.helpers.workload import Workload
 from bench.speed.turns import ROUNDS, Entrant, retime
-from bench.workload import Workload
 from pyrec import Recommender
 
 

@@ -39,7 +39,7 @@ def test_a_visitor_takes_under_500_bytes_and_a_forgotten_ones_memory_is_used_aga
     code = f"""
         import os, uuid
         import numpy as np
-        from bench.machine import resident_bytes
+        from bench.helpers.machine import resident_bytes
         from pyrec import Recommender
 
         rec, n = Recommender(np.random.default_rng(0).normal(size=(300, 384)), slate_size=10), 120_000

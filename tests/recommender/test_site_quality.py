@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from bench.helpers.workload import unit_vectors
 from bench.site.copies import is_hidden, measure_copies, read_words
 from bench.site.lookups import Truth, blends
 from bench.site.variety import measure_variety
-from bench.workload import read_vectors
 from pyrec import Recommender
 from pyrec.sim import generate_catalogue
 
@@ -39,7 +39,7 @@ def test_similar_and_search_find_the_nearest(kind):
 
 @pytest.mark.parametrize("is_real", [False, pytest.param(True, marks=needs_news)])
 def test_nine_in_ten_see_all_three_interests(is_real):
-    vectors = read_vectors(DATA / "ag_news_vectors.npz") if is_real else generate_catalogue(4000, 384)
+    vectors = unit_vectors(DATA / "ag_news_vectors.npz") if is_real else generate_catalogue(4000, 384)
     for row in measure_variety(Recommender(vectors), vectors, 200, seed=0):
         # A single click may lie as near another interest as its own, so those readers are held to two in three.
         least = 134 if min(row["clicks"]) == 1 else 180
@@ -58,9 +58,9 @@ def test_a_copy_is_hidden_and_a_story_on_the_same_subject_is_not(cosine, hidden)
 
 @needs_news
 def test_real_rewordings_are_hidden_and_articles_written_apart_stay():
-    vectors = read_vectors(DATA / "ag_news_vectors.npz")
+    vectors = unit_vectors(DATA / "ag_news_vectors.npz")
     rows = measure_copies(Recommender(vectors, hide_copies=True), vectors, read_words(DATA / "ag_news.jsonl.gz"))
     share = {kind: row["hidden"] / row["pairs"] for kind, row in rows.items()}
     assert share["word for word"] == 1
     assert share["lightly reworded"] >= 0.7
-    assert share["written apart"] <= 0.015
+    assert share["written apart"] <= 0.01

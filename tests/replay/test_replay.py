@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bench.logs import generated_log
+from bench.helpers.logs import generated_log
 from pyrec import Recommender
 from pyrec.replay import replay
 from pyrec.replay.online import refit_points

@@ -7,7 +7,7 @@ from pyrec.contest import evaluate, train
 from pyrec.contest.model import TEST_EXPLORATION, TRAINING_EXPLORATION, ContestModel
 from pyrec.contest.setting import find_setting
 from pyrec.report.ablations import ABLATIONS, Variant
-from pyrec.report.baselines import BASELINES, Catalogue
+from pyrec.report.baselines import BASELINES, ArticleIndex
 from pyrec.report.plan import Plan
 from pyrec.report.study import Study
 
@@ -31,7 +31,7 @@ def test_each_point_of_the_curve_is_what_training_that_long_gives(folder):
 
 def test_a_horizon_saves_steps_and_changes_nothing_below_it(folder):
     setting = find_setting()
-    policy = BASELINES["Mean of clicks"](Catalogue(setting.dataset), 0)
+    policy = BASELINES["Mean of clicks"](ArticleIndex(setting.dataset), 0)
     whole = evaluate(policy, setting.testing_environment(0), 1)
     study = Study(setting, Plan(horizon=8))
     assert study.test(policy, "") == cut(whole, 8)

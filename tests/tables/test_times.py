@@ -137,10 +137,11 @@ def test_the_last_date_holds_an_item_back(never):
     assert len(rec.recommend("v", 3, now=never)) == 3
 
 
-def test_over_http_a_number_is_seconds_and_quoted_milliseconds_still_work():
-    assert [over_http("20240501"), over_http('"1709647200000"')] == [20240501, TWO_PM]
+@pytest.mark.parametrize("text", ["1709647200000", '"1709647200000"'])
+def test_over_http_a_number_is_seconds_and_never_milliseconds(text):
+    assert over_http("20240501") == 20240501
     with pytest.raises(Refusal, match="milliseconds"):
-        over_http("1709647200000")
+        over_http(text)
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@
 
 from collections.abc import Awaitable
 
+from pyrec.base.ids import Id
 from pyrec.serve.cluster import reads
 from pyrec.serve.cluster.partition import Drawn, Options, Partition
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.experiment.arms import FEED, arm_of
 from pyrec.serve.experiment.slate_log import Row, SlateLog
-from pyrec.serve.messages import Id
 
 
 class Feed:

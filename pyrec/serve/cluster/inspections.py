@@ -2,10 +2,11 @@
 
 from typing import Any, NamedTuple
 
-from pyrec.core import zones
+from pyrec.base.ids import Id
+from pyrec.dates import zones
 from pyrec.serve.ingest.erasures import Owed
 from pyrec.serve.ingest.state import State
-from pyrec.serve.messages import Id, ReplicationBatch
+from pyrec.serve.messages import ReplicationBatch
 from pyrec.tables import reading
 from pyrec.text import record
 

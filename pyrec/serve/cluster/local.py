@@ -9,12 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
 from typing import Any, TypeVar
 
+from pyrec.base.ids import Id
 from pyrec.recommender import Recommender
 from pyrec.serve import messages
 from pyrec.serve.cluster import reads
 from pyrec.serve.cluster.partition import Drawn, Options, Status
 from pyrec.serve.errors import Refusal, as_refusal
-from pyrec.serve.messages import Id, Write
+from pyrec.serve.messages import Write
 from pyrec.serve.settings import Settings
 from pyrec.serve.storage.layout import PartitionFiles
 from pyrec.serve.storage.snapshots import Snapshots

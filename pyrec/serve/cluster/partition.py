@@ -5,8 +5,9 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
+from pyrec.base.ids import Id
 from pyrec.serve.experiment.counts import Summary
-from pyrec.serve.messages import Id, Write
+from pyrec.serve.messages import Write
 
 T = TypeVar("T")
 Options = dict[str, Any]  # the keyword arguments of `Recommender.recommend`

@@ -4,8 +4,9 @@ import math
 from contextlib import suppress
 from typing import Any
 
+from pyrec.base.ids import Id
 from pyrec.core.hosting import ItemFacts
-from pyrec.recommender import Id, Recommender
+from pyrec.recommender import Recommender
 from pyrec.serve.cluster.partition import Drawn, Options
 from pyrec.serve.messages import NOBODY, Surface
 from pyrec.tables.values.tags import tags_in

@@ -9,14 +9,15 @@ from itertools import islice, starmap
 from operator import add, itemgetter
 from typing import Any, TypeVar
 
-from pyrec.core.zones import named_zone
+from pyrec.base.ids import Id
+from pyrec.dates.zones import named_zone
 from pyrec.serve.cluster import inspections, reads
 from pyrec.serve.cluster.delivery import Courier
 from pyrec.serve.cluster.partition import Options, Partition, Status
 from pyrec.serve.errors import DiskFailure, Refusal, Unavailable
 from pyrec.serve.hashes import user_hash
 from pyrec.serve.ingest import catalogue, feedback
-from pyrec.serve.messages import Change, Id, MergeUser, Outcome, RecordReading, TakeEvents, TakeFeedback, Tally
+from pyrec.serve.messages import Change, MergeUser, Outcome, RecordReading, TakeEvents, TakeFeedback, Tally
 
 T = TypeVar("T")
 

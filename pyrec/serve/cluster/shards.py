@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from pyrec.base.extras import require
+from pyrec.base.ids import Id
 from pyrec.serve.cluster.local import LocalPartition
 from pyrec.serve.cluster.local_ray import start_local_ray
 from pyrec.serve.cluster.partition import Drawn, Options, Partition, Status
 from pyrec.serve.errors import Refusal, Unavailable
-from pyrec.serve.messages import Id, Write
+from pyrec.serve.messages import Write
 from pyrec.serve.settings import Settings
 from pyrec.serve.storage.layout import PartitionFiles, arrange, shard_starts
 

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
-from pyrec.recommender import Id
+from pyrec.base.ids import Id
 from pyrec.serve.errors import Refusal
 
 SPANS = {"hour": 60, "day": 24 * 60, "week": 7 * 24 * 60}  # minutes

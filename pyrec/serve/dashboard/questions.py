@@ -5,8 +5,9 @@ from contextlib import suppress
 from statistics import mean, median
 from typing import NamedTuple
 
+from pyrec.base.ids import Id
 from pyrec.core.hosting import ItemFacts
-from pyrec.recommender import Id, Recommender
+from pyrec.recommender import Recommender
 from pyrec.serve.cluster import reads
 
 TRENDING, LONGEST_SLATE, LATEST_READ, FAVOURITES, MOST_PLACES = 10, 50, 5, 10, 20  # items

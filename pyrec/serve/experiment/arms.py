@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pyrec.recommender import Id
+from pyrec.base.ids import Id
 from pyrec.serve.hashes import HASHES, user_hash
 
 ARMS = FEED, HELD_OUT = "pyrec", "most_read"

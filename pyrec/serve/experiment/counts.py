@@ -4,9 +4,10 @@ from array import array
 from collections.abc import Callable
 from heapq import heappop, heappush
 
+from pyrec.base.ids import Id
 from pyrec.serve.experiment.arms import ARMS, FEED, Sums, arm_of
 from pyrec.serve.hashes import key_of, user_hash
-from pyrec.serve.messages import Id, Record
+from pyrec.serve.messages import Record
 
 MINUTES_KEPT = 7 * 24 * 60
 _HALF = 32  # bits: a reader's key is their hash, then a digest that ends in their arm; their counts are n, then c

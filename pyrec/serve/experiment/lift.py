@@ -8,8 +8,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from scipy.special import stdtrit
-
+from pyrec.base.intervals import t_quantile
 from pyrec.serve.experiment.arms import ARMS, Sums
 from pyrec.serve.experiment.counts import Summary
 
@@ -37,7 +36,7 @@ def verdict(feed: Sums, held_out: Sums) -> dict[str, Any]:
     shares = [(_variance(sums) * (sums.n / sums.c) ** 2, _freedom(sums)) for sums in arms.values()]
     variance = sum(share for share, _ in shares)
     freedom = variance**2 / sum(share**2 / own for share, own in shares) if variance else math.inf  # Welch's
-    margin = math.exp(_quantile(freedom) * math.sqrt(variance))
+    margin = math.exp(t_quantile(freedom) * math.sqrt(variance))
     low, high = ratio / margin - 1, ratio * margin - 1
     text = "pyrec gets more clicks" if low > 0 else "most read gets more clicks" if high < 0 else "no clear difference"
     return {**result, "lift": ratio - 1, "interval": [low, high], "significant": low > 0 or high < 0, "verdict": text}
@@ -48,7 +47,7 @@ def _arm(sums: Sums) -> dict[str, Any]:
     facts = {"readers": sums.readers, "slates": sums.n, "clicks": sums.c, "click_rate": rate, "interval": None}
     if rate is None or _lack(sums):
         return facts
-    margin = _quantile(_freedom(sums)) * math.sqrt(_variance(sums))
+    margin = t_quantile(_freedom(sums)) * math.sqrt(_variance(sums))
     return {**facts, "interval": [max(rate - margin, 0), min(rate + margin, 1)]}
 
 
@@ -77,8 +76,3 @@ def _variance(sums: Sums) -> float:
 def _freedom(sums: Sums) -> float:
     """Of that variance, which rests on the heavy readers alone."""
     return 2 * (_effective(sums) - 1) / (_KURTOSIS - 1)
-
-
-def _quantile(freedom: float) -> float:
-    """Student's t at 97.5%."""
-    return float(stdtrit(freedom, 0.975))

@@ -11,11 +11,12 @@ from dataclasses import dataclass, field
 
 from msgspec.json import encode
 
+from pyrec.base.ids import Id
 from pyrec.serve.errors import Refusal
 from pyrec.serve.experiment.log_files import LogFiles
 from pyrec.serve.experiment.sieve import Sieve
 from pyrec.serve.hashes import key_of
-from pyrec.serve.messages import Id, TakeEvents, TakeFeedback, Write
+from pyrec.serve.messages import TakeEvents, TakeFeedback, Write
 
 # Items in the slates that wait. Past it the oldest are written early, and past twice as many, none join.
 MOST_WAITING = 2_000_000

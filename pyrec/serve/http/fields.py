@@ -1,27 +1,22 @@
 """The fields of requests that mean more than their JSON says: times, tags and contexts. `place` is for the error."""
 
-import re
 from datetime import tzinfo
 
 from msgspec.json import encode
 
-from pyrec.core.moments import IN_MILLISECONDS, PAST_SECONDS, digits_date, text_seconds
+from pyrec.dates.parsing import IN_MILLISECONDS, PAST_SECONDS, text_seconds
 from pyrec.serve.errors import Refusal
 from pyrec.serve.http import requests
 from pyrec.serve.messages import Context
 from pyrec.tables.values.tags import tags_in
 
-_MILLISECONDS = re.compile(r"[0-9]{12,14}(\.[0-9]*)?")
-
 
 def seconds(time: float | str, zone: tzinfo | None, place: str) -> float:
     if isinstance(time, str):
-        if not _MILLISECONDS.fullmatch(time) or digits_date(time):
-            try:
-                return text_seconds(time, zone=zone)
-            except ValueError as error:
-                raise Refusal(f"{place}: {error}") from None
-        time = float(time) / 1000  # clients rely on it: in quotes, milliseconds have always been understood
+        try:
+            return text_seconds(time, zone=zone)
+        except ValueError as error:
+            raise Refusal(f"{place}: {error}") from None
     if time >= PAST_SECONDS:
         raise Refusal(f"{place}: {time:.0f} {IN_MILLISECONDS}")
     return time

@@ -9,10 +9,10 @@ from typing import Any
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 
+from pyrec.base.ids import Id
 from pyrec.serve.cluster.partition import Status
 from pyrec.serve.experiment.lift import outcome
 from pyrec.serve.experiment.slate_log import SlateLog
-from pyrec.serve.messages import Id
 
 LATEST_SLATES = 500  # that the dashboard judges the feed by
 BOUNDS = (0.00005, 0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0)

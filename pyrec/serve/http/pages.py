@@ -6,9 +6,9 @@ A cursor carries them, so it works on any replica and after a restart. Once it i
 from collections import OrderedDict
 from typing import NamedTuple
 
+from pyrec.base.ids import Id
 from pyrec.serve.errors import Gone, Refusal
 from pyrec.serve.http.slate_tokens import SlateToken, SlateTokens, next_number
-from pyrec.serve.messages import Id
 
 DEEPEST = 4_000  # items in all the pages of one list
 LONG_CURSOR = 1000  # characters; any address can hold it and one more page

@@ -2,7 +2,7 @@
 
 from typing import Any, NotRequired, TypedDict
 
-Id = int | str
+from pyrec.base.ids import Id
 
 
 class Ranking(TypedDict):

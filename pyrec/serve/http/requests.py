@@ -17,10 +17,10 @@ MAX_AUDIENCE = 1_000_000
 MAX_CONTEXT_NAMES, MAX_CONTEXT_BYTES = 16, 1024  # a slate_id carries it
 
 Text = Annotated[str, Meta(max_length=1024)]
-Id = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Text
-Ids = Annotated[list[Id], Meta(max_length=MAX_ROWS)]
-SlateItems = Annotated[list[Id], Meta(max_length=MAX_K)]
-Tags = Id | Annotated[list[Id], Meta(max_length=256)]
+BoundedId = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | Text
+Ids = Annotated[list[BoundedId], Meta(max_length=MAX_ROWS)]
+SlateItems = Annotated[list[BoundedId], Meta(max_length=MAX_K)]
+Tags = BoundedId | Annotated[list[BoundedId], Meta(max_length=256)]
 Vector = Annotated[list[float], Meta(max_length=8192)]
 Time = float | Text
 Places = Annotated[int, Meta(ge=0, le=MAX_K)]
@@ -44,7 +44,7 @@ class ListOptions(Body, kw_only=True):
     now: Time | None = None
     max_per_tag: Cap | dict[Text, Cap] | None = None
     boost: dict[str, NotNegative] | None = None
-    pins: dict[Annotated[int, Meta(ge=0, lt=MAX_K)], Id] | None = None
+    pins: dict[Annotated[int, Meta(ge=0, lt=MAX_K)], BoundedId] | None = None
     diversity: Annotated[float, Meta(ge=0, le=1)] | None = None
     context: Context | None = None
 
@@ -56,7 +56,7 @@ class OneList(ListOptions, kw_only=True):
 
 
 class Recommend(OneList):
-    user_id: Id
+    user_id: BoundedId
 
 
 class RecommendBatch(ListOptions):
@@ -68,18 +68,18 @@ class RecommendBatch(ListOptions):
 class Rank(ListOptions):
     """Without `k`, the reply has all the items that the user may be shown."""
 
-    user_id: Id
+    user_id: BoundedId
     items: Ids
     skip_unknown: bool = False
     include: list[Detail] | None = None
 
 
 class Trending(OneList, kw_only=True):
-    user_id: Id | None = None
+    user_id: BoundedId | None = None
 
 
 class Similar(Trending):
-    item_id: Id
+    item_id: BoundedId
 
 
 class Search(Trending):
@@ -90,14 +90,14 @@ class Search(Trending):
 
 
 class Explain(Body):
-    user_id: Id
-    item_id: Id
+    user_id: BoundedId
+    item_id: BoundedId
     now: Time | None = None
     context: Context | None = None
 
 
 class Audience(Body):
-    item_id: Id
+    item_id: BoundedId
     k: Annotated[int, Meta(ge=0, le=MAX_AUDIENCE)] = 100
     now: Time | None = None
     include: list[Literal["scores"]] | None = None
@@ -110,12 +110,12 @@ class Skipping(Body, kw_only=True):
 class Feedback(Skipping):
     """Leave out `slate` for a click from outside any slate."""
 
-    user_id: Id
-    clicked: Id | SlateItems | None
+    user_id: BoundedId
+    clicked: BoundedId | SlateItems | None
     slate: SlateItems | None = None
     weight: Annotated[float, Meta(ge=0, le=MAX_WEIGHT)] = 1.0
     now: Time | None = None
-    event_id: Id | None = None
+    event_id: BoundedId | None = None
     context: Context | None = None
     seen: Places | None = None
     logged: bool = False
@@ -129,7 +129,7 @@ class FeedbackBatch(Skipping):
 class PastEvent(Body):
     """Without `now`, `clicked` is a history, oldest first. `disliked` goes alone, with an empty `clicked`."""
 
-    user_id: Id
+    user_id: BoundedId
     clicked: SlateItems
     disliked: SlateItems = []
     slate: SlateItems | None = None
@@ -148,11 +148,11 @@ class Event(Body):
 
     type: Literal["view", "click", "read", "dislike"]
     slate_id: str | None = None
-    user_id: Id | None = None
-    item_id: Id | None = None
+    user_id: BoundedId | None = None
+    item_id: BoundedId | None = None
     seconds: NotNegative | None = None
     now: Time | None = None
-    event_id: Id | None = None
+    event_id: BoundedId | None = None
     context: Context | None = None
     seen: Places | None = None
 
@@ -168,16 +168,16 @@ class UnreadEvents(Skipping):
 
 
 class User(Body):
-    user_id: Id
+    user_id: BoundedId
 
 
 class NewUser(Skipping):
-    user_id: Id
+    user_id: BoundedId
     history: Ids | None = None
 
 
 class History(Skipping):
-    user_id: Id
+    user_id: BoundedId
     history: Ids
 
 
@@ -189,13 +189,13 @@ class Blocks(User):
 class Merge(User):
     """`user_id` is the visitor."""
 
-    into: Id
+    into: BoundedId
 
 
 class ItemLabels(Body):
     """What is left out stays, and null clears."""
 
-    item_id: Id
+    item_id: BoundedId
     tags: Tags | UnsetType | None = UNSET
     time: Time | UnsetType | None = UNSET
     title: Annotated[str, Meta(max_length=LONGEST_TITLE)] | UnsetType | None = UNSET

@@ -12,8 +12,9 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from msgspec import json
 
+from pyrec.base.ids import Id
 from pyrec.serve.errors import Refusal
-from pyrec.serve.messages import Context, Id, Record, Surface
+from pyrec.serve.messages import Context, Record, Surface
 
 _TAG = 16  # bytes that sealing adds
 _STEP = 12  # bytes between the sizes of tokens, which hides the exact length of an id and fills base64's last digit

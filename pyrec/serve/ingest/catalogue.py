@@ -5,20 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec import UNSET
 
-from pyrec.core import zones
+from pyrec.base.ids import Id
 from pyrec.core.hosting import ItemRows
+from pyrec.dates import zones
 from pyrec.recommender import Recommender
-from pyrec.serve.messages import (
-    AddItems,
-    Change,
-    Id,
-    Labels,
-    Outcome,
-    RecordReading,
-    RemoveItems,
-    RemoveOlder,
-    UpdateItems,
-)
+from pyrec.serve.messages import AddItems, Change, Labels, Outcome, RecordReading, RemoveItems, RemoveOlder, UpdateItems
 from pyrec.tables import reading
 
 # Items in a piece of a large change. Each piece takes about half a millisecond, for which other writes wait.

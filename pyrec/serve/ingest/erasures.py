@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from pyrec.base.ids import Id
 from pyrec.serve.hashes import key_of
-from pyrec.serve.messages import Id, Record
+from pyrec.serve.messages import Record
 
 MOST_OWED = 1_000_000  # keys, which pile up only in a service that has no log
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from _pyrec import RecentKeys
 from msgspec.structs import replace
 
+from pyrec.base.ids import Id
 from pyrec.recommender import Recommender
 from pyrec.serve.hashes import key_of
-from pyrec.serve.messages import Dislike, Event, Feedback, Id, Record
+from pyrec.serve.messages import Dislike, Event, Feedback, Record
 
 
 class Count(Record):

@@ -14,9 +14,10 @@ from collections.abc import Callable
 from _pyrec import RecentKeys
 from msgspec.structs import replace
 
+from pyrec.base.ids import Id
 from pyrec.serve.hashes import key_of
 from pyrec.serve.ingest.feedback import Count, Joined
-from pyrec.serve.messages import Dislike, Event, Feedback, Id, ServedSlate
+from pyrec.serve.messages import Dislike, Event, Feedback, ServedSlate
 
 MOST_WAITING = 1_000_000  # items in the slates that wait; past it, the oldest are settled early
 READING_STEPS = (30, 60, 120, 240)  # seconds

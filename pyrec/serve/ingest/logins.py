@@ -6,8 +6,9 @@ Only the user's own partition keeps the user's id, so that erasing them is local
 from collections import defaultdict
 from typing import TypeVar
 
+from pyrec.base.ids import Id
 from pyrec.serve.hashes import key_of
-from pyrec.serve.messages import Dislike, Feedback, Id, Record
+from pyrec.serve.messages import Dislike, Feedback, Record
 
 KEPT_SECONDS, MOST_KEPT = 7200, 50_000
 GRACE = 600  # seconds after a login in which feedback that names no slate is taken for late

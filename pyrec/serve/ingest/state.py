@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+from pyrec.base.ids import Id
 from pyrec.recommender import Recommender
 from pyrec.serve import messages
 from pyrec.serve.errors import Refusal
@@ -11,7 +12,7 @@ from pyrec.serve.hashes import user_hash
 from pyrec.serve.ingest import catalogue
 from pyrec.serve.ingest.learning import Learning, StoredLearning
 from pyrec.serve.ingest.users import Users
-from pyrec.serve.messages import Change, Configure, Id, Outcome, ReplicationBatch, SharedEvents, Write
+from pyrec.serve.messages import Change, Configure, Outcome, ReplicationBatch, SharedEvents, Write
 
 _log = logging.getLogger("pyrec.serve")
 

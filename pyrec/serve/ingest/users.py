@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pyrec.base.ids import Id
 from pyrec.recommender import Recommender
 from pyrec.serve.errors import Conflict, NotFound
 from pyrec.serve.hashes import key_of, user_hash
@@ -13,7 +14,6 @@ from pyrec.serve.messages import (
     EraseUser,
     Event,
     ForgetUsers,
-    Id,
     MergeUser,
     MovedVisitor,
     Outcome,

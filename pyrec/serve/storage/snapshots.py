@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from pyrec.base.files import replacing
-from pyrec.recommender import Id
+from pyrec.base.ids import Id
 from pyrec.serve.errors import DiskFailure, Unavailable
 from pyrec.serve.ingest.state import State
 from pyrec.serve.storage.journal import Position

@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from pyrec.recommender import Id
+from pyrec.base.ids import Id
 from pyrec.serve.errors import Refusal
 from pyrec.serve.settings import Stream
 from pyrec.serve.storage.file_journal import FileJournal

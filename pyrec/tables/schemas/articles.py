@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pyrec.base.ids import Id
 from pyrec.tables.formats import read_table
 from pyrec.tables.formats.frames import UNNAMED_INDEX
 from pyrec.tables.schemas.declared import ARTICLES, DESCRIPTION, HEADLINE, ID, LINK, PUBLISHED, STATUS, TAGS, TEXT
@@ -19,7 +20,7 @@ from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Table, shown
 from pyrec.tables.values.addresses import is_address
-from pyrec.tables.values.ids import Id, id_column, unique_ids
+from pyrec.tables.values.ids import id_column, unique_ids
 from pyrec.tables.values.markup import plain_text
 from pyrec.tables.values.nulls import is_null
 

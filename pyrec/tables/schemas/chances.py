@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from pyrec.base.ids import Id
 from pyrec.tables.formats.service_log import unseen_rows
 from pyrec.tables.schemas.declared import (
     CHANCE,
@@ -25,7 +26,7 @@ from pyrec.tables.schemas.readers import read_readers
 from pyrec.tables.schemas.roles import Named, Role, column_of
 from pyrec.tables.table import Table, is_missing, shown
 from pyrec.tables.values.clock import read_clock
-from pyrec.tables.values.ids import Id, id_column, id_lists
+from pyrec.tables.values.ids import id_column, id_lists
 
 _CLICKED_NAMES = ("clicked", "click", "clicks", "clicked_id", "clicked_ids", "clicked_item", "clicked_items")
 MAX_PLACES = 100

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pyrec.base.ids import Id
 from pyrec.tables.schemas.events import Event
 from pyrec.tables.table import Cells, Rows, Table, as_cells, shown
 from pyrec.tables.values.addresses import is_address
-from pyrec.tables.values.ids import Id, id_column, id_lists, parse_ids
+from pyrec.tables.values.ids import id_column, id_lists, parse_ids
 from pyrec.tables.values.known_items import KnownItems
 from pyrec.tables.values.nulls import is_no_value
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from pyrec.core.moments import readings
+from pyrec.dates.parsing import readings
 from pyrec.tables.schemas.kinds import FLAGS, word_of
 from pyrec.tables.schemas.roles import Role, Schema
 from pyrec.tables.values.addresses import is_address

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
-from pyrec.tables.values.ids import Id
+from pyrec.base.ids import Id
 
 ANSWER_SECONDS = 30 * 60  # how long after a slate a click can still be a choice from it
 

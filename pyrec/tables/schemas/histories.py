@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
+from pyrec.base.ids import Id
 from pyrec.tables.schemas.events import Event
 from pyrec.tables.schemas.log import Log
-from pyrec.tables.values.ids import Id
 from pyrec.tables.values.known_items import KnownItems
 
 

@@ -7,7 +7,7 @@ from datetime import UTC
 
 import numpy as np
 
-from pyrec.core.moments import FURTHEST_ZONE, LAST_DATE, is_just_ahead
+from pyrec.dates.parsing import FURTHEST_ZONE, LAST_DATE, is_just_ahead
 from pyrec.tables.schemas.declared import PUBLISHED, STATUS, TAGS
 from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Table, shown

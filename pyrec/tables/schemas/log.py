@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.ids import Id
 from pyrec.tables.formats.service_log import has_service_fields, unseen_rows
 from pyrec.tables.schemas import choices
 from pyrec.tables.schemas.declared import ITEM, OUTCOME, SLATE, TIME, USER
@@ -19,7 +20,6 @@ from pyrec.tables.schemas.outcomes import find_dislikes, find_outcomes
 from pyrec.tables.schemas.readers import check_readers, read_readers
 from pyrec.tables.table import Cells, Rows, Table, are_none, as_cells, distinct
 from pyrec.tables.values.clock import Clock, read_clock
-from pyrec.tables.values.ids import Id
 from pyrec.tables.values.known_items import KnownItems
 from pyrec.tables.values.nulls import is_no_value
 

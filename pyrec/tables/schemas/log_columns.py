@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pyrec.core.zones import named_zone
+from pyrec.dates.zones import named_zone
 from pyrec.tables.formats.service_log import open_log
 from pyrec.tables.schemas.choices import is_marked
 from pyrec.tables.schemas.declared import CLICK_NAMES, COUNT_NAMES, HISTORY, ITEM, LOG, OUTCOME, READ, SLATE, TIME, USER

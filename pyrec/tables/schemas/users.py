@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 
+from pyrec.base.ids import Id
 from pyrec.tables.formats import read_table
 from pyrec.tables.schemas.declared import OWNER, READ, USERS
 from pyrec.tables.schemas.nesting import unnested
 from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.schemas.roles import require
-from pyrec.tables.values.ids import Id, id_lists, unique_ids
+from pyrec.tables.values.ids import id_lists, unique_ids
 from pyrec.tables.values.known_items import KnownItems
 from pyrec.tables.values.nulls import is_nobody
 

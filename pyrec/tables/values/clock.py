@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.core.moments import formatted, wall_seconds
+from pyrec.dates.parsing import formatted, wall_seconds
 from pyrec.tables.table import Table
 from pyrec.tables.values.nulls import is_zero_date
 from pyrec.tables.values.times import EPOCH_SECONDS, ReadTimes, Times, is_number, read_times

@@ -10,11 +10,10 @@ from uuid import UUID
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pyrec.base.ids import Id
 from pyrec.tables.table import Table, as_cells, column_key, distinct, is_missing, shown
 from pyrec.tables.values.nulls import is_no_value
 from pyrec.tables.values.structures import QUOTED, as_structure, quoted_members
-
-Id = int | str
 
 INT64 = range(-(2**63), 2**63)
 _ID_FIELDS = ("itemid", "articleid", "newsid", "productid", "contentid", "aid", "item", "id")

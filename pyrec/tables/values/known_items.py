@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from pyrec.base.ids import Id
 from pyrec.tables.table import Table, shown
 from pyrec.tables.values.addresses import is_address, page_of, without_tracking
-from pyrec.tables.values.ids import Id
 
 
 class KnownItems:

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.core.moments import (
+from pyrec.dates.parsing import (
     IN_MILLISECONDS,
     ISO,
     NOT_SECONDS,

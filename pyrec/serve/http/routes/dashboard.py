@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable
 from typing import NamedTuple, TypeVar
 
+from pyrec.base.ids import Id
 from pyrec.serve.cluster.feed import Feed
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.dashboard import page, questions, words
@@ -16,7 +17,6 @@ from pyrec.serve.experiment.arms import HELD_OUT
 from pyrec.serve.experiment.lift import outcome
 from pyrec.serve.http.metrics import Metrics
 from pyrec.serve.http.routes.operation import Operation, Response, WebPage
-from pyrec.serve.messages import Id
 
 T = TypeVar("T")
 _PATIENCE = 5  # seconds

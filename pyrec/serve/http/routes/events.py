@@ -8,7 +8,7 @@ from json import dumps, loads
 from msgspec import Raw, convert
 from msgspec.structs import replace
 
-from pyrec.core.moments import CLOCK_ERROR
+from pyrec.dates.parsing import CLOCK_ERROR
 from pyrec.serve import messages
 from pyrec.serve.cluster.router import Router
 from pyrec.serve.errors import Refusal

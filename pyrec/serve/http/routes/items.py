@@ -9,8 +9,8 @@ from msgspec import UNSET
 
 from pyrec.core.arguments import as_query
 from pyrec.core.fingerprints import fingerprint
-from pyrec.core.moments import held_for_zone, is_just_ahead, lacks_zone
-from pyrec.core.zones import named_zone
+from pyrec.dates.parsing import held_for_zone, is_just_ahead, lacks_zone
+from pyrec.dates.zones import named_zone
 from pyrec.serve import messages
 from pyrec.serve.cluster import reads
 from pyrec.serve.cluster.router import Router

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from pyrec.base.ids import Id
 from pyrec.serve.cluster import reads
 from pyrec.serve.cluster.feed import Feed
 from pyrec.serve.cluster.partition import Drawn, Options
@@ -19,7 +20,7 @@ from pyrec.serve.http.pages import Earlier, Pages
 from pyrec.serve.http.routes.operation import Access, Operation, Reply
 from pyrec.serve.http.slate_tokens import SlateToken, SlateTokens, next_number
 from pyrec.serve.http.texts import Texts, check_source
-from pyrec.serve.messages import Id, Surface
+from pyrec.serve.messages import Surface
 
 LISTED = 10  # items, where a route other than /recommend is given no k
 _TAG_FILTERS = {"tags": fields.tags_or_whole, "all_tags": fields.tags, "exclude_tags": fields.tags_or_whole}

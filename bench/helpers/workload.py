@@ -1,12 +1,14 @@
 """What every system is asked to do: a catalogue, users' histories, their order of arrival and their clicks."""
 
-import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from pyrec.base.vectors import unit_rows
+from pyrec.tables.vectors import read_vectors
 
 Vectors = NDArray[np.float32]
 Integers = NDArray[np.int64]
@@ -22,20 +24,10 @@ _MOST_NEIGHBOURHOODS = 10_000
 _MOST_SCORES = 2**28  # held at once
 
 
-def read_vectors(path: Path, fewest: int = FEWEST_ITEMS) -> Vectors:
-    """Unit rows from a .npy file, or from the array `vectors` of a .npz file."""
-    try:
-        stored = np.load(path)
-        vectors = (stored["vectors"] if path.suffix == ".npz" else stored).astype(np.float32)
-    except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} must be a .npy array of numbers, or a .npz with one named vectors: {error}") from None
-    if vectors.ndim != 2 or len(vectors) < fewest:
+def unit_vectors(path: Path, fewest: int = FEWEST_ITEMS) -> Vectors:
+    if len(vectors := read_vectors(path)) < fewest:
         raise ValueError(f"{path} has shape {vectors.shape}; the benchmark needs a matrix of {fewest:,} rows or more")
-    lengths = np.linalg.norm(vectors, axis=1)
-    if not (sound := np.isfinite(lengths) & (lengths > 0)).all():
-        raise ValueError(f"{path}: row {sound.argmin()} holds NaN, infinity or only zeros")
-    vectors /= lengths[:, None]
-    return vectors
+    return unit_rows(vectors)
 
 
 def score_blocks(queries: Vectors, vectors: Vectors) -> list[Vectors]:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from bench.measure import Record
-from bench.peers.base import PLAIN, Peer, Rules, Setting, User
-from bench.workload import SLATE, Vectors
+from bench.helpers.measure import Record
+from bench.helpers.peers.base import PLAIN, Peer, Rules, Setting, User
+from bench.helpers.workload import SLATE, Vectors
 
 
 @dataclass(slots=True)

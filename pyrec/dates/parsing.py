@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from functools import lru_cache
 from typing import Any
 
-from pyrec.core.zones import OFFSET, ZONE_NAME, in_zone, is_zone, offset_zone, zone_of
+from pyrec.dates.zones import OFFSET, ZONE_NAME, in_zone, is_zone, offset_zone, zone_of
 
 CLOCK_ERROR = 3600  # seconds by which an event that has happened may seem to be in the future
 PAST_SECONDS = 1e11  # as seconds it is after the year 5000, and as milliseconds in 1973

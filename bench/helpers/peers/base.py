@@ -8,8 +8,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bench.measure import Record
-from bench.workload import SLATE, Mask, Vectors
+from bench.helpers.measure import Record
+from bench.helpers.workload import SLATE, Mask, Vectors
 from pyrec.base.extras import require
 
 SUM, PUSH = "sum of clicks", "pushed from misses"

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.workload import SLATE, Mask, Workload
+from bench.helpers.workload import SLATE, Mask, Workload
 from pyrec import Recommender
 from pyrec.base.extras import require
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from bench.measure import Record
-from bench.peers.base import Peer, Setting
-from bench.workload import SLATE, Vectors
+from bench.helpers.measure import Record
+from bench.helpers.peers.base import Peer, Setting
+from bench.helpers.workload import SLATE, Vectors
 
 
 class Hnswlib(Peer):

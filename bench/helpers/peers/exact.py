@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bench.peers.base import Peer, Setting
-from bench.workload import SLATE
+from bench.helpers.peers.base import Peer, Setting
+from bench.helpers.workload import SLATE
 
 
 class Exact(Peer):

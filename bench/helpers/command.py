@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.cache import Cache
-from bench.measure import Record, WrongResult
-from bench.workload import HISTORY_KINDS, Vectors, read_vectors
+from bench.helpers.cache import Cache
+from bench.helpers.measure import Record, WrongResult
+from bench.helpers.workload import HISTORY_KINDS, Vectors, unit_vectors
 from pyrec.sim import generate_catalogue
 
 _STARTED = time.monotonic()
@@ -56,7 +56,7 @@ def catalogue(arguments: argparse.Namespace) -> Vectors:
     """The first `--items` of the given vectors, or generated ones."""
     n_items = arguments.items or (2000 if arguments.quick else None)
     if arguments.vectors:
-        return read_vectors(arguments.vectors)[:n_items]
+        return unit_vectors(arguments.vectors)[:n_items]
     return generate_catalogue(n_items or 100_000, 64 if arguments.quick else 384, arguments.seed)
 
 

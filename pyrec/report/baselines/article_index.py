@@ -5,27 +5,29 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from pyrec.base.extras import require
+from pyrec.base.vectors import best_first, unit_rows
 from pyrec.contest.dataset import Dataset, Vectors
+from pyrec.replay.mean import directions
 
 Rows = NDArray[np.intp]
 
 SCANNED_ITEMS = 8192  # a search is exact up to this many articles
 _ITEMS_PER_CELL = 128
 _SAMPLE_PER_CELL = 24
-_BLOCK_ROWS = 4096
 
 
-class Catalogue:
+class ArticleIndex:
     """An inverted file: rows are grouped by their nearest centre, and a search scans the nearest groups."""
 
     def __init__(self, dataset: Dataset) -> None:
-        vectors = _normalise(dataset.vectors().copy())
-        vectors -= vectors.mean(axis=0)  # what all articles have in common says nothing of a taste
-        self._centres = _find_centres(vectors)
-        cells = _nearest_centre(vectors, self._centres)
+        vectors = directions(
+            dataset.vectors(), centred=True
+        )  # what all articles have in common says nothing of a taste
+        self._centres, cells = _find_cells(vectors)
         order = np.argsort(cells, kind="stable")
         self._starts = np.searchsorted(cells[order], np.arange(len(self._centres) + 1))
-        self.vectors = _normalise(vectors[order])
+        self.vectors = vectors[order]
         self.ids = [dataset.item_ids[row] for row in order.tolist()]
         self.row_of = {item: row for row, item in enumerate(self.ids)}
         self.histories = {user: [self.row_of[item] for item in items] for user, items in dataset.histories.items()}
@@ -49,28 +51,13 @@ class Catalogue:
         return self  # it holds nothing learned, so copies of a policy share it
 
 
-def best_first(scores: Vectors, count: int) -> Rows:
-    top = np.argpartition(-scores, count)[:count] if count < len(scores) else np.arange(len(scores))
-    return top[np.argsort(-scores[top])]
-
-
-def _find_centres(vectors: Vectors) -> Vectors:
-    """A few rounds of spherical k-means on a sample."""
-    n_cells = len(vectors) // _ITEMS_PER_CELL if len(vectors) > SCANNED_ITEMS else 1
-    sample = _normalise(vectors[np.random.default_rng(0).permutation(len(vectors))[: n_cells * _SAMPLE_PER_CELL]])
-    centres = sample[:n_cells].copy()
-    for _ in range(3):
-        np.add.at(centres, _nearest_centre(sample, centres), sample)
-        _normalise(centres)
-    return centres
-
-
-def _nearest_centre(vectors: Vectors, centres: Vectors) -> Rows:
-    blocks = range(0, len(vectors), _BLOCK_ROWS)
-    return np.concatenate([(vectors[start : start + _BLOCK_ROWS] @ centres.T).argmax(axis=1) for start in blocks])
-
-
-def _normalise(rows: Vectors) -> Vectors:
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))
-    rows /= np.where(lengths > 0, lengths, 1)[:, None]
-    return rows
+def _find_cells(vectors: Vectors) -> tuple[Vectors, Rows]:
+    """The directions of the centres, from a few rounds of k-means on a sample, and each row's cell."""
+    if len(vectors) <= SCANNED_ITEMS:
+        return vectors[:1], np.zeros(len(vectors), np.intp)
+    n_cells = len(vectors) // _ITEMS_PER_CELL
+    sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: n_cells * _SAMPLE_PER_CELL]]
+    model = require("sklearn.cluster", "report").KMeans(n_cells, init="random", n_init=1, max_iter=3, random_state=0)
+    # Among centres of one length, the nearest is also that of the highest cosine.
+    model.cluster_centers_ = unit_rows(model.fit(sample).cluster_centers_)
+    return model.cluster_centers_, model.predict(vectors)
