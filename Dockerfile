@@ -1,4 +1,4 @@
-# An image that serves a model. docs/replicas.md says how to use it.
+# An image that serves a model. docs/serve.md says how to use it.
 FROM python:3.11-bookworm AS build
 WORKDIR /source
 COPY . .

@@ -1,4 +1,4 @@
-# Two replicas of news.pyrec, on one Redis. docs/replicas.md says how to use it.
+# Two replicas of news.pyrec, on one Redis. docs/serve.md says how to use it.
 x-replica: &replica
   build: .
   restart: unless-stopped

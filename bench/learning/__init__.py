@@ -1,1 +1,1 @@
-"""Session lengths of pyrec, its ablations, the baselines and an oracle. See docs/report.md."""
+"""Session lengths of pyrec, its ablations, the baselines and an oracle. See docs/contest.md."""

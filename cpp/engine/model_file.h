@@ -1,4 +1,4 @@
-// Copying, saving and loading. docs/model-file.md describes the format.
+// Copying, saving and loading. docs/architecture.md describes the format.
 #pragma once
 
 #include <iosfwd>

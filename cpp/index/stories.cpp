@@ -11,7 +11,7 @@ namespace pyrec {
 namespace {
 
 // Cosines. Most rewordings of a news story lie above the first, and two reports on one subject seldom reach it.
-constexpr float kCopy = 0.845f, kVerbatim = 0.999f;
+constexpr float kCopy = 0.843f, kVerbatim = 0.999f;
 // With few dimensions, unrelated items come that near by chance. A copy must lie this many deviations beyond chance.
 constexpr float kCopyBeyondChance = 8;
 constexpr size_t kBreadth = 16;

@@ -1,4 +1,4 @@
-"""A small news site in front of `pyrec serve`. docs/example-site.md says how to run it."""
+"""A small news site in front of `pyrec serve`. docs/tutorial.md says how to run it."""
 
 import argparse
 import hmac

@@ -60,7 +60,7 @@ def sync_file(
 
     changes = _compare(catalogue, served.items, served.expires_before)
     if catalogue.reading.is_feed:
-        announce("A feed has only the latest articles, so nothing is removed.")
+        announce("A feed has only the latest articles, so those that it lacks are kept.")
         changes.expired, changes.removed = changes.expired + len(changes.removed), []
     elif not keep_missing:
         changes.removed += missing

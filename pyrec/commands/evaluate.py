@@ -8,7 +8,7 @@ from pyrec.commands.options import TIME_FORMAT_HELP, catalogue_arguments, intege
 def evaluate_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("log", type=path, metavar="LOG", help="shown slates with their chances and clicks, as `serve --log` writes")
-    add("--items", type=path, metavar="ARTICLES", help="a table of articles, or a .npy of vectors")
+    add("--items", type=path, metavar="ARTICLES", help="a table of articles, or a .npy or .npz of vectors")
     add("--policy", action="append", default=[], metavar="MODULE:NAME", help="a policy of your own; repeatable")
     add("--plot", type=path, metavar="FILE", help="draw the estimates, as .png, .svg or .pdf")
     add("--chances", choices=("conditional", "marginal"), help="whether a chance is given the places before it")

@@ -24,7 +24,12 @@ def catalogue_arguments(
     add = command.add_argument
     prefixes = ("--item-", "--") if short_time_flags else ("--item-",)
     time_column, time_format = ([prefix + name for prefix in prefixes] for name in ("time-column", "time-format"))
-    add("--vectors", type=path, metavar="FILE.npy", help="a row for each article, used instead of encoding the text")
+    add(
+        "--vectors",
+        type=path,
+        metavar="FILE",
+        help="a .npy or .npz with a row for each article, to use in place of its text",
+    )
     add(
         "--tag-column",
         action="append",
@@ -40,7 +45,7 @@ def catalogue_arguments(
 def served_catalogue_arguments(command: argparse.ArgumentParser) -> None:
     """For `build` and `sync`, which must read a file alike, and which find tags and times without flags."""
     add = command.add_argument
-    add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines, Parquet, RSS or Atom file")
+    add("articles", type=path, metavar="ARTICLES", help="a CSV, JSON or Parquet file, or an RSS, Atom or JSON feed")
     catalogue_arguments(command, short_time_flags=True)
     string_ids_argument(command)
     add("--no-tags", dest="tag_column", action="store_const", const=[], help="look for no column of tags")

@@ -8,7 +8,12 @@ from pyrec.commands.options import catalogue_arguments, integer_from, log_argume
 def replay_arguments(command: argparse.ArgumentParser) -> None:
     log_arguments(command)
     add = command.add_argument
-    add("--items", type=path, metavar="ARTICLES", help="a table of articles or a .npy of vectors; else ids alone")
+    add(
+        "--items",
+        type=path,
+        metavar="ARTICLES",
+        help="a table of articles or a .npy or .npz of vectors; else ids alone",
+    )
     add("--model", type=path, metavar="FILE", help="save the trained model here")
     add("--plot", type=path, metavar="FILE", help="draw hit rate over time, as .png, .svg or .pdf")
     add("--k", type=integer_from(1), default=10, metavar="N", help="items offered for a click (default: %(default)s)")

@@ -1,4 +1,4 @@
-"""Write the contest's notebook from real runs. See docs/report.md."""
+"""Write the contest's notebook from real runs. See docs/contest.md."""
 
 import os
 import unicodedata

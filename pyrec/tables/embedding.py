@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def embed_file(
     status_column: str | None = None,
     announce: Callable[[str], None] | None = None,
 ) -> Counts:
-    """Write the articles' vectors as a .npy file, a row for each article in file order."""
+    """Write the articles' vectors as a .npy or a .npz file, a row for each article in file order."""
     check_outputs([output_path], [articles_path])
     texts = read_texts(
         articles_path,
@@ -37,5 +38,8 @@ def embed_file(
     check_some_text(texts, articles_path)
     vectors, counts = counted_vectors(texts, as_model_dir(model, model_dir), progress)
     with replacing(output_path) as temporary, temporary.open("wb") as file:
-        np.save(file, vectors)
+        if Path(output_path).suffix.lower() == ".npz":
+            np.savez(file, vectors=vectors)
+        else:
+            np.save(file, vectors)
     return counts

@@ -122,7 +122,7 @@ def test_a_faulty_agent_is_named_before_anything_is_written(folder, capsys, agen
 def test_an_unclear_or_damaged_archive_is_refused(tmp_path):
     np.savez(tmp_path / "two.npz", a=np.eye(9), b=np.eye(9))
     (tmp_path / "cut.npz").write_bytes((tmp_path / "two.npz").read_bytes()[:99])
-    for name, cause in ("two.npz", "none is named 'vectors'"), ("cut.npz", "cannot read vectors"):
+    for name, cause in ("two.npz", "none is named 'vectors'"), ("cut.npz", "not a complete NumPy array"):
         with pytest.raises(ValueError, match=cause):
             compare(vectors=tmp_path / name)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pyrec.contest.dataset import Dataset
-from pyrec.report.baselines import BASELINES, ArticleIndex
+from pyrec.report.baselines import BASELINES, ArticleIndex, article_index
 from pyrec.sim import generate_catalogue
 
 
@@ -67,7 +67,7 @@ def test_funk_svd_finds_a_group_s_items_and_the_recipe_adds_text_neighbours():
 
 
 def test_a_partial_scan_finds_most_true_neighbours(monkeypatch):
-    monkeypatch.setattr(article_index_module, "SCANNED_ITEMS", 1000)
+    monkeypatch.setattr(article_index, "SCANNED_ITEMS", 1000)
     catalogue = catalogue_of(generate_catalogue(4000, 32), {})
     found = [
         np.isin(np.argsort(-catalogue.vectors @ query)[:10], catalogue.nearest(query, 10, 1000)).mean()

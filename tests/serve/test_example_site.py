@@ -1,4 +1,4 @@
-"""The site of docs/example-site.md, as a browser uses it, in front of a real server."""
+"""The site of docs/tutorial.md, as a browser uses it, in front of a real server."""
 
 import csv
 import os

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from pyrec.embedding import cached_vectors, embed_file
+from pyrec.tables.vectors import read_vectors
 from pyrec.text.embedding import CHECKPOINT_TEXTS
 
 
@@ -121,3 +122,10 @@ def test_bad_requests_fail_before_any_work(tmp_path, model, titles, output, mess
     with pytest.raises((ValueError, OSError), match=message):
         embed_file(path, tmp_path / output)
     assert (model.loads, list(tmp_path.iterdir())) == (0, [path])
+
+
+@pytest.mark.parametrize("name", ["v.npy", "v.npz"])
+def test_what_is_embedded_reads_back_as_vectors(tmp_path, name):
+    (tmp_path / "a.csv").write_text("id,title\n1,One\n2,Two\n")
+    embed_file(tmp_path / "a.csv", tmp_path / name, progress=False)
+    np.testing.assert_array_equal(read_vectors(tmp_path / name), vectors_of(["One", "Two"]))
