@@ -16,10 +16,10 @@ from bench.helpers.measure import Record, WrongResult
 from bench.helpers.workload import Vectors, unit_vectors
 from pyrec.base.vectors import unit_rows
 from pyrec.commands.options import names as name_list
-from pyrec.graph.examples import classify_space
-from pyrec.graph.names import name_vectors
-from pyrec.graph.prototypes import Space, from_names
-from pyrec.graph.subjects import find_subjects
+from pyrec.label.examples import classify_space
+from pyrec.label.names import name_vectors
+from pyrec.label.prototypes import Space, from_names
+from pyrec.label.subjects import find_subjects
 from pyrec.tables import read_table
 from pyrec.text.embedding import cached_vectors
 

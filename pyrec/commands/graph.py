@@ -31,9 +31,9 @@ def graph_arguments(command: argparse.ArgumentParser) -> None:
 def graph(arguments: argparse.Namespace) -> None:
     """Predict the classes of a graph's nodes, within a time budget."""
     started = time.monotonic()
-    from pyrec.graph.folder import classify_folder
-    from pyrec.graph.nodes import classify_tables
-    from pyrec.graph.user_tables import GraphSource
+    from pyrec.graph.io.folder import classify_folder
+    from pyrec.graph.io.nodes import classify_tables
+    from pyrec.graph.io.user_tables import GraphSource
 
     options = {name: getattr(arguments, name) for name in ("time_budget", "probabilities", "seed")}
     tables = {field.name: getattr(arguments, field.name) for field in fields(GraphSource)}
@@ -69,7 +69,7 @@ def label_arguments(command: argparse.ArgumentParser) -> None:
 
 def label(arguments: argparse.Namespace) -> None:
     """Give articles categories: from a few labels, from names alone, or by finding subjects."""
-    from pyrec.graph.catalogue import label_file
+    from pyrec.label.catalogue import label_file
 
     flags = ("category_column", "categories", "clusters", "other", "keep_columns", "time_budget", "seed")
     options = {name: getattr(arguments, name) for name in flags}

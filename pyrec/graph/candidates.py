@@ -9,13 +9,13 @@ import numpy as np
 from scipy import sparse
 
 from pyrec.graph.arrays import Floats, Matrix, shares
+from pyrec.graph.features.views import Views
+from pyrec.graph.features.votes import Votes
 from pyrec.graph.folds import Fold
-from pyrec.graph.linear import logistic
-from pyrec.graph.network import graph_network, perceptron
-from pyrec.graph.smoothing import consult_lookalikes
-from pyrec.graph.trees import boosted_trees, extra_trees, telling_columns
-from pyrec.graph.views import Views
-from pyrec.graph.votes import Votes
+from pyrec.graph.learners.linear import logistic
+from pyrec.graph.learners.network import graph_network, perceptron
+from pyrec.graph.learners.smoothing import consult_lookalikes
+from pyrec.graph.learners.trees import boosted_trees, extra_trees, telling_columns
 
 Blocks = Callable[[Fold], list[Matrix]]
 Learner = Callable[[list[Matrix], Fold], Floats]

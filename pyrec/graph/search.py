@@ -18,13 +18,13 @@ from pyrec.graph.arrays import Floats, Integers, shares
 from pyrec.graph.candidates import Blocks, Candidate, candidates
 from pyrec.graph.clock import Deadline, OutOfTime
 from pyrec.graph.ensemble import Prediction, blend, calibrated
+from pyrec.graph.features.views import Views
+from pyrec.graph.features.votes import Votes
 from pyrec.graph.folds import Fold, stratified
+from pyrec.graph.learners.smoothing import correct_and_smooth
 from pyrec.graph.payoff import may_improve, regret
 from pyrec.graph.problem import Problem
 from pyrec.graph.report import Step
-from pyrec.graph.smoothing import correct_and_smooth
-from pyrec.graph.views import Views
-from pyrec.graph.votes import Votes
 
 MAX_SPLITS = 4
 FOLDS = 10

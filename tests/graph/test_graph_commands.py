@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
-from pyrec.graph import candidates, dataset
+from pyrec.graph import candidates
 from pyrec.graph.clock import Deadline
-from pyrec.graph.encoding import encoded
+from pyrec.graph.features.encoding import encoded
+from pyrec.graph.io import dataset
 from pyrec.graph.problem import checked_problem
 from pyrec.run import main
 from pyrec.text import embedding

@@ -4,19 +4,19 @@ from scipy import sparse
 
 from pyrec.graph.arrays import leading_axes, softmax, unit_rows
 from pyrec.graph.clock import Deadline
-from pyrec.graph.edges import Edges
-from pyrec.graph.encoding import encoded
 from pyrec.graph.ensemble import Prediction, blend
+from pyrec.graph.features.edges import Edges
+from pyrec.graph.features.encoding import encoded
+from pyrec.graph.features.lookalikes import LOOKALIKES, lookalike_mean
+from pyrec.graph.features.structure import _paths
+from pyrec.graph.features.votes import Votes
 from pyrec.graph.folds import Fold
-from pyrec.graph.linear import logistic
-from pyrec.graph.lookalikes import LOOKALIKES, lookalike_mean
-from pyrec.graph.neighbours import NEIGHBOURS, neighbour_edges
-from pyrec.graph.network import Network
+from pyrec.graph.learners.linear import logistic
+from pyrec.graph.learners.network import Network
+from pyrec.graph.learners.trees import extra_trees
 from pyrec.graph.payoff import may_improve, regret
 from pyrec.graph.problem import checked_problem
-from pyrec.graph.structure import _paths
-from pyrec.graph.trees import extra_trees
-from pyrec.graph.votes import Votes
+from pyrec.label.neighbours import NEIGHBOURS, neighbour_edges
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_regret_is_the_probability_given_up():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_lookalikes_match_brute_force(form, random, monkeypatch):
-    monkeypatch.setattr("pyrec.graph.lookalikes._CHUNK_PAIRS", 420)
+    monkeypatch.setattr("pyrec.graph.features.lookalikes._CHUNK_PAIRS", 420)
     rows = random.random((60, 8)).astype(np.float32)
     rows[7] = 0
     links = np.zeros((60, 60))

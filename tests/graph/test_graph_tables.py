@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from pyrec.graph import candidates
-from pyrec.graph.user_tables import GraphSource, read_graph
+from pyrec.graph.io.user_tables import GraphSource, read_graph
 from pyrec.run import main
 
 PAIRS = [("ann", "bob"), ("bob", "cy"), ("dee", "eve")]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrec.graph.arrays import TINY, Floats, Integers, one_hot
 from pyrec.graph.clock import Deadline
-from pyrec.graph.edges import Edges, averaging
+from pyrec.graph.features.edges import Edges, averaging
 from pyrec.graph.problem import Problem
 
 _WALK_STEPS = 6

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from pyrec.graph.arrays import Floats, Matrix, Operator, one_hot, softmax
-from pyrec.graph.edges import with_values
+from pyrec.graph.features.edges import with_values
 from pyrec.graph.folds import Fold
 
 _HIDDEN = 64

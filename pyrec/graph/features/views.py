@@ -7,11 +7,11 @@ from scipy import sparse
 
 from pyrec.graph.arrays import Floats, Matrix, dense, leading_axes, standardised, unit_block, unit_rows
 from pyrec.graph.clock import Deadline
-from pyrec.graph.edges import Edges, damped
-from pyrec.graph.encoding import encoded
-from pyrec.graph.lookalikes import affordable, lookalike_mean
+from pyrec.graph.features.edges import Edges, damped
+from pyrec.graph.features.encoding import encoded
+from pyrec.graph.features.lookalikes import affordable, lookalike_mean
+from pyrec.graph.features.structure import roles
 from pyrec.graph.problem import Problem
-from pyrec.graph.structure import roles
 
 SMOOTH_RANK = 256
 HOP_RANK = 64

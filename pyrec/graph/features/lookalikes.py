@@ -5,7 +5,7 @@ from scipy import sparse
 
 from pyrec.graph.arrays import Matrix, dense, unit_rows
 from pyrec.graph.clock import Deadline
-from pyrec.graph.edges import averaging
+from pyrec.graph.features.edges import averaging
 
 LOOKALIKES = 10
 _MAX_NODES = 20_000  # every pair is compared

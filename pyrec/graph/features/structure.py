@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 from pyrec.graph.arrays import Floats, Matrix, standardised
 from pyrec.graph.clock import Deadline
-from pyrec.graph.edges import Edges, with_values
+from pyrec.graph.features.edges import Edges, with_values
 
 _PATHS_PER_EDGE = 300  # triangles are counted only while that stays linear in the edges
 _PATHS_PER_SECOND = 2_000_000  # of the time left; a few per cent of what a core can do

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from pyrec import Recommender
-from pyrec.graph.examples import _restore_scarce, classify_space
-from pyrec.graph.prototypes import Space
+from pyrec.label.examples import _restore_scarce, classify_space
+from pyrec.label.prototypes import Space
 from pyrec.run import main
 from pyrec.text import embedding
 

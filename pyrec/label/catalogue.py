@@ -12,14 +12,14 @@ import numpy as np
 from pyrec.base.files import check_outputs
 from pyrec.base.ids import Id
 from pyrec.graph.arrays import Floats, Integers
-from pyrec.graph.categories import read_categories
-from pyrec.graph.examples import classify_space
+from pyrec.graph.io.categories import read_categories
+from pyrec.graph.io.rows import check_suffix, write_rows
 from pyrec.graph.model import check_budget
-from pyrec.graph.names import OTHER, checked_names, name_vectors
 from pyrec.graph.problem import MAX_CLASSES, check_size
-from pyrec.graph.prototypes import Space, from_names
-from pyrec.graph.rows import check_suffix, write_rows
-from pyrec.graph.subjects import find_subjects, subject_names
+from pyrec.label.examples import classify_space
+from pyrec.label.names import OTHER, checked_names, name_vectors
+from pyrec.label.prototypes import Space, from_names
+from pyrec.label.subjects import find_subjects, subject_names
 from pyrec.tables import Table
 from pyrec.tables.catalogue import CatalogueSource, catalogue_in, read_article_table
 from pyrec.tables.schemas.articles import ArticleTable

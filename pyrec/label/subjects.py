@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pyrec.graph.arrays import Floats, Integers, one_hot, softmax, unit_rows
-from pyrec.graph.prototypes import Space
+from pyrec.label.prototypes import Space
 
 _SAMPLE = 10_000  # articles that place the centres, or 50 for each if that is more
 _STARTS = 8

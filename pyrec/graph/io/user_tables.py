@@ -12,8 +12,8 @@ import pandas as pd
 
 from pyrec.base.ids import Id
 from pyrec.graph.arrays import Integers
-from pyrec.graph.categories import NO_LABEL, class_key, read_categories
-from pyrec.graph.lists import first_rows, is_typed, read_list, read_wide
+from pyrec.graph.io.categories import NO_LABEL, class_key, read_categories
+from pyrec.graph.io.lists import first_rows, is_typed, read_list, read_wide
 from pyrec.tables.schemas.repeats import without_repeats
 from pyrec.tables.table import Table, is_missing, shown
 from pyrec.tables.values.ids import id_column

@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 
 from pyrec.base.files import check_outputs
+from pyrec.graph.io.rows import write_rows
+from pyrec.graph.io.user_tables import GraphSource, read_graph
 from pyrec.graph.model import Model, check_budget
-from pyrec.graph.rows import write_rows
-from pyrec.graph.user_tables import GraphSource, read_graph
 
 DEFAULT_BUDGET = 60
 _LEAST_SHARE = 0.25  # of the budget, kept for learning however long the reading took

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyrec.graph.arrays import Floats, Matrix, one_hot, shares
-from pyrec.graph.edges import Edges
+from pyrec.graph.features.edges import Edges
 from pyrec.graph.folds import Fold
 
 

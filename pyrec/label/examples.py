@@ -5,7 +5,7 @@ import pandas as pd
 
 from pyrec.graph.arrays import Floats, Integers
 from pyrec.graph.model import Model
-from pyrec.graph.prototypes import Space, from_examples
+from pyrec.label.prototypes import Space, from_examples
 
 ENOUGH_LABELS = 10  # in a class, for cross-validation to choose among learners
 

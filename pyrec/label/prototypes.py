@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from pyrec.graph.arrays import Floats, Integers, one_hot, scale_rows, softmax, unit_rows
-from pyrec.graph.neighbours import neighbour_edges
+from pyrec.label.neighbours import neighbour_edges
 
 _NEIGHBOURS_SHARE = 0.7
 _AMPLE_CLASS = 30  # articles; in a smaller class, many neighbours are of other classes

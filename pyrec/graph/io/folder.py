@@ -8,7 +8,7 @@ import numpy as np
 
 from pyrec.base.files import check_outputs, replacing
 from pyrec.graph.clock import Deadline
-from pyrec.graph.dataset import Dataset
+from pyrec.graph.io.dataset import Dataset
 from pyrec.graph.model import Model, check_budget
 from pyrec.graph.report import Step
 

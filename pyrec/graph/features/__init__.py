@@ -1,0 +1,1 @@
+"""The inputs that learners get from a graph's edges, features and labels."""

@@ -1,0 +1,1 @@
+"""Read graphs from folders and tables, and write their predictions."""

@@ -1,0 +1,1 @@
+"""Classifiers that learn from one fold's labels and predict every node."""

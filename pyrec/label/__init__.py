@@ -1,0 +1,1 @@
+"""Give a catalogue's articles categories. See docs/label.md."""
