@@ -20,6 +20,8 @@ from bench.helpers import command, machine
 from bench.helpers.graph_data import generated, stored, write_folder
 from bench.helpers.measure import Record, WrongResult
 
+OPTIONAL = {"lightgbm": "lightgbm", "sklearn": "scikit-learn"}  # the module and the package of each optional learner
+
 
 def run_once(folder: Path, budget: float, seed: int, scratch: Path) -> Record:
     output = scratch / "predictions"
@@ -71,7 +73,7 @@ def folders(arguments: argparse.Namespace, scratch: Path) -> dict[str, Path]:
 
 def measure(arguments: argparse.Namespace) -> None:
     command.fill_sizes(arguments, seeds=(1 if arguments.generated else 3, 1))
-    described = machine.describe(["scipy", *(["lightgbm"] if find_spec("lightgbm") else [])])
+    described = machine.describe(["scipy", *(name for module, name in OPTIONAL.items() if find_spec(module))])
     records, rows = [], []
     with tempfile.TemporaryDirectory() as scratch:
         for name, folder in folders(arguments, Path(scratch)).items():

@@ -128,7 +128,7 @@ def draw_rows(labels: np.ndarray, counts: list[int], seed: int) -> np.ndarray:
 
 def measure(arguments: argparse.Namespace) -> None:
     command.fill_sizes(arguments, seeds=(3, 1), draws=(10, 2), time_budget=(60, 3))
-    described = machine.describe(["scipy"])
+    described = machine.describe(["scipy", "scikit-learn"])
     vectors, labels, names = catalogue(arguments)
     n, n_classes, seeds = len(labels), labels.max() + 1, range(arguments.seeds)
     space = Space.of(vectors, n_classes)

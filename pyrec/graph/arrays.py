@@ -41,9 +41,9 @@ def scale_rows(matrix: Matrix, factors: NDArray[Any]) -> Matrix:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def unit_rows(matrix: Matrix) -> Matrix:
-    factors = 1 / np.sqrt((matrix * matrix).sum(axis=1) + TINY)
-    return scale_rows(matrix, factors) if sparse.issparse(matrix) else matrix * factors[:, None]
+def sparse_unit_rows(matrix: Matrix) -> Matrix:
+    """A CSR matrix with rows of length 1. Rows of zeros stay so."""
+    return scale_rows(matrix, 1 / np.sqrt((matrix * matrix).sum(axis=1) + TINY))
 
 
 def unit_block(block: Floats) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -20,6 +20,7 @@ from pyrec.graph.learners.trees import boosted_trees, extra_trees, telling_colum
 Blocks = Callable[[Fold], list[Matrix]]
 Learner = Callable[[list[Matrix], Fold], Floats]
 
+_LINEAR_LIBRARY = "sklearn.linear_model"
 _ON_GRAPH = "linear on votes and roles"
 _ON_ROLES = "linear on roles"
 _ON_FEATURES = "linear on features"
@@ -36,7 +37,7 @@ class Candidate:
     smooth: bool = False  # whether to try correct-and-smooth on top
     scout: str | None = None  # a cheaper candidate; if that one does badly, this one is left out
     probe: bool = True  # whether it may be dropped after its first folds
-    library: str = "scipy.optimize"  # slow to import, which must not pass for a slow first fold
+    library: str | None = None  # of the `graph` extra; its slow import must not pass for a slow first fold
 
 
 class Inputs:
@@ -90,49 +91,49 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
     inputs, has_edges = Inputs(views, votes), not views.edges.is_empty
     features, smoothed, counts, roles = map(inputs.view, ("features", "smoothed", "counts", "roles"))
     if has_edges:
-        yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk, library="numpy")
-        yield Candidate(_ON_GRAPH, _linear(3), inputs.graph, probe=False)
+        yield Candidate("label propagation", lambda blocks, _: shares(blocks[0]), inputs.walk)
+        yield _linear(_ON_GRAPH, 3, inputs.graph, probe=False)
     has_features, has_words = len(views.encodings) > 0, len(views.encodings) > 1
     has_both, has_either = has_features and has_edges, has_features or has_edges
     # A graph network reads every node at every step, which only sparse or narrow features make cheap.
     lean = features if sparse.issparse(views.features) else inputs.view("components")
     gentle, firm = (partial(_graph_network, views, penalty) for penalty in (0.2, 1))
-    boosted = Candidate("boosted trees", _boosting, inputs.table, library="lightgbm")
     has_lookalikes = has_both and views.has_lookalikes
 
     def consulting(view: str, penalty: float, suffix: str = "") -> Candidate:
         name, learner = f"linear on {view} features + lookalikes{suffix}", partial(_consulting, penalty)
-        return Candidate(name, learner, inputs.with_lookalikes(view), scout=_ON_SMOOTHED, probe=False)
+        blocks = inputs.with_lookalikes(view)
+        return Candidate(name, learner, blocks, scout=_ON_SMOOTHED, probe=False, library=_LINEAR_LIBRARY)
 
     plan = [
-        (has_features, Candidate(_ON_FEATURES, _linear(0.3), features, has_edges, probe=False)),
-        (has_words, Candidate(_ON_COUNTS, _linear(1), counts, probe=False)),
-        (has_both, Candidate(_ON_SMOOTHED, _linear(1), smoothed, True, probe=False)),
+        (has_features, _linear(_ON_FEATURES, 0.3, features, smooth=has_edges, probe=False)),
+        (has_words, _linear(_ON_COUNTS, 1, counts, probe=False)),
+        (has_both, _linear(_ON_SMOOTHED, 1, smoothed, smooth=True, probe=False)),
         (has_lookalikes, consulting("smoothed", 1)),
         (has_lookalikes, consulting("pooled", 1)),
         (has_lookalikes, consulting("smoothed", 0.3, ", light penalty")),
-        (has_edges, Candidate("linear on everything", _linear(1), inputs.everything)),
-        (has_both, Candidate(_LIGHTLY_ON_SMOOTHED, _linear(0.15), smoothed, True, _ON_SMOOTHED)),
-        (has_edges, Candidate(_ON_ROLES, _linear(0.3), roles, probe=False)),
+        (has_edges, _linear("linear on everything", 1, inputs.everything)),
+        (has_both, _linear(_LIGHTLY_ON_SMOOTHED, 0.15, smoothed, smooth=True, scout=_ON_SMOOTHED)),
+        (has_edges, _linear(_ON_ROLES, 0.3, roles, probe=False)),
         (has_words, Candidate("network on counts", _network(3), counts, scout=_ON_COUNTS)),
         (has_both, Candidate("graph network", firm, lean, True, _ON_SMOOTHED)),
         (has_features, Candidate("network on features", _network(0.5), features, has_edges)),
-        (has_edges, Candidate("linear on links", _linear(0.3), inputs.view("links"))),
-        (has_either and bool(find_spec("lightgbm")), boosted),
-        (has_either, Candidate("extra trees", _forest(2), inputs.table)),
+        (has_edges, _linear("linear on links", 0.3, inputs.view("links"))),
+        (has_either, Candidate("boosted trees", _boosting, inputs.table, library="lightgbm")),
+        (has_either, _forest("extra trees", 2, inputs.table)),
         (has_edges, Candidate("network on everything", _network(1), inputs.everything)),
         (has_both, Candidate("graph network, light penalty", gentle, lean, True, _LIGHTLY_ON_SMOOTHED)),
-        (has_edges, Candidate("extra trees on votes and roles", _forest(3), inputs.graph, scout=_ON_GRAPH)),
-        (has_edges, Candidate("extra trees on roles", _forest(2), roles, scout=_ON_ROLES)),
-        (has_features, Candidate(f"{_ON_FEATURES}, heavy penalty", _linear(3), features, scout=_ON_FEATURES)),
-        (has_edges, Candidate("linear on everything, light penalty", _linear(0.1), inputs.everything)),
+        (has_edges, _forest("extra trees on votes and roles", 3, inputs.graph, scout=_ON_GRAPH)),
+        (has_edges, _forest("extra trees on roles", 2, roles, scout=_ON_ROLES)),
+        (has_features, _linear(f"{_ON_FEATURES}, heavy penalty", 3, features, scout=_ON_FEATURES)),
+        (has_edges, _linear("linear on everything, light penalty", 0.1, inputs.everything)),
         (has_edges, Candidate("network on the spectrum", _network(1), inputs.view("spectrum"), True, _ON_GRAPH)),
     ]
     yield from (candidate for applies, candidate in plan if applies)
 
 
-def _linear(penalty: float) -> Learner:
-    return partial(logistic, penalty=penalty)
+def _linear(name: str, penalty: float, inputs: Callable[[], Blocks], **options: Any) -> Candidate:
+    return Candidate(name, partial(logistic, penalty=penalty), inputs, library=_LINEAR_LIBRARY, **options)
 
 
 def _consulting(penalty: float, blocks: list[Matrix], fold: Fold) -> Floats:
@@ -143,8 +144,11 @@ def _network(penalty: float) -> Learner:
     return partial(perceptron, penalty=penalty)
 
 
-def _forest(leaf: int) -> Learner:
-    return lambda blocks, fold: extra_trees(np.hstack(blocks), fold, leaf)
+def _forest(name: str, leaf: int, inputs: Callable[[], Blocks], scout: str | None = None) -> Candidate:
+    def learner(blocks: list[Matrix], fold: Fold) -> Floats:
+        return extra_trees(np.hstack(blocks), fold, leaf)
+
+    return Candidate(name, learner, inputs, scout=scout, library="sklearn.tree")
 
 
 def _boosting(blocks: list[Matrix], fold: Fold) -> Floats:

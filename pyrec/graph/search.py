@@ -1,19 +1,20 @@
 """Validate one candidate after another, and keep the best answer so far ready."""
 
 import math
+import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 from _pyrec import release_freed_memory
 from numpy.typing import NDArray
 
 from pyrec.base.cores import usable_cores
+from pyrec.base.extras import require
 from pyrec.graph.arrays import Floats, Integers, shares
 from pyrec.graph.candidates import Blocks, Candidate, candidates
 from pyrec.graph.clock import Deadline, OutOfTime
@@ -33,6 +34,7 @@ _CELLS_AT_ONCE = 4_000_000  # threads times nodes times classes; each running fo
 _WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
 _WORTH_REPEATING = 0.00003  # least expected gain in accuracy
 _CHECKPOINTS = (2, 4, 6)  # folds after which a candidate may be dropped
+_IMPORT_SECONDS = 1.0  # about what scikit-learn takes; LightGBM imports it too
 _FEW_MEMBERS = 6
 _PROMISING = 0.9  # of the best gain over guessing the commonest class
 _SMOOTHED = " + correct and smooth"
@@ -58,6 +60,7 @@ class Search:
         self._ensemble: Floats | None = None  # for the labelled nodes, out of fold
         self._regrets: dict[str, float] = {}  # of each candidate, had it only half its folds
         self._steps: dict[str, Step] = {}
+        self._passed_over: set[str] = set()  # candidates whose library was not loaded
         self._running: tuple[str, float] | None = None
         self._prior = (np.bincount(problem.labels) / len(problem.labels)).astype(np.float32)
         self.answer = Answer(np.tile(self._prior, (len(problem.test), 1)))
@@ -100,16 +103,12 @@ class Search:
                 candidate = next(remaining, None)
                 if candidate is None:
                     return
+            if not self._load_library(candidate):
+                continue
+            with self._timed("preparing features"):
                 release_freed_memory()  # or each thread's heap keeps its own peak
                 blocks = candidate.inputs()
             candidate = replace(candidate, smooth=candidate.smooth and self._smoothing_may_help())
-            try:
-                with self._timed("importing learners"):
-                    import_module(candidate.library)
-            except (ImportError, OSError) as error:
-                name = f"{candidate.name} (cannot load {candidate.library}: {error})"
-                self._steps[name] = Step(name)
-                continue
             try:
                 with self._timed(candidate.name):
                     predictions = self._validate(candidate, blocks, folds, split, pool)
@@ -125,8 +124,26 @@ class Search:
                     self._admit(candidate.name + suffix, prediction)
                 self._blend()
 
+    def _load_library(self, candidate: Candidate) -> bool:
+        """Whether the candidate can run. If not, the report says why."""
+        if (library := candidate.library) is None:
+            return True
+        # An import cannot be stopped, and the process could not exit on time while it ran.
+        if "sklearn" not in sys.modules and self._deadline.left() < _IMPORT_SECONDS:
+            name, note = f"{candidate.name} (no time to load {library})", ""
+        else:
+            try:
+                with self._timed("importing learners"):
+                    require(library, "graph")
+                return True
+            except (ImportError, OSError) as error:
+                name, note = f"{candidate.name} (cannot load {library})", f"Passed over: {error}"
+        self._steps[name] = Step(name, note=note)
+        self._passed_over.add(candidate.name)
+        return False
+
     def _is_promising(self, candidate: Candidate) -> bool:
-        if candidate.scout is None:
+        if candidate.scout is None or candidate.scout in self._passed_over:
             return True
         gains = {name: (self._steps[name].accuracy or 0) - self._prior.max() for name in self._members}
         scouted = [gain for name, gain in gains.items() if name.startswith(candidate.scout)]

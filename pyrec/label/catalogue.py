@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pyrec.base.extras import require
 from pyrec.base.files import check_outputs
 from pyrec.base.ids import Id
 from pyrec.graph.arrays import Floats, Integers
@@ -133,6 +134,7 @@ def _from_clusters(articles: ArticleTable, source: CatalogueSource, count: int, 
     if count > min(n_articles, MAX_CLASSES):
         raise ValueError(f"--clusters {count} is more than the {n_articles:,} articles or the limit of {MAX_CLASSES:,}")
     check_size(n_articles, count)
+    require("sklearn.cluster", "graph")  # before the articles are encoded, which can take minutes
     catalogue = catalogue_in(articles, source)
     texts = [""] * n_articles
     if source.text_columns:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from pyrec.base.files import File
-from pyrec.graph.arrays import Floats, unit_rows
+from pyrec.base.vectors import unit_rows
+from pyrec.graph.arrays import Floats
 from pyrec.graph.io.categories import class_key
 from pyrec.graph.problem import MAX_CLASSES
 from pyrec.tables.schemas.labels import MAX_TAG_BYTES

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from pyrec.graph.arrays import Floats, Integers, one_hot, scale_rows, softmax, unit_rows
+from pyrec.base.vectors import unit_rows
+from pyrec.graph.arrays import Floats, Integers, one_hot, scale_rows, softmax
 from pyrec.label.neighbours import neighbour_edges
 
 _NEIGHBOURS_SHARE = 0.7
@@ -28,7 +29,7 @@ class Space:
 
     @classmethod
     def of(cls, vectors: Floats, n_classes: int) -> "Space":
-        vectors = unit_rows(vectors / np.abs(vectors).max(axis=1, keepdims=True))
+        vectors = unit_rows(vectors)
         edges, n = neighbour_edges(vectors), len(vectors)
         links = sparse.csr_array((np.ones(len(edges), np.float32), edges.to_numpy().T), shape=(n, n))
         share = _NEIGHBOURS_SHARE * min(1, n / (_AMPLE_CLASS * n_classes))

@@ -3,17 +3,22 @@
 import math
 import re
 import unicodedata
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from pyrec.graph.arrays import Floats, Integers, one_hot, softmax, unit_rows
+from pyrec.base.extras import require
+from pyrec.base.vectors import unit_rows
+from pyrec.graph.arrays import Floats, Integers, softmax
 from pyrec.label.prototypes import Space
 
 _SAMPLE = 10_000  # articles that place the centres, or 50 for each if that is more
 _STARTS = 8
 _ROUNDS = 30
+_ROUNDING_ERROR = 1e-5
 _LEAST_FIT = 0.3  # of a subject's median
 _NAMING_ARTICLES = 2000  # of each subject
 _NAME_WORDS = 3
@@ -36,10 +41,11 @@ def find_subjects(space: Space, count: int, seed: int, *, other: bool = False) -
     """
     random = np.random.default_rng(seed)
     mean = space.vectors.mean(axis=0)
-    points = unit_rows(space.points - space.points.mean(axis=0))
+    centred = space.points - space.points.mean(axis=0, dtype=np.float64).astype(np.float32)
+    centred[np.linalg.norm(centred, axis=1) < _ROUNDING_ERROR] = 0  # or copies of one article would fall apart
+    points = unit_rows(centred)
     sample = points[random.permutation(len(points))[: max(_SAMPLE, 50 * count)]]
-    starts = (_k_means(sample, count, random) for _ in range(_STARTS if count <= 100 else 1))
-    centres = max(starts, key=lambda found: float((sample @ found.T).max(axis=1).sum()))
+    centres = _k_means(sample, count, random)
     sizes = np.bincount((points @ centres.T).argmax(axis=1))
     centres = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
     chances = softmax(10 * points @ centres.T)
@@ -57,19 +63,13 @@ def find_subjects(space: Space, count: int, seed: int, *, other: bool = False) -
 
 
 def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
-    """On the sphere, from centres drawn far apart."""
-    chosen, distances = [], np.full(len(points), 2.0)
-    for _ in range(count):
-        weights = np.square(distances) + 1e-12
-        chosen.append(random.choice(len(points), p=weights / weights.sum()))
-        distances = np.minimum(distances, 1 - points @ points[chosen[-1]])
-    centres, before = points[chosen], np.full(len(points), -1)
-    for _ in range(_ROUNDS):
-        nearest = (points @ centres.T).argmax(axis=1)
-        if np.array_equal(nearest, before):
-            break
-        centres, before = unit_rows(one_hot(nearest, count).T @ points + 1e-3 * centres), nearest
-    return centres
+    """The centres as unit rows, since articles go to the nearest by cosine."""
+    starts, seed = _STARTS if count <= 100 else 1, int(random.integers(2**31))
+    k_means = require("sklearn.cluster", "graph").KMeans(count, n_init=starts, max_iter=_ROUNDS, random_state=seed)
+    # With more threads, the order of the sums varies and a seed would not repeat.
+    with threadpool_limits(1, user_api="openmp"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Number of distinct clusters")  # the command says so in its own words
+        return unit_rows(k_means.fit(points).cluster_centers_)
 
 
 def subject_names(texts: Sequence[str], subjects: Integers, count: int) -> list[str]:

@@ -1,5 +1,6 @@
 import sys
 import threading
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from pyrec.graph.problem import checked_problem
 
 AMPLE = 600
 N = 240
+EXTRA = ("lightgbm", "sklearn", "sklearn.linear_model", "sklearn.tree")
+NO_BOOSTING = "boosted trees (cannot load lightgbm)"
 LABELS = np.random.default_rng(0).integers(3, size=N)
 
 
@@ -63,12 +66,12 @@ GRAPHS = {
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("kind", GRAPHS)
 def test_it_finds_whatever_tells_the_classes_apart(kind, make_data, monkeypatch):
-    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
     model = Model()
     predicted = model.train_predict(GRAPHS[kind](make_data), AMPLE, 3, None)
     assert np.mean(predicted == LABELS[1::2]) > 0.9
     assert model.report.validation_accuracy > 0.8
-    assert "boosted" not in str(model.report)
+    assert [step.name for step in model.report.steps if "boosted" in step.name] == [NO_BOOSTING]
     np.testing.assert_allclose(model.probabilities.sum(axis=1), 1, atol=1e-5)
 
 
@@ -152,7 +155,7 @@ def test_odd_nodes_edges_and_ids_change_nothing_important(make_data, monkeypatch
 
 
 def test_work_that_cannot_pay_is_left_out_and_a_seed_repeats_on_any_cores(make_data, monkeypatch):
-    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
     monkeypatch.setattr(search, "MAX_SPLITS", 4)
     data, answers = make_data(LABELS, *telling_weights()[:2], features=words()), []
     for cores in (1, 4):
@@ -167,11 +170,42 @@ def test_work_that_cannot_pay_is_left_out_and_a_seed_repeats_on_any_cores(make_d
 
 
 def test_a_broken_lightgbm_is_reported_and_passed_over(make_data, monkeypatch):
-    monkeypatch.setattr(candidates, "find_spec", lambda _: True)
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     model = Model()
     assert model.train_predict(make_data([0, 0, 1, 1], [0, 2], [1, 3]), AMPLE, 2, None).tolist() == [0, 1]
     assert "cannot load lightgbm" in str(model.report)
+
+
+def test_without_the_extra_the_other_candidates_answer(make_data, monkeypatch):
+    for library in EXTRA:
+        monkeypatch.setitem(sys.modules, library, None)
+    model = Model()
+    assert np.mean(model.train_predict(make_data(LABELS, *telling_degrees()), AMPLE, 3) == LABELS[1::2]) > 0.9
+    report = str(model.report)
+    assert NO_BOOSTING in report
+    assert "linear on roles (cannot load sklearn.linear_model)" in report
+    assert "network on the spectrum" in report  # although its scout could not run
+    assert "extra trees on roles (cannot load sklearn.tree)" in report
+    assert report.count('pip install ".[graph]"') == 3
+
+
+def test_a_slow_import_is_not_begun_near_the_deadline(make_data, monkeypatch):
+    monkeypatch.setattr(search, "_IMPORT_SECONDS", AMPLE)
+    for library in EXTRA:
+        monkeypatch.delitem(sys.modules, library, raising=False)
+    model = Model()
+    assert model.train_predict(make_data([0, 0, 1, 1], [0, 2], [1, 3]), AMPLE, 2).tolist() == [0, 1]
+    assert "extra trees (no time to load sklearn.tree)" in str(model.report)
+    assert not sys.modules.keys() & EXTRA
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_label_of_many_classes_gives_no_warning_and_leaves_the_filters(make_data):
+    nodes, filters = np.arange(80), list(warnings.filters)
+    model = Model()
+    model.train_predict(make_data(nodes // 2, nodes[::2], nodes[1::2]), AMPLE, 40)
+    assert any(step.name in ("extra trees", "extra trees (dropped)") for step in model.report.steps)
+    assert warnings.filters == filters
 
 
 def test_a_step_that_hangs_does_not_hold_the_answer_back(make_data, monkeypatch):
@@ -206,7 +240,7 @@ def test_running_out_of_time_keeps_the_best_answer_so_far(make_data, monkeypatch
 
 @pytest.mark.parametrize(("part", "step"), [("logistic", "linear on votes and roles"), ("Votes", "preparing features")])
 def test_running_out_of_memory_keeps_an_answer(part, step, make_data, monkeypatch):
-    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
     monkeypatch.setattr(search if part == "Votes" else candidates, part, lambda *_, **__: np.empty(2**58))
     model = Model()
     assert np.mean(model.train_predict(make_data(LABELS, *edges_to(LABELS)), AMPLE, 3) == LABELS[1::2]) > 0.95

@@ -1,9 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import sparse
 
-from pyrec.graph.arrays import leading_axes, softmax, unit_rows
-from pyrec.graph.clock import Deadline
+from pyrec.graph.arrays import leading_axes, softmax
+from pyrec.graph.clock import Deadline, OutOfTime
 from pyrec.graph.ensemble import Prediction, blend
 from pyrec.graph.features.edges import Edges
 from pyrec.graph.features.encoding import encoded
@@ -16,7 +18,6 @@ from pyrec.graph.learners.network import Network
 from pyrec.graph.learners.trees import extra_trees
 from pyrec.graph.payoff import may_improve, regret
 from pyrec.graph.problem import checked_problem
-from pyrec.label.neighbours import NEIGHBOURS, neighbour_edges
 
 
 @pytest.fixture
@@ -43,14 +44,20 @@ def test_votes_and_triangles_match_dense_arithmetic(make_data, random):
     np.testing.assert_array_equal(_paths(edges.both, Deadline(600))[1], triangles)
 
 
-def test_logistic_regression_matches_plain_gradient_descent(random):
+@pytest.mark.filterwarnings("ignore:lbfgs failed to converge")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("in_strides", [False, True])
+@pytest.mark.parametrize(("present", "n_classes"), [(3, 3), (2, 2), (2, 3), (1, 2)])
+def test_logistic_regression_matches_plain_gradient_descent(present, n_classes, in_strides, form, random, monkeypatch):
+    if in_strides:
+        monkeypatch.setattr("pyrec.graph.learners.linear._WORK_PER_CHECK", 0)
     rows = random.normal(size=(60, 4)).astype(np.float32)
-    labels = (rows[:, :3] + random.normal(size=(60, 3))).argmax(axis=1)
-    design, weights = np.column_stack([rows, np.full(60, 0.5)]), np.zeros((5, 3))
+    labels = (rows[:, :present] + random.normal(size=(60, present))).argmax(axis=1)
+    design, weights = np.column_stack([rows, np.full(60, 0.5)]), np.zeros((5, n_classes))
     for _ in range(2000):
         expected = np.exp(design @ weights) / np.exp(design @ weights).sum(axis=1, keepdims=True)
-        weights -= 0.01 * (design.T @ (expected - np.eye(3)[labels]) + 2 * weights)
-    found = logistic([rows[:, :2], sparse.csr_array(rows[:, 2:])], fold_of(labels), 2)
+        weights -= 0.01 * (design.T @ (expected - np.eye(n_classes)[labels]) + 2 * weights)
+    found = logistic([rows[:, :2], form(rows[:, 2:])], replace(fold_of(labels), n_classes=n_classes), 2)
     np.testing.assert_allclose(found, expected, atol=0.02)
 
 
@@ -71,6 +78,20 @@ def test_trees_learn_what_no_line_can(random):
     table = random.normal(size=(600, 3))
     labels = (table[:, 0] * table[:, 1] > 0) * 1
     assert np.mean(extra_trees(table, fold_of(labels[:400]), 1).argmax(axis=1)[400:] == labels[400:]) > 0.9
+
+
+def test_trees_give_no_chance_to_a_class_that_the_fold_lacks():
+    labels = np.array([0, 2] * 10)
+    np.testing.assert_allclose(extra_trees(labels[:, None], fold_of(labels), 1), np.eye(3)[labels], atol=1e-6)
+
+
+def test_learners_stop_at_the_deadline():
+    labels = np.array([0, 1] * 10)
+    table, fold = labels[:, None].astype(np.float32), replace(fold_of(labels), deadline=Deadline(0))
+    with pytest.raises(OutOfTime):
+        extra_trees(table, fold, 1)
+    with pytest.raises(OutOfTime):
+        logistic([table], fold, 1)
 
 
 def test_the_ensemble_favours_the_better_member(random):
@@ -122,11 +143,3 @@ def test_mixed_features_are_single_precision_with_unit_rows(make_data, random):
     matrices = encoded(table["fea_table"].drop(columns="node_index"), frozenset(["kind"]), Deadline(600))
     assert [(matrix.dtype, matrix.shape) for matrix in matrices] == [(np.float32, (50, 73))] * 2
     assert [(matrix * matrix).sum() for matrix in matrices] == pytest.approx([50, 50], rel=1e-4)
-
-
-def test_neighbours_are_mostly_the_nearest(random):
-    vectors = unit_rows(random.normal(size=(400, 8)).astype(np.float32))
-    nearest = np.argsort(-vectors @ vectors.T, axis=1)[:, 1 : NEIGHBOURS + 1]
-    found = set(neighbour_edges(vectors).itertuples(index=False, name=None))
-    assert np.mean([(row, other) in found for row in range(400) for other in nearest[row]]) > 0.9
-    assert all(source != target for source, target in found)

@@ -1,13 +1,13 @@
 import csv
 import gzip
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pyrec.graph import candidates
 from pyrec.graph.io.user_tables import GraphSource, read_graph
 from pyrec.run import main
 
@@ -18,7 +18,7 @@ LABELS = "user,team\nann,Red\neve,blue\ncy,\n"
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(candidates, "find_spec", lambda _: None)
+    monkeypatch.setitem(sys.modules, "lightgbm", None)
     Path("labels.csv").write_text(LABELS)
     Path("edges.csv").write_text("source,target\n" + lines("{},{}"))
 

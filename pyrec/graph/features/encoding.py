@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from pyrec.graph.arrays import Floats, Matrix, dense, unit_rows
+from pyrec.graph.arrays import Floats, Matrix, dense, sparse_unit_rows
 from pyrec.graph.clock import Deadline
 
 NARROW = 64  # up to this many columns are measurements, even if most of their values are zero
@@ -43,7 +43,7 @@ def encoded(table: pd.DataFrame, categorical: frozenset[str], deadline: Deadline
         # A few measurements should not outweigh all the words beside them.
         blocks.append(np.ascontiguousarray(np.array(measures).T) / math.sqrt(max(len(measures), 8)))
     if any(part.nnz for part in indicators):
-        blocks.append(unit_rows(sparse.hstack(indicators, format="csr")))
+        blocks.append(sparse_unit_rows(sparse.hstack(indicators, format="csr")))
     if not any(part.nnz for part in words):
         return [_joined(blocks, len(measures))] if blocks else []
     word_by_node = sparse.vstack(words, format="csr")
@@ -79,7 +79,7 @@ def _tf_idf(word_by_node: Matrix) -> Matrix:
     rarity = 1 + np.log((1 + word_by_node.shape[1]) / (1 + np.diff(word_by_node.indptr)))
     matrix = word_by_node.T.tocsr()
     matrix.data *= rarity.astype(np.float32)[matrix.indices]
-    return unit_rows(matrix)
+    return sparse_unit_rows(matrix)
 
 
 def _indicators(column: "pd.Series[str]") -> Matrix:

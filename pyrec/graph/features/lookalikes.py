@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from pyrec.graph.arrays import Matrix, dense, unit_rows
+from pyrec.base.vectors import unit_rows
+from pyrec.graph.arrays import Matrix, dense, sparse_unit_rows
 from pyrec.graph.clock import Deadline
 from pyrec.graph.features.edges import averaging
 
@@ -19,7 +20,8 @@ def affordable(n_nodes: int, deadline: Deadline) -> bool:
 
 def lookalike_mean(features: Matrix, deadline: Deadline) -> Matrix:
     """Averages over a node's nearest by cosine, and over those whose nearest it is among."""
-    rows, n = unit_rows(features), features.shape[0]
+    n = features.shape[0]
+    rows: Matrix = sparse_unit_rows(features) if sparse.issparse(features) else unit_rows(features)
     columns = rows.T.tocsr() if sparse.issparse(rows) else rows.T
     step, parts = max(1, _CHUNK_PAIRS // n), []
     for start in range(0, n, step):

@@ -5,7 +5,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from pyrec.graph.arrays import Floats, Matrix, dense, leading_axes, standardised, unit_block, unit_rows
+from pyrec.base.vectors import unit_rows
+from pyrec.graph.arrays import Floats, Matrix, dense, leading_axes, sparse_unit_rows, standardised, unit_block
 from pyrec.graph.clock import Deadline
 from pyrec.graph.features.edges import Edges, damped
 from pyrec.graph.features.encoding import encoded
@@ -87,7 +88,7 @@ class Views:
     def links(self) -> list[Matrix]:
         """Who a node's neighbours are, as sparse rows."""
         edges = self.edges
-        return [unit_rows(damped(matrix)) for matrix in (edges.outward, edges.inward)[: 1 + edges.is_directed]]
+        return [sparse_unit_rows(damped(matrix)) for matrix in (edges.outward, edges.inward)[: 1 + edges.is_directed]]
 
     @cached_property
     def spectrum(self) -> Floats:

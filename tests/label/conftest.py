@@ -1,0 +1,3 @@
+from tests.graph.conftest import short_search
+
+__all__ = ["short_search"]
