@@ -1,7 +1,6 @@
 """The AutoGraph challenge's interface."""
 
 import time
-import warnings
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from numbers import Real
@@ -48,10 +47,7 @@ class Model:
 
         # The search has its own thread, so that no slow step can hold the answer back. BLAS gets one thread, since
         # its threads wait for each other on a busy machine; folds run side by side instead.
-        # scikit-learn changes the warning filters as it fits, and folds in several threads could leave them changed.
-        with threadpool_limits(1, user_api="blas"), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The number of unique classes")  # one label of each class is allowed
-            warnings.filterwarnings("ignore", "lbfgs failed to converge")  # its iterations are capped on purpose
+        with threadpool_limits(1, user_api="blas"):
             runner = ThreadPoolExecutor(1)
             try:
                 if wait([future := runner.submit(search.run)], max(hand_in.left(), 0)).done:

@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -46,6 +47,15 @@ class Answer:
     validation_accuracy: float | None = None
 
 
+@contextmanager
+def _quiet_learners() -> Iterator[None]:
+    """Also restores the warning filters, which scikit-learn can leave changed when it fits in several threads."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # one label of each class is allowed
+        warnings.filterwarnings("ignore", "lbfgs failed to converge")  # its iterations are capped on purpose
+        yield
+
+
 class Search:
     """Another thread may read `answer` and `steps()` at any moment."""
 
@@ -74,7 +84,7 @@ class Search:
     def run(self) -> None:
         if self._problem.n_classes == 1 or not len(self._problem.test):
             return
-        with ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime, MemoryError):
+        with _quiet_learners(), ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime, MemoryError):
             with self._timed("neighbours' vote"):
                 self._vote()
             with self._timed("building the graph"):
@@ -137,7 +147,7 @@ class Search:
                     require(library, "graph")
                 return True
             except (ImportError, OSError) as error:
-                name, note = f"{candidate.name} (cannot load {library})", f"Passed over: {error}"
+                name, note = f"{candidate.name} (cannot load {library})", f"Candidates were passed over: {error}"
         self._steps[name] = Step(name, note=note)
         self._passed_over.add(candidate.name)
         return False
