@@ -63,15 +63,13 @@ def find_subjects(space: Space, count: int, seed: int, *, other: bool = False) -
 
 
 def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
-    """The distinct centres as unit rows, since articles go to the nearest by cosine."""
+    """The centres as unit rows, since articles go to the nearest by cosine."""
     starts, seed = _STARTS if count <= 100 else 1, int(random.integers(2**31))
     k_means = require("sklearn.cluster", "graph").KMeans(count, n_init=starts, max_iter=_ROUNDS, random_state=seed)
     # With more threads, the order of the sums varies and a seed would not repeat.
     with threadpool_limits(1, user_api="openmp"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Number of distinct clusters")  # the command says so in its own words
-        centres = unit_rows(k_means.fit(points).cluster_centers_)
-    # With too few distinct articles, some centres differ only by rounding.
-    return centres[~np.tril(centres @ centres.T > 1 - _ROUNDING_ERROR, -1).any(axis=1)]
+        return unit_rows(k_means.fit(points).cluster_centers_)
 
 
 def subject_names(texts: Sequence[str], subjects: Integers, count: int) -> list[str]:

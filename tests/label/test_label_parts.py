@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -29,7 +31,8 @@ def test_subjects_come_largest_first_and_a_seed_repeats(random):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("distinct", [1, 2])
+@pytest.mark.parametrize("distinct", [1, 2, 3])
 def test_copies_of_an_article_are_one_subject(distinct, random):
     vectors = random.normal(size=(distinct, 8)).astype(np.float32).repeat(50, axis=0)
-    assert find_subjects(Space.of(vectors, 4), 4, seed=0).shape == (50 * distinct, distinct)
+    space = replace(Space.of(vectors, 4), points=unit_rows(vectors))  # blending would make the copies differ
+    assert find_subjects(space, 4, seed=0).shape == (50 * distinct, distinct)
