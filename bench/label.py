@@ -16,10 +16,10 @@ from bench.helpers.measure import Record, WrongResult
 from bench.helpers.workload import Vectors, unit_vectors
 from pyrec.base.vectors import unit_rows
 from pyrec.commands.options import names as name_list
-from pyrec.graph.examples import classify_space
-from pyrec.graph.names import name_vectors
-from pyrec.graph.prototypes import Space, from_names
-from pyrec.graph.subjects import find_subjects
+from pyrec.label.examples import classify_space
+from pyrec.label.names import name_vectors
+from pyrec.label.prototypes import Space, from_names
+from pyrec.label.subjects import find_subjects
 from pyrec.tables import read_table
 from pyrec.text.embedding import cached_vectors
 
@@ -128,7 +128,7 @@ def draw_rows(labels: np.ndarray, counts: list[int], seed: int) -> np.ndarray:
 
 def measure(arguments: argparse.Namespace) -> None:
     command.fill_sizes(arguments, seeds=(3, 1), draws=(10, 2), time_budget=(60, 3))
-    described = machine.describe(["scipy"])
+    described = machine.describe(["scipy", "scikit-learn"])
     vectors, labels, names = catalogue(arguments)
     n, n_classes, seeds = len(labels), labels.max() + 1, range(arguments.seeds)
     space = Space.of(vectors, n_classes)
