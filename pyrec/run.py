@@ -29,23 +29,23 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="pyrec", description="An online recommender inside a Python process.")
+    parser = argparse.ArgumentParser(prog="pyrec", description="An online recommender, in Python or over HTTP.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, add_arguments, run in (
-        ("train", contest.train_arguments, contest.train),
-        ("test", contest.test_arguments, contest.test),
-        ("embed", embed.embed_arguments, embed.embed),
-        ("export", export.export_arguments, export.export),
-        ("replay", replay.replay_arguments, replay.replay),
-        ("evaluate", evaluate.evaluate_arguments, evaluate.evaluate),
         ("build", build.build_arguments, build.build),
+        ("replay", replay.replay_arguments, replay.replay),
         ("serve", serve.serve_arguments, serve.serve),
         ("sync", sync.sync_arguments, sync.sync),
         ("import", import_log.import_arguments, import_log.import_log),
         ("backup", backup.backup_arguments, backup.backup),
+        ("evaluate", evaluate.evaluate_arguments, evaluate.evaluate),
+        ("embed", embed.embed_arguments, embed.embed),
+        ("export", export.export_arguments, export.export),
         ("gym", gym.gym_arguments, gym.gym),
         ("graph", graph.graph_arguments, graph.graph),
         ("label", graph.label_arguments, graph.label),
+        ("train", contest.train_arguments, contest.train),
+        ("test", contest.test_arguments, contest.test),
         ("report", contest.report_arguments, contest.report),
     ):
         command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)

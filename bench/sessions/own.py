@@ -9,6 +9,7 @@ from bench.helpers.measure import Record, WrongResult, fifth_best, replay, share
 from bench.helpers.workload import SLATE, Vectors
 from bench.sessions.cases import PAGE_DEPTHS, Case
 from pyrec import Recommender
+from pyrec.base.vectors import unit_rows
 
 _CONTENDERS = 60  # of the best by 8-bit codes: rounding moves no item further
 
@@ -33,7 +34,7 @@ def float_scores(rec: Recommender, user: int, items: list[int], vectors: Vectors
     """The items' scores, with the taste worked out from their float32 vectors in place of their codes."""
     queries, biases, sharpness, centre = rec._tastes(user)
     rows = vectors[items] - centre
-    tastes = (sharpness * rows @ queries.T / np.linalg.norm(rows, axis=1, keepdims=True) + biases).max(axis=1)
+    tastes = (sharpness * unit_rows(rows) @ queries.T + biases).max(axis=1)
     return rec.score(user, items) + tastes - np.array([rec.explain(user, item)["taste"] for item in items], np.float32)
 
 

@@ -11,6 +11,7 @@ from bench.helpers.measure import fifth_best, one_thread, replay, share_found
 from bench.helpers.peers import PLAIN, Exact, Peer, Rules, Setting
 from bench.helpers.workload import Mask, Vectors, Workload, score_blocks
 from bench.speed.store import Store
+from pyrec.base.vectors import unit_rows
 
 BREADTHS = sorted({round(1.05**power) for power in range(143)})  # every whole number to 20, then 5% apart to 1,020
 _HOPELESS = 1.3  # a setting this much slower than the best so far is dropped
@@ -37,7 +38,7 @@ def take_probes(peer: Peer, workload: Workload, checked: Mask) -> list[Probe]:
             (peer.users[user].query.copy(), set(peer.users[user].seen), peer.recommend(user))
             for user, _ in replay(peer, workload.only(needed), checked[needed])
         ]
-    queries = np.concatenate([query / np.linalg.norm(query) for query, _, _ in states])
+    queries = np.concatenate([unit_rows(query) for query, _, _ in states])
     rows = (scores for block in score_blocks(queries, peer.vectors) for scores in block @ peer.vectors.T)
     probes = []
     for (_, seen, found), query, scores in zip(states, queries, rows, strict=True):

@@ -7,7 +7,7 @@
 namespace pyrec {
 namespace {
 
-constexpr float kTilt = 0.25f;  // what likeness to the user's taste counts, beside likeness to the query
+constexpr float kTilt = 0.25f;  // the share by which a match gains if it is just to the user's taste
 constexpr Source* kAssuredInLists[] = {newer_copies};
 
 // Runs the stages for a list that has its own `score`, which `logits` turns into the value that ranks an item.
@@ -86,7 +86,9 @@ ScoredIds nearest_items(const State& state, const Request& request, const User& 
     float liking = lasting.n_queries() ? -1 : 0;
     for (size_t taste = 0; taste < lasting.n_queries(); ++taste)
       liking = std::max(liking, space.codes.cosine(lasting.query(taste), slot));
-    return lasting.likeness() * (cosine(slot) + kTilt * liking);
+    // In proportion, so that a taste reorders the matches and cannot lift what does not match.
+    const float match = cosine(slot);
+    return lasting.likeness() * (match + kTilt * liking * std::fabs(match));
   };
   const auto sources = probe.has_direction() ? kSources : std::span<Source* const>();
   return look_up(state, request, lasting, {space.codes, probe.guide(), 1 / space.spread}, sources, item, cosine, logits,

@@ -84,7 +84,8 @@ class Site:
         words = request.query_params.get("q", "")
         found = self.listing(request, "/search", text=words, k=SLATE) if words.strip() else None
         if not found or not found["items"]:
-            notice = "Nothing could be found, so here are the newest articles."
+            cause = "Nothing was found" if found or not words.strip() else "Search is unavailable"
+            notice = f"{cause}, so here are the newest articles."
             return self.page(request, f"Search: {words}", {"items": self.newest}, notice=notice)
         return self.page(request, f"Search: {words}", found)
 

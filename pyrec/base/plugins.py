@@ -15,6 +15,10 @@ def import_named(name: str, kind: str) -> Any:
         raise ValueError(f"{kind} is named as module:name, with no .py or slash, not {name!r}")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
-    if (found := getattr(importlib.import_module(module), attribute, None)) is None:
+    try:
+        imported = importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(f"{error}, for {kind} named {name!r}; the current folder was searched too") from None
+    if (found := getattr(imported, attribute, None)) is None:
         raise ValueError(f"the module {module} has no {attribute}")
     return found

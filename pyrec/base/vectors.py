@@ -22,5 +22,5 @@ def unit_rows(rows: NDArray[Any]) -> Floats:
 
 def best_first(scores: NDArray[np.floating], count: int) -> NDArray[np.intp]:
     """The places of the highest scores."""
-    top = np.argpartition(scores, -count)[-count:] if count < len(scores) else np.arange(len(scores))
+    top = np.argpartition(scores, -count)[len(scores) - count :] if count < len(scores) else np.arange(len(scores))
     return top[np.argsort(-scores[top], kind="stable")]

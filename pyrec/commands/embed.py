@@ -7,7 +7,9 @@ from pyrec.commands.options import path, say, text_arguments
 
 def embed_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("articles", type=path, metavar="ARTICLES", help="a CSV, JSON lines or Parquet file")
-    command.add_argument("--output", type=path, required=True, metavar="FILE.npy", help="gets a row an article")
+    command.add_argument(
+        "--output", type=path, required=True, metavar="FILE", help="a .npy or .npz, with a row an article"
+    )
     text_arguments(command)
 
 

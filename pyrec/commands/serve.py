@@ -39,7 +39,8 @@ def serve_arguments(command: argparse.ArgumentParser) -> None:
         "--forget-after",
         type=seconds,
         metavar="S",
-        help="forget any reader who is idle for so many seconds, or 0 for nobody (default: visitors, after 30 days)",
+        help="forget any reader who is idle for so many seconds, or 0 for nobody "
+        "(default: only those with no click, history or block, after 30 days)",
     )
     add(
         "--journal",
@@ -54,10 +55,16 @@ def serve_arguments(command: argparse.ArgumentParser) -> None:
         metavar="S",
         help="seconds for which a stopped replica or a backup can still catch up (default: %(default)s)",
     )
-    add("--holdout", type=float, default=0, metavar="SHARE", help='of readers who get the "most read" box')
+    add("--holdout", type=float, default=0, metavar="SHARE", help='give this share of readers the "most read" list')
     add("--log", type=path, metavar="FILE", help="draw slates at random, and write them to this .jsonl file")
-    add("--log-size", type=integer_from(1), default=2**28, metavar="BYTES", help="of a file (default: 256 MiB)")
-    add("--log-keep", type=integer_from(1), metavar="N", help="full files, past which the oldest go (default: all)")
+    add(
+        "--log-size",
+        type=integer_from(1),
+        default=2**28,
+        metavar="BYTES",
+        help="rotate the log at this size (default: 256 MiB)",
+    )
+    add("--log-keep", type=integer_from(1), metavar="N", help="rotated log files to keep (default: all)")
     add("--shards", type=integer_from(1), metavar="N", help="divide the users among this many Ray actors")
     add("--ray-address", metavar="A", help="a Ray cluster for the shards (default: start a local Ray)")
     timezone_argument(command)

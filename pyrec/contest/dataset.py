@@ -25,8 +25,8 @@ _HASHED_ROWS = 4096
 class Dataset:
     """`vectors()` gives a row an item. It is a call because testing a saved model needs no encoding."""
 
-    item_ids: list[int | str]
-    histories: Mapping[Id, Sequence[int | str]]
+    item_ids: list[Id]
+    histories: Mapping[Id, Sequence[Id]]
     vectors: Callable[[], Vectors]
     fingerprint: str  # of the catalogue; the same on every machine and for any order of the rows
     files: Sequence[Path] = ()  # where it is read from

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pyrec.base.ids import Id
 from pyrec.dates import zones
 from pyrec.dates.parsing import (
     IN_MILLISECONDS,
@@ -45,7 +46,7 @@ def as_vectors(vectors: ArrayLike) -> NDArray[np.float32]:
         return np.ldexp(array, -exponents[:, None], out=np.empty(array.shape, np.float32), casting="same_kind")
 
 
-def index_ids(vectors: object) -> list[int | str] | None:
+def index_ids(vectors: object) -> list[Id] | None:
     """The ids in the index of a pandas frame or column. Anything else has none."""
     if (pandas := sys.modules.get("pandas")) is None or not isinstance(vectors, pandas.DataFrame | pandas.Series):
         return None

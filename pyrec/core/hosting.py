@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pyrec.recommender import Recommender
 
 # An event without its user: its items, what it added to their clicks, showings and expected clicks, and its time.
-SharedEvent = tuple[list[int | str], list[float], list[float], list[float], float | None]
+SharedEvent = tuple[list[Id], list[float], list[float], list[float], float | None]
 
 
 class ItemFacts(NamedTuple):
@@ -27,7 +27,7 @@ class ItemFacts(NamedTuple):
 class ItemRows(NamedTuple):
     """Items as the engine takes them. With no `vectors`, the rows change the labels of known items."""
 
-    ids: list[int | str]
+    ids: list[Id]
     vectors: NDArray[np.float32] | None
     tags: list[list[str] | None]
     times: NDArray[np.float64] | None

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from pyrec.base.ids import Id
 
-def exported(user: int | str, facts: tuple[Any, ...]) -> dict[str, Any]:
+
+def exported(user: Id, facts: tuple[Any, ...]) -> dict[str, Any]:
     history, clicked, shown, blocked_items, blocked_tags, disliked, events, tastes, last_active = facts
     return {
         "user_id": user if isinstance(user, str) else int(user),

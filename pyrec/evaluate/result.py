@@ -53,8 +53,8 @@ class Evaluation:
     def _assumptions(self) -> str:
         place = "its place, " if self.conditional else ""
         return (
-            "Each policy picked before it learned from the logged slate, so this is its rate on the logged visits, "
-            f"taught by this log.\nAssumes that a click depends on the reader, the item, {place}and on the other items "
+            "Each policy learned only from the earlier slates of this log, so live results may differ.\n"
+            f"Assumes that a click depends on the reader, the item, {place}and on the other items "
             "only through the clicks that they draw."
         )
 

@@ -20,7 +20,6 @@ from pyrec.graph.learners.trees import boosted_trees, extra_trees, telling_colum
 Blocks = Callable[[Fold], list[Matrix]]
 Learner = Callable[[list[Matrix], Fold], Floats]
 
-_LINEAR_LIBRARY = "sklearn.linear_model"
 _ON_GRAPH = "linear on votes and roles"
 _ON_ROLES = "linear on roles"
 _ON_FEATURES = "linear on features"
@@ -103,7 +102,7 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
     def consulting(view: str, penalty: float, suffix: str = "") -> Candidate:
         name, learner = f"linear on {view} features + lookalikes{suffix}", partial(_consulting, penalty)
         blocks = inputs.with_lookalikes(view)
-        return Candidate(name, learner, blocks, scout=_ON_SMOOTHED, probe=False, library=_LINEAR_LIBRARY)
+        return Candidate(name, learner, blocks, scout=_ON_SMOOTHED, probe=False)
 
     plan = [
         (has_features, _linear(_ON_FEATURES, 0.3, features, smooth=has_edges, probe=False)),
@@ -133,7 +132,7 @@ def candidates(views: Views, votes: Callable[[], Votes]) -> Iterator[Candidate]:
 
 
 def _linear(name: str, penalty: float, inputs: Callable[[], Blocks], **options: Any) -> Candidate:
-    return Candidate(name, partial(logistic, penalty=penalty), inputs, library=_LINEAR_LIBRARY, **options)
+    return Candidate(name, partial(logistic, penalty=penalty), inputs, **options)
 
 
 def _consulting(penalty: float, blocks: list[Matrix], fold: Fold) -> Floats:

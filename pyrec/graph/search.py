@@ -3,7 +3,6 @@
 import math
 import sys
 import time
-import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -35,7 +34,7 @@ _CELLS_AT_ONCE = 4_000_000  # threads times nodes times classes; each running fo
 _WORK_PER_SECOND = 200_000  # of budget, above which there is time for only half the folds
 _WORTH_REPEATING = 0.00003  # least expected gain in accuracy
 _CHECKPOINTS = (2, 4, 6)  # folds after which a candidate may be dropped
-_IMPORT_SECONDS = 1.0  # about what scikit-learn takes; LightGBM imports it too
+_IMPORT_SECONDS = 2.0  # a little more than scikit-learn takes; LightGBM imports it too
 _FEW_MEMBERS = 6
 _PROMISING = 0.9  # of the best gain over guessing the commonest class
 _SMOOTHED = " + correct and smooth"
@@ -45,15 +44,6 @@ _SMOOTHED = " + correct and smooth"
 class Answer:
     probabilities: Floats
     validation_accuracy: float | None = None
-
-
-@contextmanager
-def _quiet_learners() -> Iterator[None]:
-    """Also restores the warning filters, which scikit-learn can leave changed when it fits in several threads."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The number of unique classes")  # one label of each class is allowed
-        warnings.filterwarnings("ignore", "lbfgs failed to converge")  # its iterations are capped on purpose
-        yield
 
 
 class Search:
@@ -70,7 +60,6 @@ class Search:
         self._ensemble: Floats | None = None  # for the labelled nodes, out of fold
         self._regrets: dict[str, float] = {}  # of each candidate, had it only half its folds
         self._steps: dict[str, Step] = {}
-        self._passed_over: set[str] = set()  # candidates whose library was not loaded
         self._running: tuple[str, float] | None = None
         self._prior = (np.bincount(problem.labels) / len(problem.labels)).astype(np.float32)
         self.answer = Answer(np.tile(self._prior, (len(problem.test), 1)))
@@ -84,7 +73,7 @@ class Search:
     def run(self) -> None:
         if self._problem.n_classes == 1 or not len(self._problem.test):
             return
-        with _quiet_learners(), ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime, MemoryError):
+        with ThreadPoolExecutor(self._threads) as pool, suppress(OutOfTime, MemoryError):
             with self._timed("neighbours' vote"):
                 self._vote()
             with self._timed("building the graph"):
@@ -149,11 +138,10 @@ class Search:
             except (ImportError, OSError) as error:
                 name, note = f"{candidate.name} (cannot load {library})", f"Candidates were passed over: {error}"
         self._steps[name] = Step(name, note=note)
-        self._passed_over.add(candidate.name)
         return False
 
     def _is_promising(self, candidate: Candidate) -> bool:
-        if candidate.scout is None or candidate.scout in self._passed_over:
+        if candidate.scout is None:
             return True
         gains = {name: (self._steps[name].accuracy or 0) - self._prior.max() for name in self._members}
         scouted = [gain for name, gain in gains.items() if name.startswith(candidate.scout)]

@@ -12,7 +12,6 @@ from pyrec.base.plugins import import_named
 from pyrec.gym.agents import Agent
 from pyrec.gym.contenders import FOR_READERS, ORACLE
 from pyrec.gym.episodes import record_episode
-from pyrec.gym.results import mean_with_interval as mean_with_interval
 from pyrec.gym.trials import NEWS, run_trials, trial_in
 from pyrec.sim import WORLDS
 from pyrec.tables.vectors import read_vectors

@@ -3,14 +3,12 @@
 import math
 import re
 import unicodedata
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from pyrec.base.extras import require
+from pyrec.base.clusters import k_means
 from pyrec.base.vectors import unit_rows
 from pyrec.graph.arrays import Floats, Integers, softmax
 from pyrec.label.prototypes import Space
@@ -45,7 +43,7 @@ def find_subjects(space: Space, count: int, seed: int, *, other: bool = False) -
     centred[np.linalg.norm(centred, axis=1) < _ROUNDING_ERROR] = 0  # or copies of one article would fall apart
     points = unit_rows(centred)
     sample = points[random.permutation(len(points))[: max(_SAMPLE, 50 * count)]]
-    centres = _k_means(sample, count, random)
+    centres = _centres(sample, count, random)
     sizes = np.bincount((points @ centres.T).argmax(axis=1))
     centres = centres[np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]]
     chances = softmax(10 * points @ centres.T)
@@ -62,14 +60,10 @@ def find_subjects(space: Space, count: int, seed: int, *, other: bool = False) -
     return np.column_stack([chances * (1 - misfit[:, None]), misfit])
 
 
-def _k_means(points: Floats, count: int, random: np.random.Generator) -> Floats:
+def _centres(points: Floats, count: int, random: np.random.Generator) -> Floats:
     """The centres as unit rows, since articles go to the nearest by cosine."""
     starts, seed = _STARTS if count <= 100 else 1, int(random.integers(2**31))
-    k_means = require("sklearn.cluster", "graph").KMeans(count, n_init=starts, max_iter=_ROUNDS, random_state=seed)
-    # With more threads, the order of the sums varies and a seed would not repeat.
-    with threadpool_limits(1, user_api="openmp"), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Number of distinct clusters")  # the command says so in its own words
-        return unit_rows(k_means.fit(points).cluster_centers_)
+    return k_means(points, count, "graph", n_init=starts, max_iter=_ROUNDS, random_state=seed)
 
 
 def subject_names(texts: Sequence[str], subjects: Integers, count: int) -> list[str]:

@@ -1,5 +1,6 @@
 """Tune the baselines. They choose their variant with hindsight, which favours them."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
@@ -19,6 +20,8 @@ _CO_READING_MEMORIES, _CO_READING_STRENGTHS = (1, 4, 16), (0.003, 0.03, 0.3)
 
 
 def tuned_baselines(timeline: Timeline, scored: Mask, k: int, *, progress: bool) -> dict[str, Metrics]:
+    if progress:
+        tqdm.write("Tuning the baselines. The first run also compiles them, which can take half a minute.", sys.stderr)
     repeats = (False, True) if timeline.may_repeat else (False,)
     counters = [Popularity(*variant) for variant in product(HALF_LIVES, repeats)]
     if timeline.event_times is not None:
@@ -45,7 +48,7 @@ def best_counter(
     clicks, n_items = timeline.clicks, len(timeline.ids)
     figures = {
         counter: counter.predict(clicks, scored, n_items, k).metrics(clicks.events, scored, str(counter))
-        for counter in _bar(counters, "counts", progress)
+        for counter in _bar(counters, "the baselines", progress)
     }
     best = max(figures, key=lambda counter: figures[counter].ndcg)
     in_slate = max(figures.values(), key=lambda metrics: metrics.auc or 0)

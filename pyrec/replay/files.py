@@ -57,8 +57,8 @@ def replay_files(
 ) -> ReplayResult:
     """As `replay`, and saves the trained recommender if `model` names a file, and hit rate over time if `plot` does.
 
-    `items` is a table of articles, whose text is encoded unless `vectors` names a .npy file with a row for each.
-    Or it is itself a .npy file, and the items are its row numbers.
+    `items` is a table of articles, whose text is encoded unless `vectors` names a .npy or .npz with a row for each.
+    Or it is itself such a file, and the items are its row numbers.
     Without it, the items are those that the log and the histories name, and are known by their clicks alone.
     `users` is a table of histories from before the log. Any of the tables may be a pandas or polars DataFrame.
     `string_ids` makes every id of an item or a user a string.

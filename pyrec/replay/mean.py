@@ -21,7 +21,9 @@ BATCH = 256
 def directions(vectors: Floats, *, centred: bool) -> Floats:
     """Unit rows; if `centred`, as seen from the mean of the unit rows."""
     rows = unit_rows(vectors)
-    return unit_rows(rows - rows.mean(axis=0)) if centred else rows
+    if centred:
+        rows -= rows.mean(axis=0)
+    return unit_rows(rows) if centred else rows
 
 
 def best_items(scores: Floats, k: int) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 from tqdm.auto import tqdm
 
 from pyrec import Recommender
+from pyrec.base.ids import Id
 from pyrec.contest import Environment, EvaluationResult, Policy, TrainingResult, train
 from pyrec.contest.episode import STEPS_BETWEEN_REPORTS, Episode, Tally
 from pyrec.contest.model import TEST_EXPLORATION, ContestModel
@@ -92,7 +93,7 @@ class Study:
         episode = Episode(policy, environment, tally)
         awaited = list(self.setting.dataset.histories)
 
-        def is_done(user: int | str) -> bool:
+        def is_done(user: Id) -> bool:
             return user in episode.left or episode.steps_of.get(user, 0) >= horizon
 
         with tqdm(desc=f"Test: {title}", unit="step", unit_scale=True, disable=not self.plan.progress) as bar:

@@ -34,8 +34,8 @@ Ending = Literal["whole", "unended", "short"]
 class CatalogueSource:
     """Where a catalogue is, and how to read it.
 
-    `articles` is a table, whose text is encoded unless `vectors` names a .npy file with a row for each article.
-    Or it is itself a .npy file, and the items are its row numbers.
+    `articles` is a table, whose text is encoded unless `vectors` names a .npy or .npz with a row for each article.
+    Or it is itself such a file, and the items are its row numbers.
     A column of tags or times that is None may be looked for; one that is empty never is.
     """
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from pyrec.base.extras import require
 from pyrec.base.files import replacing
+from pyrec.base.vectors import unit_rows
 from pyrec.text import hub_models, recipe
 from pyrec.text.encoder import Encoder
 from pyrec.text.encoder_files import HUB, MODEL, TOKENIZER, as_model_dir
@@ -106,7 +107,7 @@ def _cosine(original: Any, encoder: Encoder) -> float:
         rows = [original(torch.tensor([encoder._tokens(text)]))[0].numpy() for text in _PROBES]
     expected = map(recipe.POOLINGS[encoder._recipe.pooling], rows)
     pairs = zip(_PROBES, expected, strict=True)
-    return float(np.mean([encoder._encode_one("", text) @ vector / np.linalg.norm(vector) for text, vector in pairs]))
+    return float(np.mean([encoder._encode_one("", text) @ unit_rows(vector) for text, vector in pairs]))
 
 
 @contextmanager

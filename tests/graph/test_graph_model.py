@@ -12,7 +12,7 @@ from pyrec.graph.problem import checked_problem
 
 AMPLE = 600
 N = 240
-EXTRA = ("lightgbm", "sklearn", "sklearn.linear_model", "sklearn.tree")
+EXTRA = ("lightgbm", "sklearn", "sklearn.tree")
 NO_BOOSTING = "boosted trees (cannot load lightgbm)"
 LABELS = np.random.default_rng(0).integers(3, size=N)
 
@@ -183,10 +183,9 @@ def test_without_the_extra_the_other_candidates_answer(make_data, monkeypatch):
     assert np.mean(model.train_predict(make_data(LABELS, *telling_degrees()), AMPLE, 3) == LABELS[1::2]) > 0.9
     report = str(model.report)
     assert NO_BOOSTING in report
-    assert "linear on roles (cannot load sklearn.linear_model)" in report
-    assert "network on the spectrum" in report  # although its scout could not run
+    assert any(step.name == "linear on roles" and step.accuracy for step in model.report.steps)
     assert "extra trees on roles (cannot load sklearn.tree)" in report
-    assert report.count('pip install ".[graph]"') == 3
+    assert report.count('pip install ".[graph]"') == 2
 
 
 def test_a_slow_import_is_not_begun_near_the_deadline(make_data, monkeypatch):

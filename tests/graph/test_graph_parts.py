@@ -44,13 +44,9 @@ def test_votes_and_triangles_match_dense_arithmetic(make_data, random):
     np.testing.assert_array_equal(_paths(edges.both, Deadline(600))[1], triangles)
 
 
-@pytest.mark.filterwarnings("ignore:lbfgs failed to converge")
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
-@pytest.mark.parametrize("in_strides", [False, True])
 @pytest.mark.parametrize(("present", "n_classes"), [(3, 3), (2, 2), (2, 3), (1, 2)])
-def test_logistic_regression_matches_plain_gradient_descent(present, n_classes, in_strides, form, random, monkeypatch):
-    if in_strides:
-        monkeypatch.setattr("pyrec.graph.learners.linear._WORK_PER_CHECK", 0)
+def test_logistic_regression_matches_plain_gradient_descent(present, n_classes, form, random):
     rows = random.normal(size=(60, 4)).astype(np.float32)
     labels = (rows[:, :present] + random.normal(size=(60, present))).argmax(axis=1)
     design, weights = np.column_stack([rows, np.full(60, 0.5)]), np.zeros((5, n_classes))

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 from scipy import stats
 
-from pyrec.gym import Agent, compare, comparison
+from pyrec.gym import Agent, compare, comparison, results
 from pyrec.run import main
 from pyrec.sim import generate_catalogue
 
@@ -161,7 +161,7 @@ def test_a_mistake_is_named_before_anything_is_written(tmp_path, capsys, options
 def test_the_interval_is_students():
     values = np.array([10.0, 40, 20, 90])
     interval = stats.ttest_1samp(values, 0).confidence_interval()
-    assert comparison.mean_with_interval(values) == f"40.0 ± {interval.high - 40:.1f}"
+    assert results.mean_with_interval(values) == f"40.0 ± {interval.high - 40:.1f}"
 
 
 def test_stray_spaces_and_blank_lines_make_no_new_category(tmp_path):

@@ -76,6 +76,13 @@ def test_a_taste_tilts_the_order_and_the_query_leads(rec):
     assert rec.search(far, user="stranger") == rec.search(far)
 
 
+def test_a_taste_never_lifts_what_does_not_match_above_a_weak_match():
+    axes = np.eye(16)
+    rec = Recommender([0.2 * axes[0] + axes[1], 0.05 * axes[0] + axes[2], *axes[3:]])
+    rec.add_user("ann", [1])
+    assert rec.search(axes[0], 2, user="ann") == [0, 1]
+
+
 def test_what_was_read_can_be_searched_for_but_is_not_related(rec):
     [nearest] = rec.similar(0, 1)
     rec.add_user("ann", [nearest])

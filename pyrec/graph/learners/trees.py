@@ -28,12 +28,14 @@ def extra_trees(table: Floats, fold: Fold, leaf: int) -> Floats:
     width = table.shape[1]
     # With few examples a wider search costs little, and finds the one column that may matter.
     tries = int(np.clip(_TRIED_CELLS / len(fold.nodes), min(np.sqrt(width), 10), min(width, 40)))
+    # scikit-learn warns of classes with under two examples on average. Each example twice gives the same tree.
+    copies = 1 + (2 * fold.n_classes > len(fold.nodes))
     total = np.zeros((len(table), fold.n_classes), np.float32)
     # scikit-learn's own forest cannot stop at a deadline, and resets the warning filters that all threads share.
     for seed in fold.random.integers(2**31, size=_TREES).tolist():
         fold.deadline.check()
-        sample = np.sort(fold.random.permutation(len(fold.nodes))[:_MAX_ROWS])
-        tree = tree_class(max_depth=_MAX_DEPTH, min_samples_leaf=leaf, max_features=tries, random_state=seed)
+        sample = np.sort(fold.random.permutation(len(fold.nodes))[:_MAX_ROWS]).repeat(copies)
+        tree = tree_class(max_depth=_MAX_DEPTH, min_samples_leaf=leaf * copies, max_features=tries, random_state=seed)
         tree.fit(table[fold.nodes[sample]], fold.labels[sample], check_input=False)
         leaves = np.zeros((tree.tree_.node_count, fold.n_classes), np.float32)
         leaves[:, tree.classes_] = tree.tree_.value[:, 0]  # the sample may lack a class

@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pyrec.base.extras import require
-from pyrec.base.vectors import best_first, unit_rows
+from pyrec.base.clusters import k_means
+from pyrec.base.vectors import best_first
 from pyrec.contest.dataset import Dataset, Vectors
 from pyrec.replay.mean import directions
 
@@ -15,6 +15,7 @@ Rows = NDArray[np.intp]
 SCANNED_ITEMS = 8192  # a search is exact up to this many articles
 _ITEMS_PER_CELL = 128
 _SAMPLE_PER_CELL = 24
+_BLOCK_ROWS = 4096
 
 
 class ArticleIndex:
@@ -57,7 +58,6 @@ def _find_cells(vectors: Vectors) -> tuple[Vectors, Rows]:
         return vectors[:1], np.zeros(len(vectors), np.intp)
     n_cells = len(vectors) // _ITEMS_PER_CELL
     sample = vectors[np.random.default_rng(0).permutation(len(vectors))[: n_cells * _SAMPLE_PER_CELL]]
-    model = require("sklearn.cluster", "report").KMeans(n_cells, init="random", n_init=1, max_iter=3, random_state=0)
-    # Among centres of one length, the nearest is also that of the highest cosine.
-    model.cluster_centers_ = unit_rows(model.fit(sample).cluster_centers_)
-    return model.cluster_centers_, model.predict(vectors)
+    centres = k_means(sample, n_cells, "report", init="random", n_init=1, max_iter=3, random_state=0)
+    blocks = np.array_split(vectors, 1 + len(vectors) // _BLOCK_ROWS)
+    return centres, np.concatenate([(block @ centres.T).argmax(axis=1) for block in blocks])

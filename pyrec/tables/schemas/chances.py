@@ -94,7 +94,7 @@ def read_chances(
 
     rows, unseen = [showing.row for showing in showings], unseen_rows(table)
     arms = table.cells("arm") if table.find("arm") else [None] * len(users)
-    meaning = "given the places before" if conditional else "of each item at its place, whatever came before"
+    meaning = "conditional" if conditional else "marginal"
     return ChanceLog(
         table,
         showings,
@@ -104,7 +104,7 @@ def read_chances(
         unseen[rows].tolist(),
         conditional,
         [
-            f"Log users: {user or 'none'}; times: {clock.column}; chances: {chance}, {meaning}.",
+            f"Log users: {user or 'none'}; times: {clock.column}; chances: {chance} ({meaning}).",
             *table.notes,
             *notes,
             *clock.notes,
