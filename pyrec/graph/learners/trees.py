@@ -6,7 +6,7 @@ from pyrec.base.extras import require
 from pyrec.graph.arrays import Floats, Matrix, dense, one_hot, shares
 from pyrec.graph.folds import Fold
 
-_TREES = 40
+_TREES = 80
 _MAX_ROWS = 20_000  # a tree's sample
 _MAX_DEPTH = 24
 _TRIED_CELLS = 15_000
