@@ -530,3 +530,9 @@ def test_a_feed_in_the_larger_form_of_its_encoding(tmp_path):
     feed = '<?xml version="1.0" encoding="ISO-8859-1"?><feed><entry><title>\u201cA\u201d</title></entry></feed>'
     (tmp_path / "a.xml").write_bytes(feed.encode("cp1252"))
     assert read_articles(tmp_path / "a.xml").ids == ["\u201cA\u201d"]
+
+
+def test_an_address_beside_marked_slates_is_the_page_unless_it_is_named_as_the_item(save):
+    assert read_log(save("user,url,time,slate\nu,/home,1,1-0 2-1\n"), ITEMS).events == [("u", 2, (1, 2))]
+    log = read_log(save("user,item,time,slate,label\nu,/b,1,/a /b,1\n"), ["/a", "/b"])
+    assert log.events == [("u", "/b", ("/a", "/b"))]

@@ -42,12 +42,8 @@ def find_columns(table: Table, named: Named) -> LogColumns:
     item = found[ITEM] = ITEM.find(table, named.get(ITEM), [outcome])
     needs = {USER, ITEM, TIME}
     if not named.get(ITEM):
-        is_marked_slate = slate and any(map(is_marked, table.sample(slate)))
-        if (
-            slate
-            and (item is None or ITEM.fit(table, item))
-            and (outcome or table.find("labels", "label") or is_marked_slate)
-        ):
+        has_marks = slate and (outcome or table.find("labels", "label") or any(map(is_marked, table.sample(slate))))
+        if has_marks and (item is None or item == table.find(*ITEM.doubtful_names)):
             item = found[ITEM] = None  # an address beside them is of the page that showed the slate
             needs.remove(ITEM)
         elif slate and item is None and not ITEM.likeliest(table, None, found.values()):
