@@ -65,7 +65,7 @@ def test_the_interval_is_a_bootstraps_over_readers():
     assert result["interval"] == pytest.approx(np.quantile(rates(*feed) / rates(*held) - 1, [0.025, 0.975]), abs=0.02)
     assert result["verdict"] == "pyrec gets more clicks"
     assert "too early" in verdict(sums_of(*feed), Sums.of_reader(500, 100))["verdict"]
-    assert [lift._quantile(n) for n in (29, 1000)] == pytest.approx(stats.t.ppf(0.975, [29, 1000]), abs=1e-3)
+    assert [lift.t_quantile(n) for n in (29, 1000)] == pytest.approx(stats.t.ppf(0.975, [29, 1000]), abs=1e-3)
 
 
 def test_arms_are_stable_and_spread_over_shards():
