@@ -185,6 +185,11 @@ class Table:
         firsts, places = distinct(self.cells(name))
         return self.take(firsts), places
 
+    def where(self, name: str, test: Callable[[Any], bool]) -> NDArray[np.bool_]:
+        """The mask of the rows whose cell passes `test`, which sees each value once."""
+        values, places = self.distinct(name)
+        return np.fromiter(map(test, values.cells(name)), bool)[places]
+
     def place(self, row: int) -> str:
         return self.locate(int(self.origins[row]))[1]
 

@@ -19,6 +19,7 @@ from pyrec.tables.schemas.declared import (
     TIME,
     USER,
 )
+from pyrec.tables.schemas.events import check_slate
 from pyrec.tables.schemas.feedback import Chosen, read_feedback
 from pyrec.tables.schemas.kinds import Kind
 from pyrec.tables.schemas.outcomes import find_outcomes
@@ -200,10 +201,9 @@ def _check(table: Table, showing: Showing, conditional: bool) -> None:
     row, places, items, _, clicked = showing
     if len(items) > MAX_PLACES:
         raise table.error(row, f"the slate has more than {MAX_PLACES} items")
-    if len(set(items)) < len(items):
-        raise table.error(row, f"the slate {shown.repr(items)} has an item twice")
-    for item in clicked:
-        if item not in items:
-            raise table.error(row, f"the clicked item {shown.repr(item)} is not in the slate {shown.repr(items)}")
+    try:
+        check_slate(items, clicked)
+    except ValueError as error:
+        raise table.error(row, str(error)) from None
     if conditional and places[-1] >= len(items):
         raise table.error(row, "its slate lacks a place, which conditional chances need; see --chances")

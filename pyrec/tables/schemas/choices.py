@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pyrec.base.ids import Id
-from pyrec.tables.schemas.events import Event
+from pyrec.tables.schemas.events import Event, check_slate
 from pyrec.tables.table import Cells, Rows, Table, as_cells, shown
 from pyrec.tables.values.addresses import is_address
 from pyrec.tables.values.ids import id_column, id_lists, parse_ids
@@ -106,9 +106,5 @@ def event_of(user: Id, items: Items, members: Items, outcome: bool | list[bool])
     slate = [item for item in members if item is not None]
     if not (clicks if items else slate):
         return None
-    if len(set(slate)) < len(slate):
-        raise ValueError(f"the slate {shown.repr(slate)} has an item twice")
-    for item in clicks if members else ():
-        if item not in slate:
-            raise ValueError(f"the clicked item {shown.repr(item)} is not in the slate {shown.repr(slate)}")
+    check_slate(slate, clicks if members else ())
     return Event.of(user, clicks, slate)

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, Self
 
 from pyrec.base.ids import Id
+from pyrec.tables.table import shown
 
 ANSWER_SECONDS = 30 * 60  # how long after a slate a click can still be a choice from it
 
@@ -33,6 +34,14 @@ class Dislike(NamedTuple):
 
 
 Entry = tuple[int, Event]  # with the row that gives its time
+
+
+def check_slate(slate: Sequence[Id], clicks: Iterable[Id]) -> None:
+    if len(set(slate)) < len(slate):
+        raise ValueError(f"the slate {shown.repr(slate)} has an item twice")
+    for item in clicks:
+        if item not in slate:
+            raise ValueError(f"the clicked item {shown.repr(item)} is not in the slate {shown.repr(slate)}")
 
 
 def slates_by_moment(ordered: Iterable[Entry], keys: Sequence[Any]) -> Iterator[Entry]:

@@ -68,6 +68,10 @@ def word_of(cell: Any) -> str:
     return re.sub(r"[.,]0+$", "", text) if re.fullmatch(r"-?[\d.,]+", text) else re.sub(r"[\s_$:.-]+", "", text.lower())
 
 
+def is_true(cell: Any) -> bool:
+    return FLAGS.get(word_of(cell)) is Kind.CLICK
+
+
 def usual_word(cell: Any) -> str:
     """The one of `WORDS` behind a value such as "clicks", "thumbs_down" or "Article Viewed", or else empty."""
     word = word_of(cell) if isinstance(cell, str) and len(cell) <= 40 else ""

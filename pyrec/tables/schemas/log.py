@@ -111,8 +111,7 @@ def _with_feedback(table: Table, found: LogColumns, name: str | None, chosen: Ch
     columns = find_outcomes(table, name, chosen, found)
     if columns and found.item and not found.slate and names_events(table, columns[0]):
         # An analytics tool also logs events that are about no item, such as the start of a session.
-        values, places = table.distinct(found.item)
-        lacking = np.fromiter(map(is_no_value, values.cells(found.item)), bool)[places]
+        lacking = table.where(found.item, is_no_value)
         table = table if lacking.all() else table.without(lacking, "Events with no item, left out")
     marks = find_dislikes(table, [*found, *columns]) if found.item and name != "" else {}
     if not columns and not marks:

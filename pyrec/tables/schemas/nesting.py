@@ -26,15 +26,8 @@ _ASIDE = re.compile(
 _ROWS = re.compile(
     r"(^|\.)(items|data|results|posts|articles|stories|products|entries|records|rows|hits|docs|episodes|videos)$"
 )
-_OF_THE_ROW = (
-    "meta",
-    "metadata",
-    "properties",
-    "attributes",
-    "fields",
-    "frontmatter",
-    "status",
-)  # objects about the row itself
+# Objects about the row itself.
+_OF_THE_ROW = ("meta", "metadata", "properties", "attributes", "fields", "frontmatter", "status")
 
 
 def unnested(table: Table, schema: Schema, named: Named) -> Table:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from pyrec.tables.schemas.declared import CLICK_NAMES, DISLIKED, OUTCOME
 from pyrec.tables.schemas.feedback import CLICK_TIME, WAYS_OUT, Chosen
-from pyrec.tables.schemas.kinds import FLAGS, KINDS, TELLING, Kind, usual_word, word_of
+from pyrec.tables.schemas.kinds import FLAGS, KINDS, TELLING, Kind, is_true, kind_of, usual_word, word_of
 from pyrec.tables.schemas.roles import column_of
 from pyrec.tables.table import Table, column_key
 
@@ -48,14 +48,9 @@ def find_dislikes(table: Table, taken: Collection[str | None]) -> dict[str, NDAr
     marks, flagged = {}, set(DISLIKED.find_all(table))
     for column in table.all_columns:
         if column not in taken and (column in flagged or _holds_kinds(table, column, Chosen())):
-            values, places = table.distinct(column)
-            is_dislike = _is_true if column in flagged else lambda cell: KINDS.get(usual_word(cell)) is Kind.DISLIKE
-            marks[column] = np.fromiter(map(is_dislike, values.cells(column)), bool)[places]
+            is_dislike = is_true if column in flagged else lambda cell: kind_of(cell) is Kind.DISLIKE
+            marks[column] = table.where(column, is_dislike)
     return {column: rows for column, rows in marks.items() if rows.any()}
-
-
-def _is_true(cell: Any) -> bool:
-    return FLAGS.get(word_of(cell)) is Kind.CLICK
 
 
 def _texts(cells: Iterable[Any]) -> set[str]:
